@@ -1,0 +1,88 @@
+"""The `lmtools` command: finds the subcommand, and turns errors into exit statuses."""
+
+import importlib
+import os
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from lmtools.cli import console
+from lmtools.errors import LmtoolsError, UsageError
+
+JOBS = {
+    "Build models": ["segment", "train", "count", "cluster", "demo"],
+    "Adapt and shrink models": ["merge", "prune", "curve", "convert"],
+    "Use models": ["ppl", "score", "next", "sample", "info", "check"],
+    "Gather text": ["collect", "filter", "select"],
+    "Speech recognition": ["recognize", "wer", "export", "grammar", "corpus"],
+    "Older toolkits": ["cmu"],
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lmtools {version('lmtools')}")
+        raise typer.Exit
+
+
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
+) -> None:
+    """N-gram language models: segment, train, merge, prune and score.
+
+    Example: lmtools train corpus.txt | lmtools prune --keep 0.1 > small.arpa
+    """
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """The application. If `wanted` names a command, only that one is loaded."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    job_of = {name: job for job, names in JOBS.items() for name in names}
+    for name in [wanted] if wanted in job_of else job_of:
+        if not os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{name}.py")):
+            continue
+        command = importlib.import_module(f"lmtools.cli.commands.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=job_of[name])
+        else:
+            app.command(name, rich_help_panel=job_of[name])(command)
+    return app
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    """Unwind as Ctrl-C does, so that temporary and partial files are removed."""
+    raise SystemExit(128 + number)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        with console.reporting():
+            build_app(arguments[0] if arguments else None)(arguments, prog_name="lmtools")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except LmtoolsError as error:
+        print(f"lmtools: {error}", file=sys.stderr)
+        return 2 if isinstance(error, UsageError) else 1
+    except MemoryError:
+        print("lmtools: out of memory; use a smaller model, or give train a --memory limit", file=sys.stderr)
+        return 1
+    return 0
+
+
+def main() -> None:
+    """The entry point."""
+    # No command uses BLAS threads, and each costs start-up time and address space.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, _terminate)
+    sys.exit(run(sys.argv[1:]))

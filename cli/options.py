@@ -1,0 +1,72 @@
+"""The flags that mean the same in every command."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+
+from lmtools.cli.console import be_quiet
+from lmtools.errors import UsageError
+
+T = TypeVar("T")
+
+_COMMON = "Common"
+
+Texts = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="[TEXT]...", help="Text files. Default: standard input.", readable=False),
+]
+Output = Annotated[
+    str,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Where to write; .gz, .bz2, .xz and .zst compress. Default: standard output.",
+        show_default=False,
+        rich_help_panel=_COMMON,
+    ),
+]
+Encoding = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="The input's encoding, such as shift_jis.", rich_help_panel=_COMMON),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.", rich_help_panel=_COMMON),
+]
+Quiet = Annotated[
+    bool,
+    typer.Option("--quiet", "-q", callback=be_quiet, help="No progress or summary.", rich_help_panel=_COMMON),
+]
+
+
+def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:
+    """The named files, or standard input. Rather than wait on a terminal, show what to type."""
+    files = list(files or [Path("-")])
+    from_stdin = sum(os.fspath(file) == "-" for file in files)
+    if from_stdin > 1:
+        raise UsageError("standard input (-) can be read only once; name the other files")
+    if from_stdin and sys.stdin.isatty():
+        raise UsageError(f"name a file or pipe one in, as in: {example}")
+    return files
+
+
+def model_output(output: str, example: str) -> str:
+    """Where a model goes. A terminal or a missing folder is refused before the work starts."""
+    if output == "-" and sys.stdout.isatty():
+        raise UsageError(f"a model is too long for a terminal; name a file, as in: {example}")
+    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
+        raise UsageError(f"{output}: cannot write there; name a file in a folder that exists")
+    return output
+
+
+def comma_list(value: str | None, parse: Callable[[str], T], example: str) -> list[T] | None:
+    """A flag's comma-separated values. `example` shows the right form, as in "--weights 0.7,0.3"."""
+    try:
+        return None if value is None else [parse(part) for part in value.split(",")]
+    except ValueError:
+        raise UsageError(f"cannot read {value!r}; separate the values with commas, as in {example}") from None

@@ -1,0 +1,1 @@
+"""Published speech corpus designs, and small model-written sample texts."""

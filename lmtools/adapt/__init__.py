@@ -1,0 +1,1 @@
+"""From models to models: merging, pruning and text selection."""

@@ -1,0 +1,1 @@
+"""The file formats and conventions of the CMU-Cambridge toolkit and palmkit."""

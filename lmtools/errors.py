@@ -1,0 +1,20 @@
+"""The errors that the library raises. Each message is one line: where, what, and what to do."""
+
+
+class LmtoolsError(Exception):
+    """A job that cannot be done. The command line exits with status 1."""
+
+
+class FormatError(LmtoolsError):
+    """An input that is not what it should be."""
+
+
+class UsageError(LmtoolsError, ValueError):
+    """A wrong call. The command line exits with status 2."""
+
+
+class MissingExtraError(LmtoolsError):
+    """A job that needs an optional dependency."""
+
+    def __init__(self, job: str, extra: str) -> None:
+        super().__init__(f"{job} needs the '{extra}' extra: in the source folder, pip install '.[{extra}]'")

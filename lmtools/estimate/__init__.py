@@ -1,0 +1,1 @@
+"""From text to a model: counting, smoothing, classes and shards."""

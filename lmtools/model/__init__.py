@@ -1,0 +1,1 @@
+"""The n-gram table, its file formats, scoring and checking."""

@@ -1,0 +1,1 @@
+"""Lexicons, grammars, Julius export, recognition and error rates."""

@@ -1,0 +1,118 @@
+"""Every input is opened here: files or standard input, compressed or not, in any encoding."""
+
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, cast
+
+import webencodings
+
+from lmtools import progress
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.text.encoding import STRICT, find_encoding
+
+File = str | os.PathLike[str]
+"""A path, or "-" for standard input or output."""
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 1 << 30
+
+
+def display_name(file: File) -> str:
+    """The name of an input in messages."""
+    return "standard input" if os.fspath(file) == "-" else os.fspath(file)
+
+
+@contextmanager
+def _read_errors(file: File) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Each decompressor has its own exception class, with no common base.
+        damaged = isinstance(error, EOFError | zlib.error | lzma.LZMAError) or type(
+            error
+        ).__module__.endswith(("zstd", "isal_zlib", "igzip_lib", "zlib_ng"))
+        if isinstance(error, OSError) and error.errno:
+            raise LmtoolsError(f"{display_name(file)}: cannot read it: {error.strerror}") from None
+        if damaged or isinstance(error, OSError):
+            raise FormatError(
+                f"{display_name(file)}: damaged compressed data ({error}); was the download cut short?"
+            ) from None
+        raise
+
+
+def read_bytes(file: File) -> Iterator[bytes]:
+    """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
+    from xopen import xopen
+
+    with ExitStack() as stack:
+        with _read_errors(file):
+            raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(open(file, "rb"))
+            size = os.path.getsize(file) if raw is not sys.stdin.buffer and raw.seekable() else 0
+            stream = cast(IO[bytes], xopen(raw, "rb", threads=0))
+        advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
+        done = 0
+        while True:
+            with _read_errors(file):
+                chunk = stream.read(BLOCK_BYTES)
+            if not chunk:
+                return
+            position = raw.tell() if size else done + len(chunk)
+            advance(position - done)
+            done = position
+            yield chunk
+
+
+def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> Iterator[bytes]:
+    """Turn a file's bytes into blocks of whole lines, in UTF-8, each line ending in LF.
+
+    A byte order mark overrides `encoding`. `name` is for messages.
+    """
+    decoder = webencodings.IncrementalDecoder(find_encoding(encoding), STRICT)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    lines = 0
+    unfinished = bytearray()
+    try:
+        for chunk in chunks:
+            data = newlines.decode(decoder.decode(chunk)).encode()
+            end = data.rfind(b"\n") + 1
+            if end:
+                lines += count_lines(data)
+                block = b"".join((unfinished, memoryview(data)[:end]))
+                unfinished = bytearray()
+                yield block
+            unfinished += data[end:]
+            if len(unfinished) > MAX_LINE_BYTES:
+                raise FormatError(f"{name}:{lines + 1}: a line is over 1 GiB; put a sentence on each line")
+        unfinished += newlines.decode(decoder.decode(b"", final=True), final=True).encode()
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
+        line = lines + newlines.decode(before, final=True).count("\n") + 1
+        raise FormatError(
+            f"{name}:{line}: this is not {decoder.encoding.name} text; "
+            "name its encoding, as in --encoding shift_jis or --encoding euc-jp"
+        ) from None
+    if unfinished:
+        yield bytes(unfinished if unfinished.endswith(b"\n") else unfinished + b"\n")
+
+
+def count_lines(data: bytes) -> int:
+    """The number of LFs. For a block this is several times faster than `bytes.count`."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def read_blocks(file: File, encoding: str = "utf-8") -> Iterator[bytes]:
+    """A text file as blocks of whole lines, in UTF-8, each line ending in LF."""
+    return decode_blocks(read_bytes(file), display_name(file), encoding)
+
+
+def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
+    """Every line of a text file, blank ones too, without its line end."""
+    for block in read_blocks(file, encoding):
+        yield from block[:-1].decode().split("\n")

@@ -1,0 +1,79 @@
+"""What the API accepts as text: files, sentences or token lists, all turned into blocks of lines."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.text.reading import BLOCK_BYTES, File, decode_blocks, display_name, read_bytes
+
+Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
+"""One file; or an iterable of `Path`s, sentences and token lists. In an iterable, a `str` is a sentence."""
+
+BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
+KENLM_MAGIC = b"mmap lm http"
+_ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
+_TOKEN = re.compile(r"[^\x00-\x20]+")
+
+
+def split_tokens(line: str) -> list[str]:
+    """The one delimiter rule: tokens end at ASCII spaces and control characters, and nowhere else."""
+    return _TOKEN.findall(line)
+
+
+def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:
+    chunks = read_bytes(file)
+    head = next(chunks, b"")
+    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
+        raise FormatError(f"{display_name(file)}: this is a language model, where text was expected")
+    return decode_blocks(chain([head], chunks), display_name(file), encoding)
+
+
+def _sentence_blocks(sentences: Iterable[str | Sequence[str]]) -> Iterator[bytes]:
+    lines: list[str] = []
+    size = 0
+    for sentence in chain(sentences, [None]):
+        if sentence is not None:
+            line = sentence if isinstance(sentence, str) else " ".join(sentence)
+            lines.append(line.replace("\n", " "))
+            size += len(line) + 1
+        if lines and (sentence is None or size >= BLOCK_BYTES):
+            yield ("\n".join(lines) + "\n").encode()
+            lines, size = [], 0
+
+
+def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
+    """The text as blocks of whole UTF-8 lines. A sentence or token list is exactly one line."""
+    if isinstance(text, str | os.PathLike):
+        yield from _file_blocks(text, encoding)
+        return
+    if isinstance(text, list | tuple) and text and all(_names_a_file(item) for item in text):
+        raise UsageError(
+            f"{text[0]!r} is a file, but strings in a list are sentences; pass Path({text[0]!r})"
+        )
+    for are_files, items in groupby(text, lambda item: isinstance(item, os.PathLike)):
+        if are_files:
+            for file in items:
+                yield from _file_blocks(os.fspath(file), encoding)  # type: ignore[arg-type]
+        else:
+            yield from _sentence_blocks(items)  # type: ignore[arg-type]
+
+
+def _names_a_file(item: object) -> bool:
+    return isinstance(item, str) and ("." in item or os.sep in item) and os.path.isfile(item)
+
+
+def text_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
+    """Every line of the text, blank ones too, without its line end."""
+    for block in text_blocks(text, encoding):
+        yield from block[:-1].decode().split("\n")
+
+
+def text_name(text: Text) -> str:
+    """The name of a text in messages."""
+    if isinstance(text, str | os.PathLike):
+        return display_name(text)
+    if isinstance(text, list | tuple) and text and isinstance(text[0], os.PathLike):
+        return display_name(text[0]) + (" and the other files" if len(text) > 1 else "")
+    return "the text"

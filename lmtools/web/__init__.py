@@ -1,0 +1,1 @@
+"""Search, fetching, extraction and filtering."""
