@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from lmtools.errors import FormatError
+from lmtools.text.jsonl import format_record, read_records
+
+
+def test_records_keep_their_fields_and_line_numbers(tmp_path):
+    file = tmp_path / "a.jsonl"
+    file.write_bytes('\ufeff{"body": "緑茶", "id": 1}\r\n\r\n{"body": "a\\nb \\ud83d"}'.encode())
+    records = list(read_records(file, "body"))
+    assert [(record.line, record.text) for record in records] == [(1, "緑茶"), (3, "a\nb ?")]
+    assert records[0].fields == {"body": "緑茶", "id": 1}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"text": "a"', "not JSON Lines"),
+        ("[" * 100_000, "not JSON Lines"),
+        ('["a"]', "one object"),
+        ('{"body": "a"}', "no field 'text'; the fields are 'body'"),
+        ('{"text": null}', "not a string"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_line_is_named(tmp_path, line, message):
+    file = tmp_path / "a.jsonl"
+    file.write_text('{"text": "fine"}\n' + line)
+    with pytest.raises(FormatError, match=f"a.jsonl:2: .*{message}"):
+        list(read_records(file))
+
+
+def test_a_formatted_record_is_one_line_and_reads_back():
+    fields = {"text": "茶\n\u2028\x85\ud83d"}
+    line = format_record(fields)
+    assert len(line.encode().decode().splitlines()) == 1
+    assert json.loads(line) == fields
