@@ -1,0 +1,114 @@
+"""`lmtools grammar`: compile, sample, check and convert Julian grammars."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli.options import Encoding, Output, Quiet, Texts, inputs
+from lmtools.errors import LmtoolsError, UsageError
+
+command = typer.Typer(
+    no_args_is_help=True,
+    help="Compile, sample, check and convert Julian grammars.\n\n"
+    "Example: lmtools grammar compile fruit.grammar -o fruit",
+)
+
+GrammarFile = Annotated[Path, typer.Argument(metavar="NAME.grammar", help="The rules.", readable=False)]
+Voca = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The words. Default: NAME.voca.", readable=False)
+]
+
+
+@command.command("compile")
+def compile_(
+    grammar: GrammarFile,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="PREFIX", help="Where to write. Default: NAME.")
+    ] = None,
+    voca: Voca = None,
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Write the minimal .dfa, with the .dict and .term, for Julius. They keep the input's encoding.
+
+    Example: lmtools grammar compile fruit.grammar -o fruit
+    """
+    from lmtools.speech.grammar import grammar_prefix, read_grammar
+    from lmtools.speech.grammar_compiler import compile_grammar
+
+    prefix = (output or grammar_prefix(grammar)).removesuffix(".dfa")
+    if os.path.basename(prefix) in ("-", "", ".", ".."):
+        raise UsageError("several files are written, so give the start of their names, as in -o out/fruit")
+    compile_grammar(read_grammar(grammar, voca=voca, encoding=encoding), prefix, encoding=encoding)
+
+
+@command.command()
+def sample(
+    grammar: GrammarFile,
+    count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many sentences.")] = 10,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Gives the same sentences again.")] = None,
+    voca: Voca = None,
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Write random sentences of a grammar.
+
+    Example: lmtools grammar sample fruit.grammar -n 5
+    """
+    from lmtools.speech.grammar import read_grammar
+    from lmtools.speech.grammar_sentences import sample_grammar
+    from lmtools.text.writing import write_lines
+
+    write_lines(output, sample_grammar(read_grammar(grammar, voca=voca, encoding=encoding), count, seed=seed))
+
+
+@command.command()
+def accept(
+    grammar: GrammarFile,
+    texts: Texts = None,
+    voca: Voca = None,
+    text_encoding: Annotated[str, typer.Option(metavar="NAME", help="The sentences' encoding.")] = "utf-8",
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Say whether the grammar has each sentence. The exit status is 1 if any is rejected.
+
+    Example: echo "two apples please" | lmtools grammar accept fruit.grammar
+    """
+    from lmtools.speech.grammar import read_grammar
+    from lmtools.speech.grammar_sentences import accept_sentences
+    from lmtools.text.writing import open_output
+
+    files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
+    rules = read_grammar(grammar, voca=voca, encoding=encoding)
+    checked = rejected = 0
+    with open_output(output) as stream:
+        for verdict in accept_sentences(rules, files, encoding=text_encoding):
+            checked += 1
+            rejected += not verdict.accepted
+            outcome, problem = ("accepted", "") if verdict.accepted else ("rejected", f"\t{verdict.problem}")
+            stream.write(f"{outcome}\t{verdict.sentence}{problem}\n".encode())
+    if rejected or not checked:
+        raise LmtoolsError(f"rejected {rejected:,} of {checked:,}" if checked else "no sentences to check")
+
+
+@command.command()
+def jsgf(
+    grammar: GrammarFile,
+    voca: Voca = None,
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Write a grammar as JSGF, for pocketsphinx.
+
+    Example: lmtools grammar jsgf fruit.grammar -o fruit.gram
+    """
+    from lmtools.speech.jsgf import grammar_to_jsgf
+    from lmtools.text.writing import write_lines
+
+    write_lines(output, grammar_to_jsgf(grammar, encoding, voca=voca).splitlines())
