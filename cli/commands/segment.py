@@ -1,0 +1,38 @@
+"""lmtools segment"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from lmtools.cli import options
+
+
+def command(
+    texts: options.Texts = None,
+    lang: Annotated[Literal["ja", "en"], typer.Option(help="Japanese or English.")] = "ja",
+    unit: Annotated[Literal["word", "char"], typer.Option(help="Words or characters.")] = "word",
+    format: Annotated[
+        Literal["surface", "pos", "julius"],
+        typer.Option(help="Japanese words as they are, as word+POS, or as word+reading+POS."),
+    ] = "surface",
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A MeCab dictionary. Default: unidic-lite.")
+    ] = None,
+    user_dictionary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A compiled MeCab user dictionary.")
+    ] = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Split raw text into sentences and words.
+
+    Example: lmtools segment raw-ja.txt | lmtools train > model.arpa
+    """
+    from lmtools.text.segmenter import Segmenter, write_segmented
+
+    segmenter = Segmenter(lang, unit, format, dictionary, user_dictionary)
+    files = options.inputs(texts, "lmtools segment raw.txt")
+    write_segmented(files, output, segmenter, encoding=encoding, jobs=jobs)

@@ -1,0 +1,233 @@
+"""Raw text to sentences of tokens. Segmenting the result again leaves it as it is."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import chain
+
+from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.parallel import job_count, ordered_map, using_jobs
+from lmtools.text import english, japanese
+from lmtools.text.dictionaries import dictionary_name, user_dictionary_name
+from lmtools.text.normalising import MARKER, NORMALISATION, normalise
+from lmtools.text.reading import File
+from lmtools.text.sources import Text, split_tokens, text_blocks, text_name
+from lmtools.text.workers import ProcessPool
+from lmtools.text.writing import open_output
+
+log = logging.getLogger(__name__)
+
+RECORD_KEYS = ("segmenter", "normalisation", "dictionary", "user-dictionary")
+CHOICES = {"lang": ("ja", "en"), "unit": ("word", "char"), "format": ("surface", "pos", "julius")}
+SPACE_TOKEN = "▁"
+"""Stands for the space between English words, when tokens are characters."""
+
+TASK_BYTES = 1 << 18
+
+_BOUNDARY = re.compile("</s> *<s>")
+_CHARACTERS = re.compile(rf" *(?:(?:{MARKER.pattern}|[^ ])(?: +|$))++")
+
+
+@dataclass(frozen=True)
+class Segmenter:
+    """How raw text becomes tokens.
+
+    `format` is "surface", "pos" (`word+POS`) or "julius" (`word+pronunciation+POS`, where the pronunciation
+    is in katakana, or empty if unknown). Only the word can hold a `+`. `dictionary` is the folder of a MeCab
+    dictionary, by default unidic-lite, and `user_dictionary` is a compiled file.
+    """
+
+    lang: str = "ja"
+    unit: str = "word"
+    format: str = "surface"
+    dictionary: File | None = None
+    user_dictionary: File | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise UsageError(f"--{name} takes {' or '.join(choices)}, not {getattr(self, name)!r}")
+        if not self._uses_mecab and (self.format != "surface" or self.dictionary or self.user_dictionary):
+            raise UsageError("--format and dictionaries are for Japanese words: --lang ja --unit word")
+        if self.dictionary or self.user_dictionary:
+            self.record()  # Checks the files.
+
+    @property
+    def _uses_mecab(self) -> bool:
+        return (self.lang, self.unit) == ("ja", "word")
+
+    def sentences(self, line: str) -> list[str]:
+        """Normalise a line and split it into sentences."""
+        return [sentence.strip() for sentence in self._split(normalise(line))]
+
+    def tokenize(self, sentence: str) -> list[str]:
+        """Normalise a sentence and split it into tokens."""
+        return split_tokens(self._tokenize(normalise(sentence).replace("\n", " ")))
+
+    def record(self) -> dict[str, str]:
+        """How text is segmented, for a model's header. It is the same on every machine."""
+        record = {"segmenter": f"{self.lang} {self.unit} {self.format}", "normalisation": NORMALISATION}
+        if self._uses_mecab:
+            record["dictionary"] = dictionary_name(self.dictionary)
+        if self.user_dictionary:
+            record["user-dictionary"] = user_dictionary_name(self.user_dictionary)
+        return record
+
+    @classmethod
+    def from_record(
+        cls, record: Mapping[str, str], dictionary: File | None = None, user_dictionary: File | None = None
+    ) -> "Segmenter | None":
+        """The recorded segmenter, if there is one. The dictionaries must be those that it used."""
+        if "segmenter" not in record:
+            return None
+        try:
+            lang, unit, format = record["segmenter"].split()
+            cls(lang, unit, format)
+        except ValueError:
+            raise FormatError(
+                f"the model records an unknown segmenter, {record['segmenter']!r}; "
+                "segment the text yourself and pass --lang none"
+            ) from None
+        segmenter = cls(lang, unit, format, dictionary, user_dictionary)
+        at_hand = segmenter.record()
+        for key in ("dictionary", "user-dictionary"):
+            if record.get(key) != at_hand.get(key):
+                raise LmtoolsError(
+                    f"the model's {key} ({record.get(key, 'none')}) is not the one at hand "
+                    f"({at_hand.get(key, 'none')}); pass the same --{key} as in training"
+                )
+        return segmenter
+
+    def _is_segmented(self, line: str) -> bool:
+        """Whether this is our own output, of a kind that segmenting would spoil."""
+        if self.format != "surface":
+            return "+" in line and bool(japanese.TAGGED.fullmatch(line))
+        return self._spells_english and bool(_CHARACTERS.fullmatch(line))
+
+    @property
+    def _spells_english(self) -> bool:
+        return (self.lang, self.unit) == ("en", "char")
+
+    def _split(self, text: str) -> list[str]:
+        """The sentences of normalised lines. None is blank."""
+        split = japanese.split_sentences if self.lang == "ja" else english.split_sentences
+        text = _BOUNDARY.sub("\n", text)
+        if self.format == "surface" and not self._spells_english:
+            return split(text)
+        lines = text.split("\n")
+        return [part for line in lines for part in ([line] if self._is_segmented(line) else split(line))]
+
+    def _tokenize(self, sentence: str) -> str:
+        """The tokens of a normalised sentence, separated by spaces."""
+        if self._is_segmented(sentence):
+            return " ".join(sentence.split())
+        parts = MARKER.split(sentence)
+        parts[::2] = map(_tokenizer(self), parts[::2])
+        return " ".join(filter(None, parts))
+
+    def _segment(self, text: str) -> Iterator[str]:
+        """The tokenised sentences of normalised lines."""
+        plain = self.format == "surface" and not self._spells_english and not MARKER.search(text)
+        return map(_tokenizer(self) if plain else self._tokenize, self._split(text))
+
+
+@lru_cache(maxsize=8)
+def _tokenizer(segmenter: Segmenter) -> Callable[[str], str]:
+    """The function from a sentence without markers to its tokens, separated by spaces."""
+    if segmenter.unit == "char":
+        gap = SPACE_TOKEN if segmenter.lang == "en" else ""
+        return lambda sentence: " ".join(gap.join(sentence.split()))
+    if segmenter.lang == "en":
+        return english.tokenize
+    return japanese.Tagger(segmenter.format, segmenter.dictionary, segmenter.user_dictionary)
+
+
+def _segment_block(segmenter: Segmenter, split_sentences: bool, block: bytes) -> bytes:
+    text = normalise(block.decode())
+    if split_sentences:
+        lines = list(segmenter._segment(text))
+    else:
+        lines = [" </s> <s> ".join(segmenter._segment(line)) for line in text[:-1].split("\n")]
+    return "\n".join([*lines, ""]).encode()
+
+
+def _tasks(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """The blocks, cut at line ends to about `TASK_BYTES`, so that all cores finish together."""
+    for block in blocks:
+        start = 0
+        while start < len(block):
+            stop = block.find(b"\n", start + TASK_BYTES) + 1 or len(block)
+            yield block[start:stop]
+            start = stop
+
+
+def segment_blocks(
+    blocks: Iterable[bytes], segmenter: Segmenter, *, split_sentences: bool = True
+) -> Iterator[bytes]:
+    """Segment blocks of whole UTF-8 lines on all cores, in order. No block that comes out is empty.
+
+    Each sentence becomes a line. Without `split_sentences`, each line stays one line, even if blank,
+    with `</s> <s>` between its sentences.
+    """
+    work = partial(_segment_block, segmenter, split_sentences)
+    tasks = _tasks(blocks)
+    done = 0
+    for task in tasks:
+        done += len(task)
+        if done > TASK_BYTES and job_count() > 1:
+            yield from filter(None, ordered_map(work, chain([task], tasks), ProcessPool(job_count())))
+        elif result := work(task):
+            yield result
+
+
+def _segmented_blocks(text: Text, segmenter: Segmenter, encoding: str, jobs: int | None) -> Iterator[bytes]:
+    blocks = segment_blocks(text_blocks(text, encoding), segmenter)
+    while True:
+        with using_jobs(jobs):  # Left before each yield, or it would hold for the caller's code too.
+            block = next(blocks, None)
+        if block is None:
+            return
+        yield block
+
+
+def segment(
+    text: Text,
+    *,
+    lang: str = "ja",
+    unit: str = "word",
+    format: str = "surface",
+    dictionary: File | None = None,
+    user_dictionary: File | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> Iterator[str]:
+    """Each sentence of a file, or of a list of strings or `Path`s, as tokens separated by spaces."""
+    segmenter = Segmenter(lang, unit, format, dictionary, user_dictionary)
+    blocks = _segmented_blocks(text, segmenter, encoding, jobs)
+    return (line for block in blocks for line in block[:-1].decode().split("\n"))
+
+
+def write_segmented(
+    text: Text, file: File, segmenter: Segmenter, *, encoding: str = "utf-8", jobs: int | None = None
+) -> None:
+    """Segment text into a file, or "-", with a sentence on each line."""
+    sentences = tokens = 0
+    with open_output(file) as stream:
+        for block in _segmented_blocks(text, segmenter, encoding, jobs):
+            stream.write(block)
+            sentences += block.count(b"\n")
+            tokens += block.count(b" ")
+        if not sentences:
+            raise FormatError(f"{text_name(text)}: there is no text to segment")
+    log.info(f"{sentences:,} sentences, {sentences + tokens:,} tokens")
+
+
+def refuse_unsegmented(block: bytes, name: str) -> None:
+    """Raise an error if the first block of supposedly tokenised text is raw Japanese."""
+    if japanese.is_unsegmented(split_tokens(block[: 1 << 13].decode(errors="ignore"))):
+        raise FormatError(
+            f"{name}: this is Japanese with no spaces between its words; "
+            "pass --lang ja to segment it, or --lang none to take its tokens as they are"
+        )
