@@ -1,0 +1,110 @@
+import itertools
+import json
+import math
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lmtools.errors import FormatError
+from lmtools.speech.error_rates import wer
+
+
+def edit_distance(a, b):
+    row = list(range(len(b) + 1))
+    for i, x in enumerate(a, 1):
+        previous, row = row, [i]
+        for j, y in enumerate(b, 1):
+            row.append(min(previous[j] + 1, row[-1] + 1, previous[j - 1] + (x != y)))
+    return row[-1]
+
+
+def with_errors(counts, length=10):
+    """Utterances of `length` words, each with this many substitutions."""
+    return {f"u{i}": "x " * count + "a " * (length - count) for i, count in enumerate(counts)}
+
+
+def test_each_kind_of_error_is_counted():
+    result = wer(
+        {"1": "a b c d", "2": "e f", "3": "g", "4": ""}, {"4": "z", "3": "g", "2": "", "1": "a x c d"}
+    )
+    assert (result.substitutions, result.deletions, result.insertions) == (1, 2, 1)
+    assert (result.rate, result.utterances, result.wrong_utterances) == (4 / 7, 4, 3)
+
+
+words = st.lists(st.sampled_from("abc"), max_size=6)
+
+
+@given(st.lists(st.tuples(words.filter(bool), words), min_size=1, max_size=3))
+def test_errors_are_the_edit_distance(pairs):
+    reference, hypothesis = ({str(i): " ".join(pair[k]) for i, pair in enumerate(pairs)} for k in (0, 1))
+    result = wer(reference, hypothesis)
+    assert result.errors == sum(edit_distance(*pair) for pair in pairs)
+    assert result.deletions - result.insertions == sum(len(a) - len(b) for a, b in pairs)
+
+
+def test_characters_do_not_depend_on_segmentation():
+    result = wer({"1": "電気をつけて"}, {"1": "電気 を\u3000消し て"}, unit="char")
+    assert (result.errors, result.length, result.interval) == (2, 6, None)
+
+
+def test_case_and_punctuation():
+    reference, hypothesis = {"1": "DON’T go, 'CAFE\u0301'!"}, {"1": "don't go café"}
+    assert wer(reference, hypothesis).errors == 2
+    assert wer(reference, hypothesis, ignore_punctuation=True).errors == 0
+    assert wer(reference, hypothesis, ignore_punctuation=True, case_sensitive=True).errors == 2
+
+
+def test_the_interval_matches_the_normal_approximation():
+    result = wer(with_errors([0] * 400), with_errors([0, 4] * 200))
+    margin = 1.96 * 0.2 / math.sqrt(400)
+    assert result.interval == pytest.approx((0.2 - margin, 0.2 + margin), abs=0.002)
+
+
+def test_the_p_value_matches_the_exact_permutation_test():
+    extra = [2, 1, 1, -1, 3, 0, 1, 2, -2, 1]
+    totals = [
+        sum(map(math.prod, zip(signs, extra, strict=True))) for signs in itertools.product([1, -1], repeat=10)
+    ]
+    exact = sum(abs(total) >= sum(extra) for total in totals) / len(totals)
+    result = wer(with_errors([0] * 10), with_errors([2 + e for e in extra]), baseline=with_errors([2] * 10))
+    assert result.difference.p_value == pytest.approx(exact, abs=0.015)
+    assert result.difference.rate == pytest.approx(0.08)
+
+
+def test_pairing_finds_a_small_steady_gain_and_not_a_tie():
+    counts = random.Random(0).choices(range(1, 9), k=40)
+    truth, baseline = with_errors([0] * 40), with_errors(counts)
+    better = wer(truth, with_errors([count - i % 2 for i, count in enumerate(counts)]), baseline=baseline)
+    assert better.difference.significant
+    assert better.interval[1] > better.baseline.interval[0]
+    assert wer(truth, baseline, baseline=baseline).difference.p_value == 1
+
+
+def test_unpaired_ids_are_refused_unless_partial():
+    with pytest.raises(FormatError, match=r"hypothesis lacks 1 of the ids .*\(2\).*--partial"):
+        wer({"1": "a", "2": "b"}, {"1": "a"})
+    with pytest.raises(FormatError, match="reference lacks"):
+        wer({"1": "a"}, {"1": "a", "2": "b"})
+    assert wer({"1": "a", "2": "b"}, {"1": "a", "3": "c"}, partial=True).length == 1
+
+
+def test_the_command(cli, tmp_path):
+    reference = tmp_path / "ref.txt"
+    reference.write_bytes("u1\tHOT TEA\r\n\r\nu2  green tea\r\n".encode("utf-16"))
+    assert cli("wer", reference, stdin="u2 green sea\nu1 hot tea").out.startswith("WER 25.00%")
+    assert json.loads(cli("wer", reference, "--json", stdin="u1\nu2\n").out)["deletions"] == 4
+    compared = cli("wer", reference, reference, "-", stdin="u1 hot\nu2 green tea\n").out
+    assert "Difference +25.00%" in compared
+    assert "could be chance" in compared
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("", "no transcripts"), ("u1 a\nu1 b", ":2: the id"), ("hot tea", "no id in common")]
+)
+def test_bad_files(cli, tmp_path, text, cause):
+    (tmp_path / "ref.txt").write_text("u1 hot tea\n")
+    result = cli("wer", tmp_path / "ref.txt", stdin=text)
+    assert result.status == 1
+    assert cause in result.err
