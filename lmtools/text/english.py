@@ -4,8 +4,10 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-MAX_WORD_CHARS = 1000
-"""A longer run without a space is cut, since some of nltk's patterns take quadratic time."""
+from lmtools.text.normalising import MARKER, around_markers
+
+MAX_WORD_CHARS = 200
+"""A longer run without a space stays one token, since some of nltk's patterns take quadratic time."""
 
 _ABBREVIATIONS = (
     "mr mrs ms messrs dr prof rev hon sr jr st mt gen col capt lt sgt gov sen rep inc ltd co corp dept univ "
@@ -14,10 +16,9 @@ _ABBREVIATIONS = (
 )
 _STRAIGHT_QUOTES = [("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("``", '"'), ("''", '"')]
 _CLOSERS = "\"')]}"
-_LONG_WORD = re.compile(rf"(?<!\S)\S{{{MAX_WORD_CHARS + 1},}}")
 # A word that ends in a stop, with any closing marks and the next word.
-_CANDIDATE = re.compile(r"""[.!?](?:["')\]}]| ["')\]}](?![^ ]))*+ +(?=([^ .!?]+\.?))""")
-_ENDS_IN_STOP = re.compile(r"""\.[ "')\]}]*+$""")
+_CANDIDATE = re.compile(r"""[.!?](?>(?:["')\]}]| ["')\]}](?![^ ]))*) +(?=([^ .!?]+\.?))""")
+_ENDS_IN_STOP = re.compile(r"""\.(?:[ "')\]}]|</s>)*$""")
 
 
 @cache
@@ -39,12 +40,13 @@ def _treebank() -> Any:
 
 
 @lru_cache(maxsize=1 << 16)
-def _ends_sentence(word: str, next_word: str) -> bool:
+def _ends_sentence(word: str, closed: bool, next_word: str) -> bool:
+    """Whether a word with a stop is the last. `closed` says that a quotation mark or bracket follows it."""
+    if next_word.startswith(("</s>", ",", ";", ":")) or (closed and next_word[0].islower()):
+        return False
+    if len(word) == 1:  # The text is tokenised already, and a stop may have been left in mid-sentence.
+        return next_word[0].isupper()
     return bool(_punkt().text_contains_sentbreak(f"{word} {next_word}"))
-
-
-def _cut(word: re.Match[str]) -> str:
-    return " ".join(word[0][at : at + MAX_WORD_CHARS] for at in range(0, len(word[0]), MAX_WORD_CHARS))
 
 
 def split_sentences(text: str) -> list[str]:
@@ -53,15 +55,11 @@ def split_sentences(text: str) -> list[str]:
         text = text.replace(curly, straight)
     sentences = []
     for line in text.split("\n"):
-        if len(line) > MAX_WORD_CHARS:
-            line = _LONG_WORD.sub(_cut, line)
         start = 0
         for stop in _CANDIDATE.finditer(line):
             word = line[line.rfind(" ", 0, stop.start()) + 1 : stop.start() + 1]
-            goes_on = stop[1].startswith(("</s>", ",", ";", ":")) or (
-                stop[0].rstrip()[-1] in _CLOSERS and stop[1][0].islower()
-            )
-            if not goes_on and _ends_sentence(word, stop[1]):
+            closed = stop[0].rstrip()[-1] in _CLOSERS
+            if _ends_sentence(word[-MAX_WORD_CHARS:], closed, stop[1][:MAX_WORD_CHARS]):
                 sentences.append(line[start : stop.end()])
                 start = stop.end()
         sentences.append(line[start:])
@@ -71,8 +69,10 @@ def split_sentences(text: str) -> list[str]:
 @lru_cache(maxsize=1 << 17)
 def _split_word(word: str) -> str:
     """The tokens of a run without spaces in mid-sentence. They would not be split again."""
-    if word.isalnum() or len(word) == 1:
+    if word.isalnum() or not 1 < len(word) <= MAX_WORD_CHARS:
         return word
+    if MARKER.search(word):
+        return around_markers(_split_word, word)
     tokens = ['"' if token in ("``", "''") else token for token in _treebank().tokenize(f"{word} x")[:-1]]
     return " ".join(map(_split_word, tokens)) if len(tokens) > 1 else word
 

@@ -4,11 +4,13 @@ import csv
 import os
 import re
 import shlex
+from collections.abc import Callable
 from functools import lru_cache
 
 from lmtools.errors import FormatError
 from lmtools.text.dictionaries import dictionary_folder
-from lmtools.text.normalising import MARKER
+from lmtools.text.normalising import MARKER, around_markers
+from lmtools.text.pronouncing import KATAKANA, guess_pronunciation, to_katakana
 from lmtools.text.reading import File
 
 MAX_PIECE_CHARS = 1000
@@ -16,29 +18,27 @@ MAX_PIECE_CHARS = 1000
 
 _LETTER = "ぁ-ゖァ-ヺー一-鿿"
 _QUOTED = "|".join(
-    rf"{left}(?:[^{left}{right}\n]++|{left}[^{left}{right}\n]*+{right})*+{right}"
+    rf"{left}(?:[^{left}{right}\n]++|{left}[^{left}{right}\n]*+{right})*{right}"
     for left, right in ["「」", "『』", (r"\(", r"\)"), "“”"]
 )
 # Every rule allows a space between any two characters, so that segmented text is split as its source was.
 _GOES_ON = r"[!? ]*+(?:っ *て|と *[思言い聞、]|[a-z0-9])"
 _END = rf"(?:。|[!?](?!{_GOES_ON})|(?:(?<=[{_LETTER}])|(?<=[{_LETTER}] ))\.(?! *[.A-Za-z0-9]))"
 _SENTENCE = re.compile(
-    rf"(?=[^\n ])(?:[^。!?.「『(“\n]++|{_QUOTED}|(?!{_END})(?:[!?][!? ]*+|.))*+(?:[。!?.」』)” ]|</s>)*+"
+    rf"(?=[^\n ])(?:[^。!?.「『(“\n]++|{_QUOTED}|(?!{_END})(?:[!?][!? ]*+|.))*(?:[。!?.」』)” ]|</s>)*"
 )
 
 _TAG = r"\+(?:[一-鿿]{1,4}[詞辞]|補助記号|記号|空白|フィラー|その他|特殊|未定義語)"
-TAGGED = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: +|$))++")
+TAGGED = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: ++|$))+")
 """Matches the whole of a line of `word+POS` or `word+reading+POS` tokens."""
 
-_HAS_LETTER = re.compile(f"[{_LETTER}]")
+_HAS_TAG = re.compile(rf"{_TAG}|\+[0-9]")
 # Signs of several words: punctuation, a particle in mid-token, a polite ending, or sheer length.
 _CLAUSE = re.compile(
     r"[ぁ-ゖ一-鿿][。、！？!?」]|[ァ-ー][。、]|.を.|[ァ-ー一-鿿][はがにでもへ][ァ-ー一-鿿].*[ぁ-ゖ]"
     r"|..(?:です|ます|ました|ません|ください)|^(?=.*[ぁ-ゖ]).{12}"
 )
 _PIECE = re.compile(rf".{{1,{MAX_PIECE_CHARS}}}(?:$|(?<=[ 、。]))|.{{{MAX_PIECE_CHARS}}}")
-_KANA = re.compile("[ァ-ヺー]+")
-_TO_KATAKANA = {code: code + 0x60 for code in range(ord("ぁ"), ord("ゖ") + 1)}
 _TO_FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}
 # The dictionary families differ in their number of features: JUMAN has 7, IPADIC 9, and UniDic 17 or more.
 _PRONUNCIATION_FIELD = {7: 5, 9: 8, 10: 8, 11: 8}
@@ -51,9 +51,14 @@ def split_sentences(text: str) -> list[str]:
 
 
 def is_unsegmented(tokens: list[str]) -> bool:
-    """Whether most of the Japanese among these tokens is in ones that cannot be single words."""
-    japanese = [token for token in tokens if "+" not in token and _HAS_LETTER.search(token)]
-    return 2 * sum(map(len, filter(_CLAUSE.search, japanese))) > sum(map(len, japanese))
+    """Whether a third of the text, in bytes, is in tokens that cannot be single Japanese words."""
+    size = len("".join(tokens).encode())
+    clauses = [token for token in tokens if _CLAUSE.search(token) and not _HAS_TAG.search(token)]
+    if 3 * len("".join(clauses).encode()) <= size:
+        return False
+    tagger = Tagger("surface", None, None)  # A few real words have those signs too, such as 間に合う.
+    clauses = [token for token in clauses if " " in tagger.tokenize(token)]
+    return 3 * len("".join(clauses).encode()) > size
 
 
 class Tagger:
@@ -63,12 +68,15 @@ class Tagger:
         import fugashi
 
         folder = dictionary_folder(dictionary)
+        # MeCab's own word-splitting format is the fastest, but cannot show a space inside a word.
+        self._wakati = format == "surface" and not dictionary and not user_dictionary
         node = r"%m\t" if format == "surface" else r"%m\v%H\t"
-        arguments = ["-r", os.devnull, "-d", str(folder), "-O", "", "-F", node, "-U", node, "-E", r"\n"]
+        layout = ["-O", "wakati"] if self._wakati else ["-O", "", "-F", node, "-U", node, "-E", r"\n"]
+        arguments = ["-r", os.devnull, "-d", str(folder), *layout]
         if user_dictionary:
             arguments += ["-u", '"{}"'.format(os.fspath(user_dictionary).replace('"', '""'))]  # A CSV field.
         try:
-            self._parse = fugashi.GenericTagger(shlex.join(arguments)).parse
+            self._parse: Callable[[str], str] = fugashi.GenericTagger(shlex.join(arguments)).parse
         except RuntimeError:
             if user_dictionary:
                 raise FormatError(
@@ -76,16 +84,19 @@ class Tagger:
                 ) from None
             raise FormatError(f"{folder}: MeCab cannot load this --dictionary; is a file missing?") from None
         self._format = format
-        self._has_phrases = bool(user_dictionary or dictionary)
         self._tagged = lru_cache(maxsize=1 << 15)(self._tag)
 
-    def __call__(self, sentence: str) -> str:
+    def tokenize(self, sentence: str) -> str:
         """The sentence's tokens, separated by spaces. A space inside a word becomes an underscore."""
+        if ("<" in sentence or "[" in sentence) and MARKER.search(sentence):
+            return around_markers(self.tokenize, sentence)
         if len(sentence) > MAX_PIECE_CHARS:
-            return " ".join(filter(None, map(self, _PIECE.findall(sentence))))
-        if self._has_phrases and "_" in sentence:
+            return " ".join(filter(None, map(self.tokenize, _PIECE.findall(sentence))))
+        if self._wakati:
+            return self._parse(sentence)
+        if "_" in sentence:
             sentence = " ".join(map(self._restore_spaces, sentence.split(" ")))
-        nodes: str = self._parse(sentence)
+        nodes = self._parse(sentence)
         if self._format == "surface":
             return nodes.replace(" ", "_").replace("\t", " ")
         return " ".join(map(self._tagged, nodes.split("\t"))) if nodes else ""
@@ -102,12 +113,12 @@ class Tagger:
 
     def _reading(self, word: str, features: list[str]) -> str:
         """The pronunciation in katakana, or nothing if it is not known."""
-        reading = _pronunciation(features) or word.translate(_TO_KATAKANA)
-        if word.isascii() and word.isalnum() and not _KANA.fullmatch(reading):
-            # Dictionaries list letters and digits in full width.
+        reading = _pronunciation(features)
+        if not reading and word.isascii() and word.isalpha() and len(word) > 1:
+            # Dictionaries list Latin words in full width.
             nodes = self._parse(word.translate(_TO_FULL_WIDTH))
             reading = "" if "\t" in nodes else _pronunciation(_fields(nodes)[1])
-        return reading if _KANA.fullmatch(reading) else ""
+        return reading or guess_pronunciation(word)
 
 
 def _fields(node: str) -> tuple[str, list[str]]:
@@ -117,4 +128,5 @@ def _fields(node: str) -> tuple[str, list[str]]:
 
 def _pronunciation(features: list[str]) -> str:
     field = _PRONUNCIATION_FIELD.get(len(features), _UNIDIC_PRONUNCIATION_FIELD)
-    return features[field].strip("*").translate(_TO_KATAKANA) if field < len(features) else ""
+    reading = to_katakana(features[field]) if field < len(features) else ""
+    return reading if KATAKANA.fullmatch(reading) else ""

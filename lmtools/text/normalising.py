@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from functools import lru_cache
 
 NORMALISATION = "nfkc"
@@ -16,6 +17,7 @@ _FOLDED = re.compile(r"[^…‥゛゜´¨￣²³¹¼-¾⁰-₉⅐-⅟①-⑳]+")
 _INVISIBLE = re.compile(
     "[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]"
 )
+_COMBINED = re.compile(".[\u0300-\u036f\u3099\u309a]{1,30}")  # Bounded, as composing takes quadratic time.
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
 
 
@@ -29,5 +31,14 @@ def _fold(run: str) -> str:
 
 def normalise(text: str) -> str:
     """NFKC, without invisible characters. All white space and controls but LF become ASCII spaces."""
-    # NFC joins a combining mark to a usual character before it.
-    return unicodedata.normalize("NFC", _UNUSUAL.sub(lambda match: _fold(match[0]), text))
+    text = _UNUSUAL.sub(lambda match: _fold(match[0]), text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return _COMBINED.sub(lambda match: unicodedata.normalize("NFC", match[0]), text)
+
+
+def around_markers(tokenize: Callable[[str], str], text: str) -> str:
+    """Tokenise what lies between the markers, and keep each of them as a token."""
+    parts = MARKER.split(text)
+    parts[::2] = map(tokenize, parts[::2])
+    return " ".join(filter(None, parts))

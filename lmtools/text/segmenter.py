@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import chain
 
@@ -11,7 +11,7 @@ from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.parallel import job_count, ordered_map, using_jobs
 from lmtools.text import english, japanese
 from lmtools.text.dictionaries import dictionary_name, user_dictionary_name
-from lmtools.text.normalising import MARKER, NORMALISATION, normalise
+from lmtools.text.normalising import MARKER, NORMALISATION, around_markers, normalise
 from lmtools.text.reading import File
 from lmtools.text.sources import Text, split_tokens, text_blocks, text_name
 from lmtools.text.workers import ProcessPool
@@ -25,9 +25,11 @@ SPACE_TOKEN = "▁"
 """Stands for the space between English words, when tokens are characters."""
 
 TASK_BYTES = 1 << 18
+"""What a worker process takes at a time. Less text than this starts none."""
 
+_SAMPLE_BYTES = 1 << 10
 _BOUNDARY = re.compile("</s> *<s>")
-_CHARACTERS = re.compile(rf" *(?:(?:{MARKER.pattern}|[^ ])(?: +|$))++")
+_CHARACTERS = re.compile(rf" *(?:(?:{MARKER.pattern}|[^ ])(?: ++|$))+")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Segmenter:
     format: str = "surface"
     dictionary: File | None = None
     user_dictionary: File | None = None
+    # Part of the identity, so that a dictionary that is rebuilt under the same name gets a new tagger.
+    _checksums: str = field(default="", init=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -52,7 +56,7 @@ class Segmenter:
         if not self._uses_mecab and (self.format != "surface" or self.dictionary or self.user_dictionary):
             raise UsageError("--format and dictionaries are for Japanese words: --lang ja --unit word")
         if self.dictionary or self.user_dictionary:
-            self.record()  # Checks the files.
+            object.__setattr__(self, "_checksums", str(self.record()))
 
     @property
     def _uses_mecab(self) -> bool:
@@ -100,48 +104,42 @@ class Segmenter:
                 )
         return segmenter
 
-    def _is_segmented(self, line: str) -> bool:
-        """Whether this is our own output, of a kind that segmenting would spoil."""
-        if self.format != "surface":
-            return "+" in line and bool(japanese.TAGGED.fullmatch(line))
-        return self._spells_english and bool(_CHARACTERS.fullmatch(line))
-
     @property
-    def _spells_english(self) -> bool:
-        return (self.lang, self.unit) == ("en", "char")
+    def _is_fragile(self) -> bool:
+        """Whether the output would be spoilt by segmenting it again, and so must be recognised."""
+        return self.format != "surface" or (self.lang, self.unit) == ("en", "char")
+
+    def _is_segmented(self, line: str) -> bool:
+        output = japanese.TAGGED if self.lang == "ja" else _CHARACTERS
+        return self._is_fragile and bool(output.fullmatch(line))
 
     def _split(self, text: str) -> list[str]:
         """The sentences of normalised lines. None is blank."""
         split = japanese.split_sentences if self.lang == "ja" else english.split_sentences
         text = _BOUNDARY.sub("\n", text)
-        if self.format == "surface" and not self._spells_english:
+        if not self._is_fragile:
             return split(text)
         lines = text.split("\n")
         return [part for line in lines for part in ([line] if self._is_segmented(line) else split(line))]
 
     def _tokenize(self, sentence: str) -> str:
         """The tokens of a normalised sentence, separated by spaces."""
-        if self._is_segmented(sentence):
-            return " ".join(sentence.split())
-        parts = MARKER.split(sentence)
-        parts[::2] = map(_tokenizer(self), parts[::2])
-        return " ".join(filter(None, parts))
+        return " ".join(sentence.split()) if self._is_segmented(sentence) else _tokenizer(self)(sentence)
 
     def _segment(self, text: str) -> Iterator[str]:
         """The tokenised sentences of normalised lines."""
-        plain = self.format == "surface" and not self._spells_english and not MARKER.search(text)
-        return map(_tokenizer(self) if plain else self._tokenize, self._split(text))
+        return map(self._tokenize if self._is_fragile else _tokenizer(self), self._split(text))
 
 
 @lru_cache(maxsize=8)
 def _tokenizer(segmenter: Segmenter) -> Callable[[str], str]:
-    """The function from a sentence without markers to its tokens, separated by spaces."""
+    """The function from a normalised sentence to its tokens, separated by spaces."""
     if segmenter.unit == "char":
         gap = SPACE_TOKEN if segmenter.lang == "en" else ""
-        return lambda sentence: " ".join(gap.join(sentence.split()))
+        return partial(around_markers, lambda text: " ".join(gap.join(text.split())))
     if segmenter.lang == "en":
         return english.tokenize
-    return japanese.Tagger(segmenter.format, segmenter.dictionary, segmenter.user_dictionary)
+    return japanese.Tagger(segmenter.format, segmenter.dictionary, segmenter.user_dictionary).tokenize
 
 
 def _segment_block(segmenter: Segmenter, split_sentences: bool, block: bytes) -> bytes:
@@ -226,7 +224,9 @@ def write_segmented(
 
 def refuse_unsegmented(block: bytes, name: str) -> None:
     """Raise an error if the first block of supposedly tokenised text is raw Japanese."""
-    if japanese.is_unsegmented(split_tokens(block[: 1 << 13].decode(errors="ignore"))):
+    starts = range(0, len(block), max(_SAMPLE_BYTES, len(block) // 8))
+    sample = b"".join(block[start : start + _SAMPLE_BYTES] for start in starts)
+    if not sample.isascii() and japanese.is_unsegmented(split_tokens(sample.decode(errors="ignore"))):
         raise FormatError(
             f"{name}: this is Japanese with no spaces between its words; "
             "pass --lang ja to segment it, or --lang none to take its tokens as they are"

@@ -1,0 +1,34 @@
+import gzip
+
+import pytest
+
+TEXT = "①髙橋さんが来た。猫が寝る。\n"
+
+
+def test_standard_input_to_standard_output(cli):
+    result = cli("segment", stdin="猫が寝る。犬も寝る。")
+    assert (result.status, result.out) == (0, "猫 が 寝る 。\n犬 も 寝る 。\n")
+    assert result.err == "2 sentences, 8 tokens\n"
+
+
+def test_files_in_order_to_a_compressed_file(cli, tmp_path):
+    (tmp_path / "a").write_text("Hot tea.")
+    (tmp_path / "b").write_text("Rice, please!")
+    cli("segment", "--lang", "en", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "out.gz")
+    assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == b"Hot tea .\nRice , please !\n"
+
+
+def test_shift_jis(cli):
+    clean = cli("segment", stdin=TEXT).out
+    assert clean.startswith("① 髙")
+    assert cli("segment", "--encoding", "shift_jis", stdin=TEXT.encode("cp932")).out == clean
+    assert "--encoding" in cli("segment", stdin=TEXT.encode("cp932")).err
+
+
+@pytest.mark.parametrize("name", ["empty", "blank", "missing", "."])
+def test_no_text_is_one_line_of_error_and_no_file(cli, tmp_path, name):
+    (tmp_path / "empty").touch()
+    (tmp_path / "blank").write_text("\n \n")
+    result = cli("segment", tmp_path / name, "-o", tmp_path / "out")
+    assert (result.status, result.err.count("\n")) == (1, 1)
+    assert not (tmp_path / "out").exists()
