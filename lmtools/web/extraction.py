@@ -1,0 +1,225 @@
+"""The main text of an HTML page, found with no rules for any one site.
+
+The parser's events cut the page into blocks of text. Long plain blocks count for the elements that hold
+them; links and scraps count against. The element with the best total is the main one, and its blocks are the
+text, less the furniture (menus, comments, captions) inside it.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from lxml import etree
+
+from lmtools.errors import FormatError
+
+MAX_NESTING = 1000
+
+SCRAP_BYTES = 25
+"""What each block but a table cell costs, so that one shorter than this counts against its element."""
+MAX_LINK_SHARE = 0.6
+FURNITURE_DISCOUNT = 0.4
+"""Names mislead (a whole page may be `has-sidebar`), so furniture can still win, with this handicap."""
+CHILD_SHARE = 0.85
+"""An element that holds this much of its parent's worth is preferred: the rest is bylines and teasers."""
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_UNSEEN = _names(
+    "title script style noscript template svg math iframe object canvas audio video select textarea button"
+)
+_READINGS = _names("rt rp rtc")
+_CONTAINERS = _names("article body center div form header main section table td")
+_BLOCKS = _CONTAINERS | _names(
+    "address aside blockquote caption dd details dialog dl dt fieldset figcaption figure footer "
+    "h1 h2 h3 h4 h5 h6 hr legend li menu nav ol p pre summary th tr ul"
+)
+_FURNITURE_TAGS = _names("aside dialog figcaption figure footer h1 header menu nav")
+_FURNITURE_ROLES = _names("banner complementary contentinfo dialog menu navigation search")
+_FURNITURE_WORDS = _names(
+    "ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline caption comment comments "
+    "consent cookie cookies copyright credit credits date disclaimer footer gallery login menu meta modal "
+    "nav navbar navigation newsletter pager pagination popular popup promo recommended related share sharing "
+    "sidebar signup social sponsored subscribe subscription tags teaser timestamp toc toolbar trending widget"
+)
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]+")
+_HIDING_STYLE = re.compile(r"display: ?none|visibility: ?hidden")
+
+_BREAK = "\0"
+_CJK = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff9f"
+_SOFT_BREAK = re.compile(r"(?<=[,、，ぁ-ん]) ?\0 ?(?=[^\0 ・])|(?<=[^\0 ]) ?\0 ?(?=[a-z])")
+_WRAPPED_CJK = re.compile(rf"(?<=[{_CJK}])[ \t\r]*\n\s*|\n[ \t]*(?=[{_CJK}])")
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff]")
+
+
+class PageError(FormatError):
+    """A page that is skipped. The message is a short reason."""
+
+
+@lru_cache(maxsize=4096)
+def _names_furniture(names: str) -> bool:
+    return not _FURNITURE_WORDS.isdisjoint(map(str.lower, _NAME_WORD.findall(names)))
+
+
+def _is_furniture(tag: str, attributes: Mapping[str, str]) -> bool:
+    if tag in _FURNITURE_TAGS:
+        return True
+    if not attributes or tag == "body":
+        return False
+    return (
+        _names_furniture(attributes.get("class", "")[:500])
+        or _names_furniture(attributes.get("id", "")[:500])
+        or attributes.get("role") in _FURNITURE_ROLES
+        or _is_hidden(attributes)
+    )
+
+
+def _is_hidden(attributes: Mapping[str, str]) -> bool:
+    return "hidden" in attributes or (
+        "style" in attributes and bool(_HIDING_STYLE.search(attributes["style"]))
+    )
+
+
+class _Block(NamedTuple):
+    text: str
+    furniture_depth: int
+    """How deep the innermost furniture around it lies."""
+
+
+class _Candidate(NamedTuple):
+    """An element, and the blocks `first` up to `last` that it holds."""
+
+    score: float
+    depth: int
+    first: int
+    last: int
+
+
+class _Element:
+    """An open block element. `worth` sums its blocks, and `best` is the best element inside it."""
+
+    __slots__ = ("best", "first", "furniture_depth", "weight", "worth")
+
+    def __init__(self, first: int, furniture_depth: int, weight: float) -> None:
+        self.first = first
+        self.furniture_depth = furniture_depth
+        self.weight = weight
+        self.worth = 0.0
+        self.best: _Candidate | None = None
+
+
+class _Reader:
+    """A target for lxml's parser. No tree is built, so time and memory follow the size of the page."""
+
+    def __init__(self) -> None:
+        self._blocks: list[_Block] = []
+        self._elements = [_Element(0, 0, 1.0)]
+        self._pieces: list[str] = []
+        self._link_bytes = 0
+        self._nesting = 0
+        self._unseen_at = 0
+        """The nesting at which an element without visible text opened; 0 outside one."""
+        self._in_link = self._in_reading = False
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self._nesting += 1
+        if self._nesting > MAX_NESTING:
+            raise PageError(f"tags nested over {MAX_NESTING} deep")
+        if self._unseen_at:
+            return
+        if tag in _BLOCKS:
+            self._end_block()
+            parent = self._elements[-1]
+            depth, weight = parent.furniture_depth, parent.weight
+            if _is_furniture(tag, attributes):
+                depth, weight = len(self._elements), weight * FURNITURE_DISCOUNT
+            self._elements.append(_Element(len(self._blocks), depth, weight))
+        elif tag in _UNSEEN or (attributes and tag != "html" and _is_hidden(attributes)):
+            self._unseen_at = self._nesting
+        elif tag == "a":
+            self._in_link = "href" in attributes
+        elif tag == "br":
+            self._pieces.append(_BREAK)
+        elif tag in _READINGS or tag == "rb":  # These may be unclosed, and so seem to hold each other.
+            self._in_reading = tag != "rb"
+
+    def data(self, text: str) -> None:
+        if not (self._unseen_at or self._in_reading) and (self._pieces or not text.isspace()):
+            self._pieces.append(text)
+            if self._in_link:
+                self._link_bytes += len(text.strip().encode())
+
+    def end(self, tag: str) -> None:
+        self._nesting -= 1
+        if self._unseen_at:
+            if self._nesting < self._unseen_at:
+                self._unseen_at = 0
+        elif tag in _BLOCKS:
+            self._end_block(tag)
+            self._end_element(tag)
+        elif tag == "a":
+            self._in_link = False
+        elif tag in _READINGS or tag == "ruby":
+            self._in_reading = False
+
+    def close(self) -> list[str]:
+        self._end_block()
+        main = self._elements[0].best
+        if main is None or main.score <= 0:
+            main = _Candidate(0, 0, 0, len(self._blocks))
+        blocks = self._blocks[main.first : main.last]
+        return [line for text, depth in blocks if depth <= main.depth for line in _paragraphs(text)]
+
+    def _end_block(self, closed: str = "") -> None:
+        if not self._pieces:
+            return
+        text = "".join(self._pieces)
+        size = len(" ".join(text.split()).encode())
+        element = self._elements[-1]
+        if self._link_bytes > MAX_LINK_SHARE * size:
+            element.worth -= min(size, 2 * SCRAP_BYTES)
+        else:
+            element.worth += size - self._link_bytes - (0 if closed in ("td", "th") else SCRAP_BYTES)
+            text = _BLANK_LINE.sub(2 * _BREAK, text) if closed == "pre" else text
+            self._blocks.append(_Block(text, element.furniture_depth))
+        self._pieces.clear()
+        self._link_bytes = 0
+
+    def _end_element(self, tag: str) -> None:
+        element = self._elements.pop()
+        parent, depth = self._elements[-1], len(self._elements)
+        if element.first == len(self._blocks) and not element.worth:
+            return
+        if element.furniture_depth != depth:
+            parent.worth += element.worth
+        best, score = element.best, element.worth * element.weight
+        if tag in _CONTAINERS and (best is None or best.score < CHILD_SHARE * score):
+            best = _Candidate(score, depth, element.first, len(self._blocks))
+        if best and (parent.best is None or best.score > parent.best.score):
+            parent.best = best
+
+
+def unwrap(text: str) -> str:
+    """A paragraph on one line. A line break inside Japanese is not a space."""
+    if not text.isascii():
+        text = _INVISIBLE.sub("", _WRAPPED_CJK.sub("", text) if "\n" in text else text)
+    return " ".join(text.split())
+
+
+def _paragraphs(block: str) -> list[str]:
+    """A block's lines. A lone <br> in mid-sentence, as blogs use it, does not end one."""
+    text = unwrap(block)
+    if _BREAK not in text:
+        return [text] if text else []
+    return [line for part in _SOFT_BREAK.sub("\n", text).split(_BREAK) if (line := unwrap(part))]
+
+
+def main_text(html: str) -> list[str]:
+    """The paragraphs of a page's main text, without ruby readings."""
+    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)
+    return list(etree.fromstring(html.encode(errors="replace") or b" ", parser))
