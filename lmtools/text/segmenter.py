@@ -151,6 +151,13 @@ def _segment_block(segmenter: Segmenter, split_sentences: bool, block: bytes) ->
     return "\n".join([*lines, ""]).encode()
 
 
+def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
+    """Give each sentence of a corpus on one line a line of its own, so that all cores can share it."""
+    if len(block) > 16 * TASK_BYTES and block.count(b"\n") * TASK_BYTES < len(block):
+        return "\n".join([*segmenter.sentences(block.decode()), ""]).encode()
+    return block
+
+
 def _tasks(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """The blocks, cut at line ends to about `TASK_BYTES`, so that all cores finish together."""
     for block in blocks:
@@ -170,7 +177,7 @@ def segment_blocks(
     with `</s> <s>` between its sentences.
     """
     work = partial(_segment_block, segmenter, split_sentences)
-    tasks = _tasks(blocks)
+    tasks = _tasks(map(partial(_break_huge_line, segmenter), blocks) if split_sentences else blocks)
     done = 0
     for task in tasks:
         done += len(task)

@@ -73,6 +73,13 @@ def test_processes_give_the_same_bytes_in_order(monkeypatch, split):
         assert run(text, Segmenter(), split_sentences=split) == alone
 
 
+def test_a_corpus_on_one_line_is_shared_out(monkeypatch):
+    monkeypatch.setattr(module, "TASK_BYTES", 500)
+    blocks = list(segment_blocks([("「寝た。」と言う。" * 1000 + "\n").encode()], Segmenter()))
+    assert len(blocks) > 10
+    assert b"".join(blocks).decode() == "「 寝 た 。 」 と 言う 。\n" * 1000
+
+
 def test_endless_input_is_streamed():
     with using_jobs(2):
         blocks = segment_blocks(repeat("子猫\n".encode() * 50_000), Segmenter(unit="char"))
