@@ -12,7 +12,7 @@ from lmtools.parallel import job_count, ordered_map, using_jobs
 from lmtools.text import english, japanese
 from lmtools.text.dictionaries import dictionary_name, user_dictionary_name
 from lmtools.text.normalising import MARKER, NORMALISATION, around_markers, normalise
-from lmtools.text.reading import File
+from lmtools.text.reading import File, count_lines
 from lmtools.text.sources import Text, split_tokens, text_blocks, text_name
 from lmtools.text.workers import ProcessPool
 from lmtools.text.writing import open_output
@@ -218,15 +218,14 @@ def write_segmented(
     text: Text, file: File, segmenter: Segmenter, *, encoding: str = "utf-8", jobs: int | None = None
 ) -> None:
     """Segment text into a file, or "-", with a sentence on each line."""
-    sentences = tokens = 0
+    sentences = 0
     with open_output(file) as stream:
         for block in _segmented_blocks(text, segmenter, encoding, jobs):
             stream.write(block)
-            sentences += block.count(b"\n")
-            tokens += block.count(b" ")
+            sentences += count_lines(block)
         if not sentences:
             raise FormatError(f"{text_name(text)}: there is no text to segment")
-    log.info(f"{sentences:,} sentences, {sentences + tokens:,} tokens")
+    log.info(f"Sentences: {sentences:,}")
 
 
 def refuse_unsegmented(block: bytes, name: str) -> None:

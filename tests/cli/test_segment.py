@@ -8,7 +8,7 @@ TEXT = "①髙橋さんが来た。猫が寝る。\n"
 def test_standard_input_to_standard_output(cli):
     result = cli("segment", stdin="猫が寝る。犬も寝る。")
     assert (result.status, result.out) == (0, "猫 が 寝る 。\n犬 も 寝る 。\n")
-    assert result.err == "2 sentences, 8 tokens\n"
+    assert result.err == "Sentences: 2\n"
 
 
 def test_files_in_order_to_a_compressed_file(cli, tmp_path):
