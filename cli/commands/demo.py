@@ -1,0 +1,25 @@
+"""lmtools demo"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+
+
+def command(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="A new folder to keep the texts and models in."),
+    ] = None,
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Segment, train, merge, prune and score two small Japanese sample texts, offline.
+
+    Example: lmtools demo -o demo-models
+    """
+    from lmtools.corpora.demo import demo
+
+    print(demo(output, jobs=jobs))

@@ -1,0 +1,120 @@
+"""The whole job on the sample texts: segment, train, merge, prune and score."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import lmtools
+from lmtools.errors import LmtoolsError
+from lmtools.parallel import using_jobs
+from lmtools.text.reading import File
+from lmtools.text.sources import split_tokens
+from lmtools.text.writing import write_lines
+
+log = logging.getLogger(__name__)
+
+SAMPLES = Path(__file__).with_name("samples")
+DOMAINS = ("health", "cooking")
+HOLD_OUT_EVERY = 5
+PRUNE_TO = (0.5, 0.25, 0.1)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A model's size, and its perplexity on the held-out text of each domain and of "both"."""
+
+    name: str
+    counts: list[int]
+    arpa_bytes: int
+    perplexities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What the demo measured. As a string, it is a report."""
+
+    example: str
+    training_sentences: int
+    held_out_sentences: int
+    oov_rate: float
+    rows: list[Row]
+
+    def __str__(self) -> str:
+        heads = ["1-grams", "2-grams", "3-grams", "ARPA kB", *self.rows[0].perplexities]
+        table = [("Model", heads)]
+        for row in self.rows:
+            sizes = [*row.counts, round(row.arpa_bytes / 1000)]
+            table.append(
+                (row.name, [*map("{:,}".format, sizes), *map("{:.1f}".format, row.perplexities.values())])
+            )
+        return "\n".join(
+            [
+                f"Segmented two model-written Japanese texts, as in: {self.example}",
+                f"Trained on {self.training_sentences} sentences, and held out {self.held_out_sentences}.",
+                "",
+                f"{'Held-out perplexity':>79}",
+                *(f"{name:<16}" + "".join(f"{cell:>9}" for cell in cells) for name, cells in table),
+                "",
+                "Lower perplexity is better. All the models share one vocabulary, so they are scored",
+                f"on the same words; the {self.oov_rate:.1%} of held-out words outside it are left out.",
+            ]
+        )
+
+
+def _models(training: dict[str, list[str]]) -> Iterator[tuple[str, lmtools.Model]]:
+    # With a vocabulary each, a model would look better for every word that it does not know.
+    vocab = sorted({word for sentence in chain(*training.values()) for word in split_tokens(sentence)})
+    models = []
+    for domain, sentences in training.items():
+        log.info(f"== train {domain}")
+        models.append(lmtools.train(sentences, vocab=vocab))
+        yield domain, models[-1]
+    log.info("== merge")
+    merged = lmtools.merge(models)
+    yield "merged", merged
+    for share in PRUNE_TO:
+        log.info(f"== prune --keep {share}")
+        yield f"pruned-{share}", lmtools.prune(merged, keep=share)
+
+
+def _run(folder: Path) -> Demo:
+    training, held_out = {}, {}
+    for domain in DOMAINS:
+        sentences = list(lmtools.segment(SAMPLES / f"{domain}.txt"))
+        held_out[domain] = sentences[::HOLD_OUT_EVERY]
+        del sentences[::HOLD_OUT_EVERY]
+        training[domain] = sentences
+        write_lines(folder / f"{domain}.train.txt", training[domain])
+        write_lines(folder / f"{domain}.test.txt", held_out[domain])
+    held_out["both"] = list(chain(*held_out.values()))
+    rows = []
+    for name, model in _models(training):
+        path = folder / f"{name}.arpa"
+        model.save(path)
+        scores = {domain: lmtools.ppl(model, sentences) for domain, sentences in held_out.items()}
+        perplexities = {domain: score.perplexity for domain, score in scores.items()}
+        rows.append(Row(name, model.counts, path.stat().st_size, perplexities))
+    both = scores["both"]
+    log.info("== ppl")
+    return Demo(
+        training[DOMAINS[0]][0], sum(map(len, training.values())), both.sentences, both.oov_rate, rows
+    )
+
+
+def demo(folder: File | None = None, *, jobs: int | None = None) -> Demo:
+    """Train a trigram for each sample domain, merge and prune them, and score each model on held-out text.
+
+    The texts and models are kept in `folder`, which must be new or empty, if one is given.
+    """
+    with using_jobs(jobs), TemporaryDirectory() as scratch:
+        folder = Path(folder or scratch)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            if any(folder.iterdir()):
+                raise LmtoolsError(f"{folder}: this folder has files in it; name a new one")
+        except OSError as error:
+            raise LmtoolsError(f"{folder}: cannot make this folder: {error.strerror}") from None
+        return _run(folder)
