@@ -8,7 +8,7 @@ import lmtools
 @pytest.fixture
 def table(cli, tmp_path, monkeypatch):
     """The printed figures of each model, from a run with no network that keeps its files."""
-    monkeypatch.delattr(socket, "socket")
+    monkeypatch.setattr(socket.socket, "connect", None)
     result = cli("demo", "-o", tmp_path)
     assert result.status == 0
     rows = [line.replace(",", "").split() for line in result.out.split("\n\n")[1].splitlines()[2:]]
