@@ -14,6 +14,7 @@ from lmtools.errors import UsageError
 T = TypeVar("T")
 
 _COMMON = "Common"
+_RAW_TEXT = "Raw text"
 
 Texts = Annotated[
     list[Path] | None,
@@ -42,6 +43,31 @@ Quiet = Annotated[
     bool,
     typer.Option("--quiet", "-q", callback=be_quiet, help="No progress or summary.", rich_help_panel=_COMMON),
 ]
+ModelFile = Annotated[
+    Path,
+    typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),
+]
+Lang = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ja|en|none",
+        help="Segment raw text first; none takes the tokens as they are. Default: what the model records, if any.",
+        rich_help_panel=_RAW_TEXT,
+    ),
+]
+Unit = Annotated[str, typer.Option(metavar="word|char", help="What a token is.", rich_help_panel=_RAW_TEXT)]
+Dictionary = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="A MeCab dictionary. Default: unidic-lite.", rich_help_panel=_RAW_TEXT),
+]
+UserDictionary = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A compiled MeCab user dictionary.", rich_help_panel=_RAW_TEXT),
+]
+Weights = Annotated[
+    str | None, typer.Option(metavar="W,W", help="A weight for each input, such as 0.7,0.3. Default: equal.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Combine models that record different segmenters.")]
 
 
 def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:
@@ -70,3 +96,14 @@ def comma_list(value: str | None, parse: Callable[[str], T], example: str) -> li
         return None if value is None else [parse(part) for part in value.split(",")]
     except ValueError:
         raise UsageError(f"cannot read {value!r}; separate the values with commas, as in {example}") from None
+
+
+def counts_list(value: str | None, example: str) -> list[int] | None:
+    """`comma_list` for whole numbers. A leading zero means that the commas were left out."""
+
+    def parse(part: str) -> int:
+        if str(int(part)) != part.strip():
+            raise ValueError(part)
+        return int(part)
+
+    return comma_list(value, parse, example)

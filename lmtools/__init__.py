@@ -1,1 +1,43 @@
-"""N-gram language models: segment, train, merge, prune and score."""
+"""N-gram language models: segment, train, merge, prune and score.
+
+Each name is imported on first use, so that `import lmtools` loads neither numba nor a segmenter.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lmtools.adapt.merging import merge as merge
+    from lmtools.adapt.pruning import prune as prune
+    from lmtools.errors import FormatError as FormatError
+    from lmtools.errors import LmtoolsError as LmtoolsError
+    from lmtools.errors import UsageError as UsageError
+    from lmtools.estimate.training import train as train
+    from lmtools.model.loading import load as load
+    from lmtools.model.ngram_model import Model as Model
+    from lmtools.model.perplexity import ppl as ppl
+    from lmtools.text.segmenter import Segmenter as Segmenter
+    from lmtools.text.segmenter import segment as segment
+
+_NAMES_BY_MODULE = {
+    "adapt.merging": ["merge"],
+    "adapt.pruning": ["prune"],
+    "errors": ["FormatError", "LmtoolsError", "UsageError"],
+    "estimate.training": ["train"],
+    "model.loading": ["load"],
+    "model.ngram_model": ["Model"],
+    "model.perplexity": ["ppl"],
+    "text.segmenter": ["Segmenter", "segment"],
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_MODULE_OF)
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'lmtools' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"lmtools.{_MODULE_OF[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

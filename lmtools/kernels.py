@@ -1,17 +1,54 @@
-"""The numba options, in one place, and the machine instructions that numba does not expose."""
+"""What kernels are written with: the numba options, array types, and instructions that numba lacks."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
+from lmtools.parallel import ROWS_PER_RANGE, over_rows
+
+S = TypeVar("S", bound=np.generic)
 F = TypeVar("F", bound=Callable[..., Any])
+
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
+Rows = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+AHEAD = 32
+"""How many iterations before its use a value is prefetched."""
+
+LANES = 128
+"""How many searches advance in turn, so that their cache misses overlap."""
 
 # Kernels allocate nothing, so they need no reference counts, which cost more than many loop bodies.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once why a first run is slow."""
+
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("lmtools."):
+            self.announced = True
+            logging.getLogger(__name__).info("Compiling for this machine; later runs skip this step.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:
@@ -71,6 +108,17 @@ def _trailing_zeros(typing_context: Any, value: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@intrinsic
+def _stack_memory(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
+
+    return types.CPointer(types.int64)(), generate
+
+
+stack_lanes: Callable[[], Any] = _stack_memory
+"""Room for `LANES` integers, until the calling kernel returns."""
+
 prefetch: Callable[[Any, Any], None] = _prefetch
 """Start loading `array[index]` into the cache. Any index is safe."""
 
@@ -82,3 +130,25 @@ store8: Callable[[Any, Any, Any], None] = _store8
 
 trailing_zeros: Callable[[Any], int] = _trailing_zeros
 """The number of zero bits below the lowest set bit; 64 for zero."""
+
+
+@inline
+def prefetch_ahead(array: Any, indices: Any, i: int) -> None:
+    """Prefetch what `array[indices[i]]` will be, `AHEAD` iterations from now."""
+    prefetch(array, indices[min(i + AHEAD, len(indices) - 1)])
+
+
+@kernel
+def _gather(start: int, stop: int, values: Any, indices: Rows, out: Any) -> None:
+    for i in range(start, stop):
+        prefetch_ahead(values, indices, i)
+        out[i] = values[indices[i]]
+
+
+def gather(
+    values: NDArray[S], indices: Rows, out: NDArray[S] | None = None, size: int = ROWS_PER_RANGE
+) -> NDArray[S]:
+    """`values[indices]`, on all cores, `size` indices at a time."""
+    out = np.empty(len(indices), values.dtype) if out is None else out
+    over_rows(_gather, range(len(indices)), values, indices, out, size=size)
+    return out

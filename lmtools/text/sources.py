@@ -22,11 +22,16 @@ def split_tokens(line: str) -> list[str]:
     return _TOKEN.findall(line)
 
 
+def refuse_model(head: bytes, name: str) -> None:
+    """Raise an error if the first bytes of a supposed text are those of a model."""
+    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
+        raise FormatError(f"{name}: this is a language model, where text was expected")
+
+
 def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:
     chunks = read_bytes(file)
     head = next(chunks, b"")
-    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
-        raise FormatError(f"{display_name(file)}: this is a language model, where text was expected")
+    refuse_model(head, display_name(file))
     return decode_blocks(chain([head], chunks), display_name(file), encoding)
 
 

@@ -16,7 +16,7 @@ from lmtools.text.reading import File
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Whether the path names a device, pipe or descriptor, which cannot be replaced by a new file."""
     descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
     return descriptor or (path.exists() and not path.is_file())
@@ -47,7 +47,7 @@ def open_output(file: File) -> Iterator[IO[bytes]]:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
             return
-        with open(path, "wb") if _is_stream(path) else _replacing(path) as stream:
+        with open(path, "wb") if is_stream(path) else _replacing(path) as stream:
             if path.suffix in COMPRESSED_SUFFIXES:
                 from xopen import xopen
 

@@ -1,0 +1,44 @@
+"""`lmtools merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+
+
+def command(
+    models: Annotated[
+        list[Path],
+        typer.Argument(metavar="MODEL MODEL...", help="ARPA or binary models; one may be -.", readable=False),
+    ],
+    method: Annotated[
+        str, typer.Option(metavar="complementary|linear", help="How to merge.")
+    ] = "complementary",
+    weights: options.Weights = None,
+    tau: Annotated[
+        float,
+        typer.Option(metavar="T", help="How far to trust, in each context, the model that knows it better."),
+    ] = 1.0,
+    order: Annotated[int | None, typer.Option(metavar="N", help="Lower the result's order.")] = None,
+    force: options.Force = False,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Merge models of any orders and vocabularies, with no corpus.
+
+    Example: lmtools merge general.arpa domain.arpa --weights 0.7,0.3 -o merged.arpa
+    """
+    example = "lmtools merge a.arpa b.arpa -o merged.arpa"
+    files, output = options.inputs(models, example), options.model_output(output, example)
+    shares = options.comma_list(weights, float, "--weights 0.7,0.3")
+
+    from lmtools import merge
+
+    model = merge(
+        files, method=method, weights=shares, tau=tau, order=order, force=force, encoding=encoding, jobs=jobs
+    )
+    model.save(output, jobs=jobs)

@@ -1,0 +1,44 @@
+"""`lmtools prune`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+
+
+def command(
+    model: options.ModelFile = Path("-"),
+    keep: Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")] = None,
+    ngrams: Annotated[int | None, typer.Option(metavar="N", help="Keep this many n-grams.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="Stolcke's threshold, such as 1e-8.")
+    ] = None,
+    min_order: Annotated[int, typer.Option(metavar="N", help="Leave the orders below this whole.")] = 2,
+    method: Annotated[str, typer.Option(metavar="stolcke", help="How to prune.")] = "stolcke",
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Shrink a model to a share, a count or a threshold, with no corpus.
+
+    Example: lmtools prune model.arpa --keep 0.1 -o small.arpa
+    """
+    example = "lmtools prune model.arpa --keep 0.1 -o small.arpa"
+    [file], output = options.inputs([model], example), options.model_output(output, example)
+
+    from lmtools import prune
+
+    small = prune(
+        file,
+        keep=keep,
+        ngrams=ngrams,
+        threshold=threshold,
+        min_order=min_order,
+        method=method,
+        encoding=encoding,
+        jobs=jobs,
+    )
+    small.save(output, jobs=jobs)

@@ -1,0 +1,89 @@
+"""Complementary back-off: where one model has not seen an n-gram, it backs off to the merged model M.
+
+P̂ᵢ(w|h) = Pᵢ(w|h)                                    if model i lists w after h
+        = βᵢ(h) · M(w|h′) / (1 − Σ M(v|h′))          otherwise, summing over the v that it lists
+M(w|h)  = Σᵢ λᵢ(h) · P̂ᵢ(w|h)
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lmtools.adapt.union import Component, Union, own_rows
+from lmtools.kernels import Doubles, Floats, kernel, prefetch_ahead
+from lmtools.model.masses import Level, Masses, backoff_weight, lower_leftover
+from lmtools.model.trie import last_at_most
+from lmtools.parallel import map_all, split
+
+ContextWeights = Callable[[int, range], Floats]
+"""Gives λᵢ(h), as `[model, context]`, for some contexts of an order. Order 0 is the root alone."""
+
+
+@kernel
+def _add_model(start: int, stop: int, merged: Level, model: Component, weights: Floats) -> None:
+    """Add λᵢ(h) · P̂ᵢ to the rows and leftovers of the union's contexts from `start` to `stop`."""
+    own = last_at_most(model.union_row, 0, len(model.leftover), start - 1) + 1
+    for context in range(start, stop):
+        row, own_stop, next_own = own_rows(model.first, model.union_row, own, context)
+        lower_listed = 0.0
+        for listed in range(row, own_stop):
+            lower_listed += merged.prob[merged.suffix[model.union_row[listed]]]
+        leftover = model.leftover[own] if row < own_stop else 1.0
+        lower_left = lower_leftover(merged, context, lower_listed)
+        weight = np.float64(weights[context - start])
+        backoff = weight * backoff_weight(leftover, lower_left)
+        if lower_left == 0 and leftover < 1:  # No word can take the leftover, so the listed ones share it.
+            weight /= 1 - leftover
+        lower_listed = 0.0
+        for union_row in range(merged.first[context], merged.first[context + 1]):
+            prefetch_ahead(merged.prob, merged.suffix, union_row)
+            lower = merged.prob[merged.suffix[union_row]]
+            lower_listed += lower
+            if row < own_stop and model.union_row[row] == union_row:
+                merged.prob[union_row] += weight * model.prob[row]
+                row += 1
+            else:
+                merged.prob[union_row] += backoff * lower
+        merged.leftover[context] += backoff * lower_leftover(merged, context, lower_listed)
+        own = next_own
+
+
+def blend(union: Union, models: Sequence[Component], weights: ContextWeights, top_order: int) -> Masses:
+    """M for some of the union's models. Only the rows up to `top_order` get their values."""
+    trie = union.trie
+    prob = np.zeros(trie.starts[top_order + 1], np.float32)
+    merged = Masses(union.vocabulary, trie, prob, np.zeros(trie.starts[top_order], np.float32))
+    prob[trie.span(1)] = sum(
+        weight * model.unigrams for weight, model in zip(weights(0, trie.rows(0))[:, 0], models, strict=True)
+    )
+    for order in range(1, top_order):
+        level = merged.level(order)
+
+        def add_models(contexts: range, order: int = order, level: Level = level) -> None:
+            for model, model_weights in zip(models, weights(order, contexts), strict=True):
+                _add_model(contexts.start, contexts.stop, level, model, model_weights)
+
+        map_all(add_models, split(trie.rows(order), 1 << 15))
+    return merged
+
+
+def alone(union: Union, model: Component, top_order: int) -> Masses:
+    """One model's own probabilities on the union's rows: it backs off to itself."""
+    return blend(union, [model], lambda order, contexts: np.ones((1, len(contexts)), np.float32), top_order)
+
+
+def history_weights(union: Union, weights: Doubles, tau: float) -> ContextWeights:
+    """λᵢ(h) ∝ λᵢ · Pᵢ(h)^τ. The probability of a context stands in for the count that a model no longer has."""
+    top_order = max(union.trie.order - 1, 1)
+    histories = [alone(union, model, top_order).log_history() for model in union.components]
+    log_weights = np.log(weights).astype(np.float32)[:, None]
+
+    def of_contexts(order: int, contexts: range) -> Floats:
+        scores = log_weights + np.float32(tau) * np.stack(
+            [h[contexts.start : contexts.stop] for h in histories]
+        )
+        scores = np.exp(scores - scores.max(axis=0))
+        shares: Floats = scores / scores.sum(axis=0)
+        return shares
+
+    return of_contexts

@@ -1,0 +1,134 @@
+"""From blocks of tokens to one array of word ids, and the choice of vocabulary."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.kernels import Ids, Longs, gather
+from lmtools.parallel import map_all, ordered_map
+from lmtools.text.sentences import Markers, frame
+from lmtools.text.sources import split_tokens
+from lmtools.text.tokens import scan
+from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
+from lmtools.text.word_table import ABSENT, WordTable
+
+GAP = ABSENT
+"""Stands for a word outside a closed vocabulary. No n-gram runs across it."""
+
+_BOS_ID, _EOS_ID = 0, 1
+_MARKERS = Markers(_BOS_ID, _EOS_ID, _BOS_ID, _EOS_ID)
+
+
+@dataclass(frozen=True)
+class VocabularyRule:
+    """Which words a model has: those listed, the `size` commonest, or all that occur."""
+
+    words: Sequence[str] | None = None
+    size: int | None = None
+    unk: str = "<unk>"
+    closed: bool = False
+
+    def __post_init__(self) -> None:
+        if self.words is not None and self.size is not None:
+            raise UsageError("give --vocab FILE or --vocab-size N, not both")
+        if self.size is not None and self.size < 1:
+            raise UsageError("--vocab-size takes a positive number, as in --vocab-size 20000")
+        if split_tokens(self.unk) != [self.unk] or self.unk in (BOS, EOS):
+            raise UsageError("--unk takes one word that is not a sentence marker, as in --unk '[unk]'")
+
+    def apply(self, seen: WordTable, count_words: Callable[[], Longs]) -> tuple[Vocabulary, Ids]:
+        """The vocabulary, and for each id in `seen` its id there: its own, the unknown word's, or `GAP`.
+
+        `count_words` gives the count of each id in `seen`, and is only called if a size is set.
+        """
+        counts = count_words() if self.size is not None else np.empty(0, np.int64)
+        markers = seen.add_words(f"{BOS} {EOS}".encode())
+        unknown = seen.add_words(" ".join([self.unk, *UNKNOWN_WORDS]).encode())
+        listed = seen.add_words(" ".join(self.words or ()).encode())
+        keep = np.full(seen.size, self.words is None)
+        keep[listed] = True
+        keep[unknown] = keep[markers] = False
+        if self.size is not None:
+            candidates = np.flatnonzero(keep).astype(np.int32)
+            byte_rank = Vocabulary.sort(seen, candidates)[1][candidates]
+            keep[candidates[np.lexsort((byte_rank, -counts[candidates]))[self.size :]]] = False
+        keep[markers] = True
+        keep[unknown[0]] = not self.closed
+        vocabulary, new_ids = Vocabulary.sort(seen, np.flatnonzero(keep).astype(np.int32), self.unk)
+        new_ids[new_ids == ABSENT] = GAP if self.closed else vocabulary.unk
+        return vocabulary, new_ids
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`tokens` holds `<s> … </s>` for each sentence. It ends with `</s>` or `GAP`."""
+
+    vocabulary: Vocabulary
+    tokens: Ids
+
+    def reversed(self) -> "Corpus":
+        """Each sentence's words in reverse, still from `<s>` to `</s>`."""
+        bos, eos = self.vocabulary.bos, self.vocabulary.eos
+        tokens = self.tokens[::-1].copy()
+        starts = tokens == eos
+        tokens[tokens == bos] = eos
+        tokens[starts] = bos
+        return Corpus(self.vocabulary, tokens)
+
+
+def _new_table() -> WordTable:
+    table = WordTable()
+    table.add_words(f"{BOS} {EOS}".encode())
+    return table
+
+
+class Encoder:
+    """Numbers the words of blocks. Each thread has a table of its own, so that none waits for another."""
+
+    def __init__(self) -> None:
+        self._tables: dict[int, WordTable] = {}
+
+    def encode(self, block: bytes) -> tuple[int, Ids]:
+        """Which table was used, and the block's sentences in that table's ids."""
+        thread = threading.get_ident()
+        if thread not in self._tables:
+            self._tables[thread] = _new_table()
+        tokens = scan(block)
+        return thread, frame(tokens, self._tables[thread].add(tokens), _MARKERS).ids.copy()
+
+    def joined(self) -> tuple[WordTable, dict[int, Ids]]:
+        """One table of all the words, and for each thread's table its ids' places in it."""
+        seen = max(self._tables.values(), key=lambda table: table.size, default=_new_table())
+        own_ids = np.arange(seen.size, dtype=np.int32)
+        return seen, {
+            thread: own_ids if table is seen else seen.add_words(table.words())
+            for thread, table in self._tables.items()
+        }
+
+
+def read_corpus(blocks: Iterable[bytes], rule: VocabularyRule) -> Corpus:
+    """The corpus in blocks of whole lines of tokens."""
+    encoder = Encoder()
+    pieces = list(ordered_map(encoder.encode, blocks))
+    seen, seen_ids = encoder.joined()
+    ends = np.cumsum([0, *(len(ids) for _, ids in pieces)])
+
+    def count_words() -> Longs:
+        counts = np.zeros(seen.size, np.int64)
+        for thread, ids in pieces:
+            np.add.at(counts, seen_ids[thread][ids], 1)
+        return counts
+
+    vocabulary, new_ids = rule.apply(seen, count_words)
+    final_ids = {thread: new_ids[ids] for thread, ids in seen_ids.items()}
+    tokens = np.empty(ends[-1], np.int32)
+
+    def renumber(index: int) -> None:
+        thread, ids = pieces[index]
+        gather(final_ids[thread], ids, tokens[ends[index] : ends[index + 1]], size=len(ids) + 1)
+
+    map_all(renumber, range(len(pieces)))
+    return Corpus(vocabulary, tokens)

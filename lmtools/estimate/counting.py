@@ -1,0 +1,181 @@
+"""Counts the n-grams of a corpus without comparing any two of them.
+
+Each position of the text has a *slot*. Once the slots are sorted by the (n−1)-gram that starts at their position,
+a stable counting sort by the word before sorts them by n-gram. A slot carries the row of its (n−1)-gram along,
+which is now the n-gram's suffix; and the row that was in its new place is the n-gram's prefix, since sorting by
+more words only reorders slots within a prefix.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from lmtools import progress
+from lmtools.estimate.corpus import Corpus
+from lmtools.kernels import AHEAD, Ids, Longs, Rows, gather, inline, kernel, prefetch
+from lmtools.model.trie import MAX_ROWS, ROOT, Trie, check_size
+from lmtools.parallel import job_count, map_all, split
+from lmtools.text.vocabulary import Vocabulary
+
+Slots = Longs
+"""Each is `row << 32 | position`. The row is `ROOT` where no n-gram starts."""
+
+_POSITION = (1 << 32) - 1
+_SLOTS_PER_RANGE = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    vocabulary: Vocabulary
+    trie: Trie
+    count: Ids
+    """Per row."""
+
+
+@inline
+def _row(slot: int) -> int:
+    return slot >> 32
+
+
+@kernel
+def _first_slots(start: int, stop: int, tokens: Ids, slots: Slots) -> None:
+    """Slots that, once sorted, hold each position with its unigram's row."""
+    for position in range(start, stop):
+        slots[position] = (np.int64(tokens[position - 1]) + 1) << 32 | position
+
+
+@kernel
+def _words_before(tokens: Ids, slots: Slots, before: Rows, histogram: Ids) -> None:
+    """The unigram row of the word before each slot, and how often each occurs. The text is a circle."""
+    for i in range(len(slots)):
+        prefetch(tokens, (slots[np.uint64(min(i + AHEAD, len(slots) - 1))] & _POSITION) - 1)
+        row = np.uint32(tokens[(slots[i] & _POSITION) - 1] + 1)
+        before[i] = row
+        histogram[row] += 1
+
+
+@kernel
+def _step_back(slots: Slots, before: Rows, cursor: Ids, length: int, out: Slots) -> None:
+    """Move each slot one position back, into the bucket of the word there."""
+    for i in range(len(slots)):
+        prefetch(out, cursor[np.uint32(before[np.uint64(min(i + AHEAD, len(slots) - 1))])])
+        bucket = np.uint32(before[i])
+        place = np.uint32(cursor[bucket])
+        out[place] = slots[i] - 1 + (length if slots[i] & _POSITION == 0 else 0)
+        cursor[bucket] = place + 1
+
+
+@inline
+def _ngram(prefixes: Slots, slots: Slots, i: int, eos_row: int) -> int:
+    """Prefix and suffix as one number, or 0 if the n-gram runs across a gap or the end of a sentence."""
+    prefix, suffix = _row(prefixes[i]), _row(slots[i])
+    return (prefix << 32 | suffix) * ((prefix != ROOT) & (prefix != eos_row) & (suffix != ROOT))
+
+
+@kernel
+def _count_distinct(prefixes: Slots, slots: Slots, eos_row: int) -> int:
+    distinct = np.int64(_ngram(prefixes, slots, 0, eos_row) != 0)
+    for i in range(len(slots) - 1):
+        ngram = _ngram(prefixes, slots, i + 1, eos_row)
+        distinct += (ngram != 0) & (ngram != _ngram(prefixes, slots, i, eos_row))
+    return int(distinct)
+
+
+@kernel
+def _number(
+    prefixes: Slots, slots: Slots, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids
+) -> None:
+    """Make a row, from `end` on, of each run of equal n-grams, and put it in their slots."""
+    previous = run = 0
+    for i in range(len(slots)):
+        ngram = _ngram(prefixes, slots, i, eos_row)
+        row = ROOT
+        if ngram:
+            new = ngram != previous
+            end += new
+            run = 1 + run * (not new)
+            row = end - 1
+            suffix[np.uint64(row)], count[np.uint64(row)] = _row(slots[i]), run
+        if _row(prefixes[i]) != ROOT:
+            first[np.uint64(_row(prefixes[i]) + 1)] = end
+        slots[i] = row << 32 | slots[i] & _POSITION
+        previous = ngram
+
+
+@kernel
+def _next_prefix(prefixes: Slots, i: int) -> int:
+    """The first slot from `i` on where a run of one prefix starts."""
+    while 0 < i < len(prefixes) and ROOT != _row(prefixes[i]) == _row(prefixes[i - 1]):
+        i += 1
+    return i
+
+
+class _Sorter:
+    """The slots, sorted by one more word at each step. `previous` holds them as they were before it."""
+
+    def __init__(self, tokens: Ids, word_count: int) -> None:
+        self._tokens, self._buckets = tokens, word_count + 1
+        self._before = np.empty(len(tokens), np.int32)
+        self.slots, self.previous = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
+        part_count = max(1, min(job_count(), len(tokens) // max(self._buckets, 1 << 14)))
+        self._parts = split(range(len(tokens)), -(-len(tokens) // part_count))
+        map_all(lambda part: _first_slots(part.start, part.stop, tokens, self.slots), self._parts)
+
+    def step(self) -> Ids:
+        """Sort by the word before. Return the number of slots of each unigram row."""
+        self.previous, self.slots = self.slots, self.previous
+        parts = [(self.previous[p.start : p.stop], self._before[p.start : p.stop]) for p in self._parts]
+        sizes = np.zeros((len(parts), self._buckets), np.int32)
+        map_all(lambda k: _words_before(self._tokens, *parts[k], sizes[k]), range(len(parts)))
+        totals: Ids = sizes.sum(axis=0, dtype=np.int32)
+        cursors = (
+            np.cumsum(sizes, axis=0, dtype=np.int32) - sizes + (np.cumsum(totals, dtype=np.int32) - totals)
+        )
+        map_all(lambda k: _step_back(*parts[k], cursors[k], len(self._tokens), self.slots), range(len(parts)))
+        return totals
+
+    def by_prefix(self) -> list[tuple[Slots, Slots]]:
+        """Parts of `previous` and `slots` that no prefix's run straddles."""
+        cuts = [0]
+        while cuts[-1] < len(self.slots):
+            cuts.append(_next_prefix(self.previous, min(cuts[-1] + _SLOTS_PER_RANGE, len(self.slots))))
+        return [(self.previous[start:stop], self.slots[start:stop]) for start, stop in pairwise(cuts)]
+
+
+def _add_rows(sorter: _Sorter, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids) -> int:
+    """Number the n-grams of freshly sorted slots from `end` on, and return the new end."""
+    parts = sorter.by_prefix()
+    ends = np.cumsum([end, *map_all(lambda part: _count_distinct(*part, eos_row), parts)]).tolist()
+    check_size(ends)
+    map_all(lambda k: _number(*parts[k], eos_row, ends[k], first, suffix, count), range(len(parts)))
+    return int(ends[-1])
+
+
+def count_ngrams(corpus: Corpus, order: int, *, across_sentences: bool = False) -> Counts:
+    """The n-grams of a corpus, up to an order or its longest sentence.
+
+    With `across_sentences` the corpus is one stream, which must end with a `GAP`.
+    """
+    tokens, word_count = corpus.tokens, len(corpus.vocabulary)
+    check_size([len(tokens)])
+    eos_row = ROOT if across_sentences else corpus.vocabulary.eos + 1
+    # Room for the worst case. Memory that is never touched costs nothing.
+    room = min(1 + word_count + sum(min(len(tokens), word_count**n) for n in range(2, order + 1)), MAX_ROWS)
+    word, suffix, count, first = (np.zeros(room + 1, np.int32) for _ in range(4))
+    starts = [0, 1, word_count + 1]
+    word[: starts[2]] = np.arange(-1, word_count)
+    first[:2] = starts[1:]
+    with progress.task("Counting", order) as advance:
+        sorter = _Sorter(tokens, word_count)
+        count[1 : starts[2]] = sorter.step()[1:]
+        for _ in range(2, order + 1):
+            advance(1)
+            sorter.step()
+            starts.append(_add_rows(sorter, eos_row, starts[-1], first, suffix, count))
+            rows = slice(*starts[-2:])
+            gather(word, suffix[rows], word[rows])
+    # A word that never occurs has no slot, and so no entry in `first` yet.
+    np.maximum.accumulate(first[: starts[2] + 1], out=first[: starts[2] + 1])
+    trie = Trie(tuple(starts), word, suffix, first).truncated(order)
+    return Counts(corpus.vocabulary, trie, count[: trie.size])

@@ -1,0 +1,187 @@
+"""From counts to probabilities and back-off weights, one order at a time from the unigrams up."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools import progress
+from lmtools.estimate.counting import Counts
+from lmtools.estimate.discounts import (
+    BACK_OFF,
+    INTERPOLATE,
+    INTERPOLATE_ALL,
+    KATZ_RANGE,
+    CountsOfCounts,
+    Discount,
+    Smoothing,
+)
+from lmtools.kernels import Floats, Ids, Rows, inline, kernel, prefetch_ahead
+from lmtools.model.masses import backoff_weight
+from lmtools.model.table import Table
+from lmtools.model.trie import ROOT
+from lmtools.parallel import map_all, over_rows, split
+from lmtools.text.word_table import ABSENT
+
+log = logging.getLogger(__name__)
+
+_ROUND_DOWN = 1 - 2.0**-23
+"""Keeps a context's float32 probabilities from adding up to one, however little is discounted."""
+
+
+class Evidence(NamedTuple):
+    """Rows grouped by context, as in a `Trie`."""
+
+    first: Rows
+    suffix: Rows
+    count: Ids
+    """What is discounted: occurrences, or Kneser-Ney's continuation counts."""
+    occurrences: Ids
+    """What cut-offs look at."""
+
+
+@inline
+def _discounted(count: float, discount: Discount) -> float:
+    return float(
+        discount.scale * count - discount.subtract[np.uint64(min(count, len(discount.subtract) - 1))]
+    )
+
+
+@kernel
+def estimate_contexts(
+    start: int,
+    stop: int,
+    rows: Evidence,
+    discount: Discount,
+    cutoff: int,
+    words: int,
+    prob: Floats,
+    backoff: Floats,
+) -> None:
+    """Set the back-off weight of each context, and the probability of its rows that occur over `cutoff` times.
+
+    The rows' suffixes must have their probabilities. `words` is the number of words that can be predicted.
+    """
+    for context in range(start, stop):
+        begin, end = np.uint32(rows.first[context]), np.uint32(rows.first[context + 1])
+        total = seen = kept = 0.0
+        for row in range(begin, end):
+            count = rows.count[row]
+            total += count + discount.per_type * (count > 0)
+            seen += _discounted(count, discount)
+            kept += _discounted(count, discount) * (rows.occurrences[row] > cutoff)
+        if kept >= total:  # Nothing was discounted. Make room as if one more word had been seen.
+            total += 1
+        unit = 1 / total
+        leftover = (total - kept) * unit
+        shared = (total - seen) * unit if discount.mode == INTERPOLATE else leftover
+        if discount.mode == BACK_OFF:
+            shared, unit = 0.0, unit * _ROUND_DOWN
+        listed = lower_listed = 0.0
+        listed_words = 0
+        for row in range(begin, end):
+            prefetch_ahead(prob, rows.suffix, np.int64(row))
+            if rows.occurrences[row] > cutoff:
+                lower = prob[np.uint32(rows.suffix[row])]
+                prob[row] = _discounted(rows.count[row], discount) * unit + shared * lower
+                listed += prob[row]
+                lower_listed += lower
+                listed_words += 1
+        if listed_words == 0:
+            backoff[context] = 1
+        elif listed_words >= words:  # There is no word to back off to.
+            for row in range(begin, end):
+                prob[row] /= listed
+            backoff[context] = 1
+        elif discount.mode == BACK_OFF:
+            backoff[context] = backoff_weight(1 - listed, 1 - lower_listed)
+        elif leftover > shared:
+            backoff[context] = shared + backoff_weight(leftover - shared, 1 - lower_listed)
+        else:
+            backoff[context] = shared
+
+
+@kernel
+def discount_repeats(suffix: Rows, occurrences: Ids, continuations: Ids) -> None:
+    """Count each n-gram once towards its suffix, whose entry in `continuations` starts as its occurrences.
+
+    So an occurrence with no word before it, as after `<s>`, still counts in full.
+    """
+    for row in range(len(suffix)):
+        prefetch_ahead(continuations, suffix, row)
+        continuations[np.uint32(suffix[row])] -= occurrences[row] - 1
+
+
+@kernel
+def _occurring(count: Ids, times: int) -> int:
+    found = np.int32(0)
+    for row in range(len(count)):
+        found = np.int32(found + (count[row] == times))
+    return int(found)
+
+
+def counts_of_counts(count: Ids) -> CountsOfCounts:
+    """The statistics of one order's counts."""
+
+    def of_part(rows: range) -> list[float]:
+        part = count[rows.start : rows.stop]
+        return [float(part.sum()), *(_occurring(part, times) for times in range(1, KATZ_RANGE + 2))]
+
+    sums = np.sum([[0.0] * (KATZ_RANGE + 2), *map_all(of_part, split(range(len(count)), 1 << 19))], axis=0)
+    return CountsOfCounts(sums, sums[0])
+
+
+def choose_discount(smoothing: Smoothing, order: int, statistics: CountsOfCounts | None) -> Discount:
+    """An order's discount. Unigrams always interpolate, with the uniform distribution."""
+    discount = smoothing.rule(statistics) if smoothing.rule and statistics else smoothing.fixed
+    if discount is None:
+        log.info(f"{order}-grams: the counts give no valid discounts; using {smoothing.fallback_text}")
+        discount = smoothing.fixed
+    return discount._replace(mode=INTERPOLATE_ALL) if order == 1 else discount
+
+
+def _evidence(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> Evidence:
+    trie = counts.trie
+    count = counts.count if in_place else counts.count.copy()
+    if smoothing.continuation_counts:
+        for order in range(2, trie.order + 1):
+            discount_repeats(trie.suffix[trie.span(order)], count[trie.span(order)], count)
+    if counts.vocabulary.bos != ABSENT:
+        count[counts.vocabulary.bos + 1] = 0
+    return Evidence(trie.first, trie.suffix, count, counts.count)
+
+
+def smooth(counts: Counts, smoothing: Smoothing, cutoffs: Sequence[int], record: Mapping[str, str]) -> Table:
+    """The model of some counts, which are used up. `cutoffs` has an entry for each order from 2."""
+    vocabulary, trie = counts.vocabulary, counts.trie
+    rows = _evidence(counts, smoothing, in_place=not any(cutoffs))
+    words = len(vocabulary) - (vocabulary.bos != ABSENT)
+    prob, backoff = np.zeros(trie.size, np.float32), np.empty(trie.context_count, np.float32)
+    prob[ROOT] = 1 / words
+    with progress.task("Smoothing", trie.size) as advance:
+        for order, cutoff in zip(range(1, trie.order + 1), [-1, *cutoffs], strict=False):
+            statistics = counts_of_counts(rows.count[trie.span(order)]) if smoothing.rule else None
+            discount = choose_discount(smoothing, order, statistics)
+            complete = words if order > 1 else trie.size  # The unigrams list `<s>` too, which is set below.
+            over_rows(
+                estimate_contexts,
+                trie.rows(order - 1),
+                rows,
+                discount,
+                cutoff,
+                complete,
+                prob,
+                backoff,
+                size=1 << 15,
+            )
+            if vocabulary.bos != ABSENT:
+                prob[vocabulary.bos + 1] = 0
+            advance(len(trie.rows(order)))
+    table = Table.from_linear(vocabulary, trie, prob, backoff, record)
+    if not any(cutoffs):
+        return table
+    keep = np.ones(trie.size, bool)
+    for order, cutoff in zip(range(2, trie.order + 1), cutoffs, strict=False):
+        keep[trie.span(order)] = counts.count[trie.span(order)] > cutoff
+    return table.select(keep)

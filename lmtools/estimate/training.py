@@ -1,0 +1,84 @@
+"""`train`: from text to a model."""
+
+import logging
+from collections.abc import Sequence
+from itertools import pairwise
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.estimate.corpus import VocabularyRule, read_corpus
+from lmtools.estimate.counting import count_ngrams
+from lmtools.estimate.discounts import find_smoothing
+from lmtools.estimate.smoothing import smooth
+from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
+from lmtools.model.ngram_model import Model
+from lmtools.model.summary import log_kept
+from lmtools.model.trie import MAX_ORDER, MAX_ROWS
+from lmtools.parallel import using_jobs
+from lmtools.text.segmenter import Segmenter
+from lmtools.text.sources import Text, text_name
+from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.text.word_lists import WordList, read_word_list
+
+log = logging.getLogger(__name__)
+
+
+def cutoffs_by_order(cutoffs: Sequence[int] | None, order: int) -> list[int]:
+    """A cut-off for each order from 2. The last one given serves the orders above it."""
+    if not 1 <= order <= MAX_ORDER:
+        raise UsageError(f"--order takes a number from 1 to {MAX_ORDER}, as in --order 3")
+    given = list(cutoffs or [])
+    if len(given) >= order or any(not 0 <= low <= high <= MAX_ROWS for low, high in pairwise([0, *given])):
+        raise UsageError(
+            f"--cutoffs takes a count for each order from 2 to {order}, never decreasing, "
+            "as in --order 3 --cutoffs 0,1"
+        )
+    return given + (given[-1:] or [0]) * (order - 1 - len(given))
+
+
+def training_record(lang: Lang, smoothing: str, cutoffs: Sequence[int], reverse: bool) -> dict[str, str]:
+    """What a model says of how it was made."""
+    record = lang.record() if isinstance(lang, Segmenter) else {}
+    record["smoothing"] = smoothing
+    if any(cutoffs):
+        record["cut-offs"] = ",".join(map(str, cutoffs))
+    if reverse:
+        record[DIRECTION_KEY] = BACKWARD
+    return record
+
+
+def train(
+    text: Text,
+    *,
+    order: int = 3,
+    smoothing: str = "witten-bell",
+    cutoffs: Sequence[int] | None = None,
+    vocab: WordList | None = None,
+    vocab_size: int | None = None,
+    unk: str = "<unk>",
+    closed: bool = False,
+    reverse: bool = False,
+    lang: Lang = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> Model:
+    """Train a back-off n-gram model.
+
+    `text` is a file, or an iterable of `Path`s, sentences or token lists. N-grams of order 2 and up that occur no
+    more than their order's entry in `cutoffs` are left out. A word outside `vocab`, or outside the `vocab_size`
+    commonest, counts as `unk`; if the vocabulary is `closed`, the n-grams that hold it are skipped.
+    """
+    method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
+    with using_jobs(jobs):
+        rule = VocabularyRule(
+            None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed
+        )
+        corpus = read_corpus(token_blocks(text, lang, encoding), rule)
+        if len(corpus.tokens) == 0:
+            raise FormatError(f"{text_name(text)}: there are no words to train on")
+        counts = count_ngrams(corpus.reversed() if reverse else corpus, order)
+        sentences = int(counts.count[corpus.vocabulary.eos + 1])
+        log.info(f"{sentences:,} sentences, {len(corpus.tokens) - 2 * sentences:,} words")
+        del corpus
+        table = smooth(counts, method, limits, training_record(lang, smoothing, limits, reverse))
+    log_kept(table.trie.counts, counts.trie.counts)
+    return Model(table)

@@ -1,0 +1,280 @@
+"""Reads ARPA files as every toolkit writes them. docs/formats.md says what is tolerated."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import NoReturn
+
+import numpy as np
+
+from lmtools.errors import FormatError
+from lmtools.kernels import Ids, kernel
+from lmtools.model.arpa_rows import BadLineError, ParsedRows, parse_rows
+from lmtools.model.arpa_writer import UNKNOWN_WORD_KEY, ArpaRows
+from lmtools.model.building import DuplicateNgramError, TableBuilder
+from lmtools.model.table import Table
+from lmtools.model.trie import MAX_ORDER, MAX_ROWS
+from lmtools.parallel import ordered_map
+from lmtools.text.reading import count_lines
+from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.word_table import ABSENT, WordTable
+
+MAX_HEADER_LINES = 10_000
+_TITLE = re.compile(rb"^[ \t]*\\", re.MULTILINE)
+_COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})")
+_RECORD = re.compile(r"# ([a-z][a-z -]{0,30}): (.+)")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Quirks:
+    """What the reader put up with. Some decoders do not."""
+
+    prose: bool = False
+    """Lines before `\\data\\` that are not comments."""
+    declared_counts: list[int] = field(default_factory=list)
+    row_counts: list[int] = field(default_factory=list)
+    positive: int = 0
+    """Log probabilities clearly above zero."""
+    holes: int = 0
+    """N-grams that a longer one needs as its prefix or suffix, and that are not listed."""
+    missing_prefixes: bool = False
+    unsorted: bool = False
+    """Some order is not sorted left to right in the order of the unigrams."""
+    spaces_for_tabs: bool = False
+
+
+@dataclass(frozen=True)
+class ArpaFile:
+    table: Table
+    quirks: Quirks
+    rest: Iterator[bytes]
+    """The blocks after `\\end\\`."""
+    rest_line: int
+    """The number of their first line."""
+
+
+class _Lines:
+    """Blocks of lines, taken a line or a section at a time."""
+
+    def __init__(self, blocks: Iterable[bytes]) -> None:
+        self._blocks = iter(blocks)
+        self._block, self._position = b"", 0
+        self.number = 0
+        """The number of the last line taken."""
+
+    def _available(self) -> bool:
+        if self._position == len(self._block):
+            self._block, self._position = next(self._blocks, b""), 0
+        return bool(self._block)
+
+    def next_line(self) -> str | None:
+        """The next line that is not blank, stripped, or None at the end."""
+        while self._available():
+            start, self._position = self._position, self._block.index(b"\n", self._position) + 1
+            self.number += 1
+            if line := self._block[start : self._position].strip():
+                return line.decode()
+        return None
+
+    def section(self) -> Iterator[tuple[int, bytes]]:
+        """Blocks up to the next line that starts with a backslash, each with its first line's number."""
+        while self._available():
+            block, start = self._block, self._position
+            title = _TITLE.search(block, start) if block.find(b"\\", start) >= 0 else None
+            self._position = title.start() if title else len(block)
+            part = block[start : self._position]
+            first_line, self.number = self.number + 1, self.number + count_lines(part)
+            yield first_line, part
+            if title:
+                return
+
+    def rest(self) -> Iterator[bytes]:
+        while self._available():
+            start, self._position = self._position, len(self._block)
+            yield self._block[start:]
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where the rows of a block are in the file."""
+
+    first_line: int
+    row_count: int
+    blank_lines: Ids
+    """For each blank line, how many rows come before it."""
+
+    def line_of(self, row: int) -> int:
+        return self.first_line + row + int(np.count_nonzero(self.blank_lines <= row))
+
+
+class _Reader:
+    def __init__(self, blocks: Iterable[bytes], name: str, note_order: bool) -> None:
+        self.lines, self.name, self.note_order = _Lines(blocks), name, note_order
+        self.quirks = Quirks()
+        self.record: dict[str, str] = {}
+
+    def fail(self, message: str, line: int | None = None) -> NoReturn:
+        raise FormatError(f"{self.name}:{line or self.lines.number}: {message}")
+
+    def read(self) -> ArpaFile:
+        self.read_preamble()
+        title = self.read_counts()
+        self.expect(title, 1)
+        builder, vocabulary, rank = self.read_unigrams()
+        while (title := self.lines.next_line()) != "\\end\\":
+            order = len(self.quirks.row_counts) + 1
+            self.expect(title, order)
+            self.read_ngrams(order, builder, vocabulary, rank)
+        self.quirks.holes, self.quirks.missing_prefixes = builder.holes, builder.missing_prefixes
+        self.report()
+        return ArpaFile(builder.finish(self.record), self.quirks, self.lines.rest(), self.lines.number + 1)
+
+    def read_preamble(self) -> None:
+        while (line := self.lines.next_line()) != "\\data\\":
+            if line is None and self.lines.number == 0:
+                raise FormatError(f"{self.name}: it is empty, where a model was expected")
+            if line is None or self.lines.number > MAX_HEADER_LINES:
+                raise FormatError(
+                    f"{self.name}: this is not a language model (it has no \\data\\ line); "
+                    "if it is text, make a model of it with `lmtools train`"
+                )
+            if line in ("iARPA", "qARPA") or line.startswith("qARPA "):
+                self.fail(f"this is IRSTLM's {line[:5]} format; convert it with `compile-lm --text=yes`")
+            if line.startswith("\\distance=") and line != "\\distance=0":
+                self.fail("this is palmkit's distant bigram, which only palmkit can score")
+            if entry := _RECORD.fullmatch(line):
+                self.record[entry[1]] = entry[2]
+            self.quirks.prose |= not line.startswith("#")
+
+    def read_counts(self) -> str | None:
+        """Read the `ngram N=COUNT` lines, and return the line after them."""
+        counts = self.quirks.declared_counts
+        while (line := self.lines.next_line()) and (match := _COUNT.fullmatch(line)):
+            if int(match[1]) != len(counts) + 1 or len(counts) == MAX_ORDER:
+                self.fail(f"expected the orders in turn, from 1 to at most {MAX_ORDER}, not {line!r}")
+            counts.append(int(match[2]))
+            if sum(counts) > MAX_ROWS:
+                self.fail(f"it claims {sum(counts):,} n-grams, and the limit is {MAX_ROWS:,}; is it damaged?")
+        return line
+
+    def expect(self, title: str | None, order: int) -> None:
+        if title is None:
+            place = f"{order - 1}-grams" if order > 1 else "header"
+            self.fail(f"the file ends inside the {place}; was the download cut short?")
+        if title != f"\\{order}-grams:":
+            self.fail(f"expected \\{order}-grams:, not {title[:60]!r}; the file is damaged")
+        if order > MAX_ORDER:
+            self.fail(f"the order is above the limit of {MAX_ORDER}")
+
+    def parse(self, order: int, first_line: int, block: bytes) -> tuple[ParsedRows, _Place]:
+        try:
+            rows = parse_rows(block, order)
+        except BadLineError as error:
+            self.fail(str(error), first_line + error.line)
+        count = len(rows.log10_prob)
+        blank_lines = np.empty(0, np.int32)
+        if count != rows.line_count:
+            line_ends = np.flatnonzero(rows.words.data == ord("\n"))
+            has_row = np.zeros(rows.line_count, bool)
+            has_row[np.searchsorted(line_ends, rows.words.start[::order])] = True
+            blank_lines = np.cumsum(has_row, dtype=np.int32)[~has_row]
+        self.quirks.spaces_for_tabs |= count > 0 and b"\t" not in block
+        return rows, _Place(first_line, count, blank_lines)
+
+    def read_unigrams(self) -> tuple[TableBuilder, Vocabulary, Ids]:
+        """The builder, the vocabulary, and each word's place among the file's unigrams."""
+        words, probs, backoffs = WordTable(), [], []
+        for rows, place in ordered_map(lambda part: self.parse(1, *part), self.lines.section()):
+            known = words.size
+            repeats = np.flatnonzero(words.add(rows.words) != np.arange(known, known + place.row_count))
+            if len(repeats):
+                word = rows.words.text(repeats[0])
+                self.fail(f"{word!r} is listed twice; delete one of its lines", place.line_of(repeats[0]))
+            probs.append(rows.log10_prob)
+            backoffs.append(rows.log10_backoff)
+            self.quirks.positive += rows.positive
+        if words.size == 0:
+            self.fail("the model has no words; was the download cut short?")
+        self.quirks.row_counts.append(words.size)
+        vocabulary, new_ids = Vocabulary.sort(words, unk=self.record.pop(UNKNOWN_WORD_KEY, None))
+        rank = np.empty_like(new_ids)
+        rank[new_ids] = np.arange(len(new_ids))
+        builder = TableBuilder(vocabulary, np.concatenate(probs)[rank], np.concatenate(backoffs)[rank])
+        return builder, vocabulary, rank
+
+    def parse_ngrams(
+        self, order: int, vocabulary: Vocabulary, part: tuple[int, bytes]
+    ) -> tuple[ArpaRows, _Place, int]:
+        rows, place = self.parse(order, *part)
+        ids = vocabulary.look_up(rows.words)
+        if len(ids) and ids.min() == ABSENT:
+            index = int(ids.argmin())
+            message = (
+                f"{rows.words.text(index)!r} is not among the 1-grams; add it there, or delete this line"
+            )
+            self.fail(message, place.line_of(index // order))
+        ngrams = np.ascontiguousarray(ids.reshape(-1, order).T)
+        return ArpaRows(ngrams, rows.log10_prob, rows.log10_backoff), place, rows.positive
+
+    def read_ngrams(self, order: int, builder: TableBuilder, vocabulary: Vocabulary, rank: Ids) -> None:
+        pieces, places = [], []
+        for piece, place, positive in ordered_map(
+            partial(self.parse_ngrams, order, vocabulary), self.lines.section()
+        ):
+            pieces.append(piece)
+            places.append(place)
+            self.quirks.positive += positive
+        self.quirks.row_counts.append(sum(place.row_count for place in places))
+        self.quirks.unsorted |= self.note_order and not _follow(pieces, rank)
+        try:
+            builder.add_order(pieces)
+        except DuplicateNgramError as error:
+            row = error.index
+            for place in places:
+                if row < place.row_count:
+                    self.fail(
+                        f"this {order}-gram is listed twice; delete one of its lines", place.line_of(row)
+                    )
+                row -= place.row_count
+
+    def report(self) -> None:
+        quirks = self.quirks
+        for order in range(1, max(len(quirks.declared_counts), len(quirks.row_counts)) + 1):
+            declared, found = (
+                sum(counts[order - 1 : order]) for counts in (quirks.declared_counts, quirks.row_counts)
+            )
+            if declared != found:
+                log.warning(f"{self.name}: the header says {declared} {order}-grams, but there are {found}")
+        if quirks.positive:
+            log.warning(f"{self.name}: {quirks.positive} log probabilities are positive; they are read as 0")
+
+
+@kernel
+def _is_sorted(ngrams: Ids, rank: Ids) -> bool:
+    for i in range(1, ngrams.shape[1]):
+        position = 0
+        while position < len(ngrams) - 1 and ngrams[position, i] == ngrams[position, i - 1]:
+            position += 1
+        if rank[ngrams[position, i]] < rank[ngrams[position, i - 1]]:
+            return False
+    return True
+
+
+def _follow(pieces: list[ArpaRows], rank: Ids) -> bool:
+    """Whether the rows are sorted left to right by their words' ranks."""
+    parts = [piece.ngrams for piece in pieces if piece.ngrams.size]
+    seams = [np.stack([left[:, -1], right[:, 0]], axis=1) for left, right in pairwise(parts)]
+    return all(_is_sorted(ngrams, rank) for ngrams in parts + seams)
+
+
+def read_arpa(blocks: Iterable[bytes], name: str, *, note_order: bool = False) -> ArpaFile:
+    """Read a model from blocks of UTF-8 lines. `name` is for messages.
+
+    `Quirks.unsorted` costs a pass, and is only looked for with `note_order`.
+    """
+    return _Reader(blocks, name, note_order).read()

@@ -1,0 +1,200 @@
+"""Builds a table from n-grams in any order, filling the holes where a prefix or suffix is not listed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from lmtools.kernels import Floats, Ids, Rows, gather, kernel, prefetch_ahead
+from lmtools.model.arpa_writer import ArpaRows
+from lmtools.model.table import LOG10_ZERO, Table
+from lmtools.model.trie import ROOT, Trie, check_size, find_children
+from lmtools.parallel import ROWS_PER_RANGE, map_all, split
+from lmtools.text.vocabulary import Vocabulary
+
+
+class DuplicateNgramError(ValueError):
+    """`index` counts the order's rows as they were given, and names the second of two equal ones."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__(f"row {index} repeats an earlier one")
+        self.index = index
+
+
+@kernel
+def _link(ngrams: Ids, first: Rows, word: Ids, suffixes: Rows, prefix: Rows, suffix: Rows) -> int:
+    """Find each n-gram's prefix and suffix rows, or `ROOT`. Return how many n-grams lack one."""
+    order, count = ngrams.shape
+    for i in range(count):
+        prefix[i] = ngrams[0, i] + 1
+    for position in range(1, order - 1):
+        find_children(0, count, first, word, prefix, ngrams[position], prefix)
+    for i in range(count):
+        prefetch_ahead(suffixes, prefix, i)
+        suffix[i] = ngrams[1, i] + 1 if order == 2 else suffixes[prefix[i]]
+    if order > 2:
+        find_children(0, count, first, word, suffix, ngrams[order - 1], suffix)
+    holes = 0
+    for i in range(count):
+        holes += suffix[i] == ROOT
+    return holes
+
+
+@kernel
+def _first_disorder(prefix: Rows, word: Ids) -> int:
+    """The first row that does not come after the one before it, or 0."""
+    for i in range(1, len(word)):
+        if (np.int64(prefix[i]) << 32) + word[i] <= (np.int64(prefix[i - 1]) << 32) + word[i - 1]:
+            return i
+    return 0
+
+
+@kernel
+def _bucket_starts(keys: Rows, starts: Rows) -> None:
+    """Set the zeroed `starts[k]` to the number of keys below `k`."""
+    for i in range(len(keys)):
+        prefetch_ahead(starts, keys, i)
+        starts[keys[i] + 1] += 1
+    for k in range(1, len(starts)):
+        starts[k] += starts[k - 1]
+
+
+@kernel
+def _distribute(keys: Rows, items: Rows, cursor: Rows, out: Rows) -> None:
+    """One stable counting sort."""
+    for i in range(len(keys)):
+        prefetch_ahead(cursor, keys, i)
+        out[cursor[keys[i]]] = items[i]
+        cursor[keys[i]] += 1
+
+
+def _starts(keys: Rows, key_count: int) -> Rows:
+    starts = np.zeros(key_count + 1, np.int32)
+    _bucket_starts(keys, starts)
+    return starts
+
+
+def _sorted_by(keys: Rows, items: Rows, starts: Rows) -> Rows:
+    out = np.empty_like(items)
+    _distribute(keys, items, starts.copy(), out)
+    return out
+
+
+class TableBuilder:
+    """Takes the rows of each order in turn, from the bigrams up."""
+
+    def __init__(self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats) -> None:
+        """Start with the unigrams' values, by word id."""
+        root = np.zeros(1, np.float32)
+        self._vocabulary = vocabulary
+        self._trie = Trie.of_words(len(vocabulary))
+        self._prob: Floats = np.concatenate([root, log10_prob], dtype=np.float32)
+        self._backoff: Floats = np.concatenate([root, log10_backoff], dtype=np.float32)
+        self.holes = 0
+        """How many n-grams were added because a longer one needs them."""
+        self.missing_prefixes = False
+        """Whether a given n-gram's prefix was among them."""
+
+    def add_order(self, pieces: list[ArpaRows]) -> None:
+        """Add all the rows of the next order, emptying the list. A missing back-off weight is 0."""
+        trie = self._trie
+        ends = np.cumsum([0, *(len(piece.log10_prob) for piece in pieces)])
+        check_size([trie.size + int(ends[-1])])
+        prefix = np.empty(ends[-1], np.int32)
+        suffix = np.empty(trie.size + ends[-1], np.int32)
+
+        def link(index: int) -> int:
+            part = slice(ends[index], ends[index + 1])
+            new_suffix = suffix[trie.size :]
+            return _link(
+                pieces[index].ngrams, trie.first, trie.word, trie.suffix, prefix[part], new_suffix[part]
+            )
+
+        if sum(map_all(link, range(len(pieces)))):
+            self.missing_prefixes |= not prefix.all()
+            self._fill_holes(pieces)
+            return self.add_order(pieces)
+        suffix[: trie.size] = trie.suffix
+        word = np.concatenate([trie.word, *(piece.ngrams[-1] for piece in pieces)])
+        self._prob = np.concatenate([self._prob, *(piece.log10_prob for piece in pieces)])
+        self._backoff = np.concatenate([self._backoff, *(piece.log10_backoff for piece in pieces)])
+        pieces.clear()
+        prefix -= trie.context_count
+        first = _starts(prefix, trie.size - trie.context_count)
+        if _first_disorder(prefix, word[trie.size :]):
+            self._sort(prefix, first, word[trie.size :], suffix[trie.size :])
+        first = np.concatenate([trie.first[:-1], first + np.int32(trie.size)])
+        self._trie = Trie((*trie.starts, len(word)), word, suffix, first)
+        return None
+
+    def finish(self, record: Mapping[str, str]) -> Table:
+        """The table, in which each hole has the probability that backing off gave it."""
+        trie, prob, backoff = self._trie.truncated(self._trie.order), self._prob, self._backoff
+        for order in range(2, trie.order + 1) if self.holes else ():
+            for rows in split(trie.rows(order)):
+                holes = np.flatnonzero(np.isnan(prob[rows.start : rows.stop]))
+                backed_off = backoff[trie.prefixes(rows)[holes]] + prob[trie.suffix[holes + rows.start]]
+                prob[holes + rows.start] = np.maximum(backed_off, LOG10_ZERO)
+        return Table(self._vocabulary, trie, prob, backoff[: trie.context_count].copy(), record)
+
+    def _sort(self, prefix: Rows, first: Rows, word: Ids, suffix: Rows) -> None:
+        """Put the new rows in order: by word, and then stably by prefix."""
+        given = _sorted_by(word, np.arange(len(word), dtype=np.int32), _starts(word, len(self._vocabulary)))
+        given = _sorted_by(gather(prefix, given), given, first)
+        for values in (prefix, word, suffix, self._prob[-len(word) :], self._backoff[-len(word) :]):
+            values[:] = gather(values, given)  # type: ignore[misc]
+        if repeated := _first_disorder(prefix, word):
+            raise DuplicateNgramError(int(given[repeated]))
+
+    def _fill_holes(self, pieces: list[ArpaRows]) -> None:
+        """Build the top order again, with the prefixes and suffixes that `pieces` miss in it."""
+        trie, missing_prefixes = self._trie, self.missing_prefixes
+        sides = [side for piece in pieces for side in (piece.ngrams[:-1], piece.ngrams[1:])]
+        missing = np.concatenate([side[:, trie.find(side) == ROOT] for side in sides], axis=1)
+        missing = missing[:, np.lexsort(missing[::-1])]
+        missing = np.ascontiguousarray(missing[:, np.append(True, np.diff(missing).any(axis=0))])
+        self.holes += missing.shape[1]
+        again = list(_pieces(trie, trie.order, self._prob, self._backoff))
+        zeros = np.zeros(missing.shape[1], np.float32)
+        again.append(ArpaRows(missing, zeros + np.float32("nan"), zeros))
+        size = trie.context_count
+        first = trie.first[: trie.starts[-3] + 1]
+        self._trie = Trie(trie.starts[:-1], trie.word[:size], trie.suffix[:size], first)
+        self._prob, self._backoff = self._prob[:size], self._backoff[:size]
+        self.add_order(again)
+        self.missing_prefixes = missing_prefixes
+
+
+def _pieces(trie: Trie, order: int, prob: Floats, backoff: Floats) -> Iterable[ArpaRows]:
+    for rows in split(trie.rows(order), ROWS_PER_RANGE):
+        part = slice(rows.start, rows.stop)
+        weights = backoff[part] if rows.stop <= len(backoff) else np.zeros(len(rows), np.float32)
+        yield ArpaRows(trie.ngrams(order, rows), prob[part], weights)
+
+
+def respelled(table: Table, spellings: Mapping[str, str]) -> Table:
+    """The same model with some words spelt anew. The words must stay distinct."""
+    words = [spellings.get(word, word) for word in table.vocabulary]
+    unk = table.vocabulary.unk_word
+    vocabulary = Vocabulary.of(words, unk and spellings.get(unk, unk))
+    new_ids = vocabulary.ids(words)
+    orders = (
+        [
+            piece._replace(ngrams=new_ids[piece.ngrams])
+            for piece in _pieces(table.trie, order, table.log10_prob, table.log10_backoff)
+        ]
+        for order in range(1, table.trie.order + 1)
+    )
+    return replace(build_table(vocabulary, orders), record=table.record)
+
+
+def build_table(vocabulary: Vocabulary, orders: Iterable[list[ArpaRows]]) -> Table:
+    """A table of each order's rows. The unigrams must list every word once."""
+    orders = iter(orders)
+    prob, backoff = np.zeros((2, len(vocabulary)), np.float32)
+    for piece in next(orders):
+        prob[piece.ngrams[0]], backoff[piece.ngrams[0]] = piece.log10_prob, piece.log10_backoff
+    builder = TableBuilder(vocabulary, prob, backoff)
+    for pieces in orders:
+        builder.add_order(pieces)
+    return builder.finish({})

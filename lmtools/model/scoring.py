@@ -1,0 +1,87 @@
+"""The back-off rule, applied to a stream of word ids. These kernels are safe on a damaged table."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.kernels import Bytes, Floats, Ids, Rows, inline, kernel, prefetch_ahead
+from lmtools.model.table import Table
+from lmtools.model.trie import ROOT, find_children
+
+START = -2
+"""In a stream: a sentence starts, so the history is `<s>`."""
+
+BREAK = -3
+"""In a stream: the history is empty."""
+
+LOG10_UNLISTED = -100.0
+"""The unigram of a word outside a closed vocabulary, as in KenLM."""
+
+
+class Scores(NamedTuple):
+    """For each id of a stream; both are 0 at `START` and `BREAK`."""
+
+    log10_prob: Floats
+    matched_order: Bytes
+    """The length of the longest listed n-gram that ends in the word."""
+
+
+class Arrays(NamedTuple):
+    """A table, as kernels take it."""
+
+    first: Rows
+    word: Ids
+    log10_prob: Floats
+    log10_backoff: Floats
+    order: int
+    bos: int
+    unk: int
+
+    @classmethod
+    def of(cls, table: Table) -> "Arrays":
+        trie, vocabulary = table.trie, table.vocabulary
+        values = table.log10_prob, table.log10_backoff
+        return cls(trie.first, trie.word, *values, trie.order, vocabulary.bos, vocabulary.unk)
+
+
+@inline
+def listed_as(model: Arrays, word: int) -> int:
+    """The id under which the model lists an entry of a stream, or -1."""
+    if word >= 0:
+        return word
+    return model.bos if word == START else -1 if word == BREAK else model.unk
+
+
+@kernel
+def score_stream(model: Arrays, stream: Ids, scores: Scores, scratch: Rows) -> None:
+    """Score one order at a time, so that cache misses overlap. `scratch` is four rows as long as the stream."""
+    rows, waiting, contexts, words = scratch[0], scratch[1], scratch[2], scratch[3]
+    for i in range(len(stream)):
+        rows[i] = listed_as(model, stream[i]) + 1
+        scores.log10_prob[i], scores.matched_order[i] = 0, stream[i] > START
+    for order in range(2, model.order + 1):
+        # `rows[i]` is the (order − 1)-gram that ends at i, if `matched_order` has got that far.
+        count = 0
+        for i in range(1, len(stream)):
+            prefetch_ahead(model.log10_backoff, rows, i)
+            context = rows[i - 1] * (max(scores.matched_order[i - 1], 1) == order - 1)
+            usable = (ROOT < context < len(model.log10_backoff)) & (stream[i] > START)
+            waiting[count], contexts[count], words[count] = i, context, listed_as(model, stream[i])
+            count += usable
+        find_children(0, count, model.first, model.word, contexts, words, words)
+        for k in range(count):
+            i, found = waiting[k], words[k] != ROOT
+            rows[i] += (words[k] - rows[i]) * found
+            scores.matched_order[i] += (order - scores.matched_order[i]) * found
+            scores.log10_prob[i] = (scores.log10_prob[i] + model.log10_backoff[contexts[k]]) * (not found)
+    for i in range(len(stream)):
+        prefetch_ahead(model.log10_prob, rows, i)
+        if stream[i] > START:
+            scores.log10_prob[i] += model.log10_prob[rows[i]] if rows[i] != ROOT else LOG10_UNLISTED
+
+
+def score_ids(model: Arrays, stream: Ids) -> Scores:
+    """The scores of word ids, `ABSENT`, `START` and `BREAK`."""
+    scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
+    score_stream(model, stream, scores, np.empty((4, len(stream)), np.int32))
+    return scores

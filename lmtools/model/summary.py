@@ -1,0 +1,14 @@
+"""The summary that commands give of the model they made."""
+
+import logging
+from collections.abc import Sequence
+from itertools import zip_longest
+
+log = logging.getLogger(__name__)
+
+
+def log_kept(kept: Sequence[int], before: Sequence[int] = ()) -> None:
+    """A line for each order: how many n-grams it has and, if that is fewer, how many it had."""
+    for order, (count, total) in enumerate(zip_longest(kept, before, fillvalue=0), 1):
+        share = f" of {total:,} ({count / total:.1%})" if count < total else ""
+        log.info(f"{order}-grams: {count:,}{share}")

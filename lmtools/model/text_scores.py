@@ -1,0 +1,90 @@
+"""Scores text a block at a time, on all cores, in constant memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from lmtools.kernels import Flags, Ids, kernel
+from lmtools.model.scoring import BREAK, START, Scores
+from lmtools.parallel import ordered_map
+from lmtools.text.segmenter import Segmenter
+from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
+from lmtools.text.sources import Text
+from lmtools.text.tokenised import Lang, token_blocks
+from lmtools.text.tokens import Tokens, scan
+from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.word_table import ABSENT
+
+if TYPE_CHECKING:
+    from lmtools.model.language_model import LanguageModel
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Framing:
+    """How lines become sentences."""
+
+    bos: bool = True
+    eos: bool = True
+    keep_blank: bool = False
+    """Whether a line with no words is scored, as `<s> </s>`."""
+    trace: bool = False
+    """Whether `Sentences.source` is needed."""
+
+    def markers(self, vocabulary: Vocabulary) -> Markers:
+        end = NOTHING if vocabulary.eos == ABSENT else vocabulary.eos
+        return Markers(
+            START, end, START if self.bos else BREAK, end if self.eos else NOTHING, self.keep_blank
+        )
+
+
+@dataclass(frozen=True)
+class ScoredBlock:
+    tokens: Tokens
+    sentences: Sentences
+    scores: Scores
+    oov: Flags
+    """For each of `sentences.ids`: whether it is outside the vocabulary, or is the unknown word itself."""
+
+
+@kernel
+def _reverse_sentences(stream: Ids, eos: int, values: Ids) -> None:
+    """Reverse the part of `values` that belongs to each sentence's words."""
+    begin = 0
+    for end in range(len(stream) + 1):
+        if end == len(stream) or stream[end] <= START or stream[end] == eos != ABSENT:
+            for k in range((end - begin) // 2):
+                values[begin + k], values[end - 1 - k] = values[end - 1 - k], values[begin + k]
+            begin = end + 1
+
+
+def encode_block(model: "LanguageModel", block: bytes, framing: Framing) -> tuple[Tokens, Sentences]:
+    """Whole lines of tokens as the stream that the model scores. A backward model's sentences are reversed."""
+    tokens, vocabulary = scan(block), model.vocabulary
+    sentences = frame(tokens, vocabulary.look_up(tokens), framing.markers(vocabulary), trace=framing.trace)
+    if model.is_backward:
+        for values in (sentences.source, sentences.ids)[not framing.trace :]:
+            _reverse_sentences(sentences.ids, vocabulary.eos, values)
+    return tokens, sentences
+
+
+def score_block(model: "LanguageModel", block: bytes, framing: Framing) -> ScoredBlock:
+    tokens, sentences = encode_block(model, block, framing)
+    oov = (sentences.ids == ABSENT) | (sentences.ids == model.vocabulary.unk)
+    return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), oov)
+
+
+def blocks_for(
+    model: "LanguageModel", text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False
+) -> Iterator[bytes]:
+    """The text as blocks of tokens. Unless `lang` is given, it is segmented as the model's training text was."""
+    lang = Segmenter.from_record(model.record) if lang is None else lang
+    return token_blocks(text, lang, encoding, keep_lines=keep_lines)
+
+
+def map_scores(
+    reduce: Callable[[ScoredBlock], T], model: "LanguageModel", blocks: Iterator[bytes], framing: Framing
+) -> Iterator[T]:
+    """`reduce` of each block's scores, in order."""
+    return ordered_map(lambda block: reduce(score_block(model, block, framing)), blocks)

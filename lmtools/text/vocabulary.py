@@ -1,0 +1,158 @@
+"""A model's words, numbered in byte order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.kernels import Bytes, Ids, Longs, inline, kernel, prefetch_ahead
+from lmtools.text.tokens import PADDING, SPACE, Tokens, scan
+from lmtools.text.word_table import ABSENT, WordTable, index_words, look_up
+
+BOS = "<s>"
+EOS = "</s>"
+UNKNOWN_WORDS = ("<unk>", "<UNK>", "[unk]")
+"""The usual spellings of the unknown word. Where a model lists several, the first is taken for it."""
+
+
+@inline
+def _precedes(data: Bytes, start: int, other_start: int) -> bool:
+    """Byte order. The space after a word sorts before any byte of a longer word."""
+    while data[start] == data[other_start] and data[start] != SPACE:
+        start += 1
+        other_start += 1
+    return bool(data[start] < data[other_start])
+
+
+@kernel
+def _leading_bytes(data: Bytes, offsets: Longs, words: Ids, keys: Longs) -> None:
+    """A key that sorts as each word's first seven bytes do."""
+    for i in range(len(words)):
+        start, end = offsets[words[i]], offsets[words[i] + 1] - 1
+        key = 0
+        for position in range(start, start + 7):
+            key = key << 8 | (data[position] if position < end else 0)
+        keys[i] = key
+
+
+@kernel
+def _sort_ties(data: Bytes, offsets: Longs, keys: Longs, words: Ids, spare: Ids) -> None:
+    """Merge-sort each run of words that have the same key."""
+    start = 0
+    for stop in range(1, len(words) + 1):
+        if stop < len(words) and keys[stop] == keys[start]:
+            continue
+        width = 1
+        while width < stop - start:
+            for low in range(start, stop - width, 2 * width):
+                middle, high = low + width, min(low + 2 * width, stop)
+                left, right = low, middle
+                for i in range(low, high):
+                    if right == high or (
+                        left < middle and _precedes(data, offsets[words[left]], offsets[words[right]])
+                    ):
+                        spare[i] = words[left]
+                        left += 1
+                    else:
+                        spare[i] = words[right]
+                        right += 1
+                for i in range(low, high):
+                    words[i] = spare[i]
+            width *= 2
+        start = stop
+
+
+@kernel
+def _copy_words(data: Bytes, offsets: Longs, words: Ids, out: Bytes, out_offsets: Longs) -> None:
+    for i in range(len(words)):
+        prefetch_ahead(offsets, words, i)
+        for k in range(out_offsets[i + 1] - out_offsets[i]):
+            out[out_offsets[i] + k] = data[offsets[words[i]] + k]
+
+
+class Vocabulary:
+    """Distinct words in byte order. Word `i` and a space are `data[offsets[i]:offsets[i+1]]`.
+
+    `bos`, `eos` and `unk` are ids, or `ABSENT`.
+    """
+
+    def __init__(self, data: Bytes, offsets: Longs, unk: str | None = None, slots: Longs | None = None):
+        self.data = data
+        self.offsets = offsets
+        self.slots = index_words(data, offsets, len(self), len(self)) if slots is None else slots
+        self.bos, self.eos = self.id(BOS), self.id(EOS)
+        spellings = [unk, *UNKNOWN_WORDS] if unk else UNKNOWN_WORDS
+        self.unk_word = next((word for word in spellings if word in self), None)
+        self.unk = self.id(self.unk_word) if self.unk_word else ABSENT
+
+    @classmethod
+    def sort(
+        cls, table: WordTable, words: Ids | None = None, unk: str | None = None
+    ) -> tuple["Vocabulary", Ids]:
+        """The vocabulary of a table, or of some `words` in it; and each old id's new one, or `ABSENT`."""
+        words = np.arange(table.size, dtype=np.int32) if words is None else words.astype(np.int32)
+        keys = np.empty(len(words), np.int64)
+        _leading_bytes(table.data, table.offsets, words, keys)
+        by_key = np.argsort(keys)
+        words = words[by_key]
+        _sort_ties(table.data, table.offsets, keys[by_key], words, np.empty_like(words))
+        offsets = np.zeros(len(words) + 1, np.int64)
+        np.cumsum(np.diff(table.offsets[: table.size + 1])[words], out=offsets[1:])
+        data = np.zeros(offsets[-1] + len(PADDING), np.uint8)
+        _copy_words(table.data, table.offsets, words, data, offsets)
+        new_ids = np.full(table.size, ABSENT, np.int32)
+        new_ids[words] = np.arange(len(words), dtype=np.int32)
+        return cls(data, offsets, unk), new_ids
+
+    @classmethod
+    def of(cls, words: Iterable[str], unk: str | None = None) -> "Vocabulary":
+        """The vocabulary of some words, which may repeat."""
+        table = WordTable()
+        table.add_words(" ".join(words).replace("\n", " ").encode())
+        return cls.sort(table, unk=unk)[0]
+
+    @classmethod
+    def union(cls, parts: Sequence["Vocabulary"], unk: str | None = None) -> tuple["Vocabulary", list[Ids]]:
+        """The vocabulary of all the parts' words, and for each part its words' new ids, which rise."""
+        table = WordTable()
+        ids = [table.add_words(part.spelling()) for part in parts]
+        vocabulary, new_ids = cls.sort(table, unk=unk)
+        return vocabulary, [new_ids[part_ids] for part_ids in ids]
+
+    def spelling(self) -> bytes:
+        """All the words, each followed by a space."""
+        return self.data[: -len(PADDING)].tobytes()
+
+    def look_up(self, tokens: Tokens) -> Ids:
+        """The id of each token: a word's, `ABSENT` or `LINE_END`."""
+        return look_up(tokens, self.data, self.offsets, self.slots)
+
+    def ids(self, words: Sequence[str]) -> Ids:
+        """The id of each word, or `ABSENT`."""
+        ids = self.look_up(scan(" ".join(words).encode()))
+        if len(ids) != len(words):
+            raise UsageError("a word cannot be empty or hold white space")
+        return ids
+
+    def id(self, word: str) -> int:
+        """The id of a word, or `ABSENT`."""
+        ids = self.look_up(scan(word.encode()))
+        return max(int(ids[0]), ABSENT) if len(ids) == 1 else ABSENT
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The words as strings, by id."""
+        return self.spelling().decode(errors="replace").split(" ")[:-1]
+
+    def __getitem__(self, word: int) -> str:
+        return self.data[self.offsets[word] : self.offsets[word + 1] - 1].tobytes().decode(errors="replace")
+
+    def __contains__(self, word: str) -> bool:
+        return self.id(word) != ABSENT
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1

@@ -1,0 +1,32 @@
+"""Lists of words, such as a fixed vocabulary."""
+
+import os
+from collections.abc import Iterable
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.text.reading import File, display_name
+from lmtools.text.sources import split_tokens, text_lines
+
+WordList = File | Iterable[str]
+"""A file with a word at the start of each line, or the words themselves."""
+
+
+def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
+    """The distinct words of a list, in order.
+
+    Only a line's first field counts, so a lexicon or a list of counts serves as well. A line that starts with
+    `## ` is a comment. Kaldi's symbol table, known by its first line `<eps> 0`, loses `<eps>` and `#0`.
+    """
+    if not isinstance(source, str | os.PathLike):
+        words = list(source)
+        if bad := [word for word in words if split_tokens(word) != [word]]:
+            raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
+        return list(dict.fromkeys(words))
+    rows = [fields for line in text_lines(source, encoding) if (fields := split_tokens(line))]
+    rows = [fields for fields in rows if fields[0] != "##"]
+    if not rows:
+        raise FormatError(f"{display_name(source)}: no words; put one word on each line")
+    if len(rows) == 1 and len(rows[0]) > 1:
+        raise FormatError(f"{display_name(source)}: all its words are on one line; put one word on each line")
+    symbols = {"<eps>", "#0"} if rows[0] == ["<eps>", "0"] else set()
+    return list(dict.fromkeys(fields[0] for fields in rows if fields[0] not in symbols))
