@@ -16,8 +16,8 @@ from lmtools.speech.transcripts import (
     Transcripts,
     fold,
     read_transcripts,
+    source_name,
     strip_punctuation,
-    transcripts_name,
 )
 
 log = logging.getLogger(__name__)
@@ -85,12 +85,12 @@ def wer(
         words = (strip_punctuation(text) if ignore_punctuation else text).split()
         return " ".join("".join(words) if unit == "char" else words)
 
-    name = transcripts_name(reference, "the reference")
+    name = source_name(reference, "the reference")
     truth = read_transcripts(reference, encoding)
     systems = []
     for source in [hypothesis] if baseline is None else [hypothesis, baseline]:
         systems.append(read_transcripts(source, encoding))
-        truth = shared_ids(truth, name, systems[-1], transcripts_name(source, "the hypothesis"), partial)
+        truth = shared_ids(truth, name, systems[-1], source_name(source, "the hypothesis"), partial)
     ids = sorted(truth)
     expected = [units(truth[utterance]) for utterance in ids]
     lengths = np.array([len(text.split()) for text in expected])

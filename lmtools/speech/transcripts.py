@@ -31,8 +31,8 @@ def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, 
     return texts
 
 
-def transcripts_name(source: Transcripts, role: str) -> str:
-    """The file's name in messages, or else the role that the transcripts play."""
+def source_name(source: object, role: str) -> str:
+    """The file's name in messages, or else, for an input in memory, its role."""
     return display_name(source) if isinstance(source, str | os.PathLike) else role
 
 

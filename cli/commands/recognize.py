@@ -1,0 +1,101 @@
+"""`lmtools recognize`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli.options import Encoding, Jobs, Output, Quiet, inputs, model_output
+from lmtools.errors import UsageError
+
+_EXAMPLE = "lmtools recognize model.arpa recordings/"
+_SCREENING = "Screening"
+
+
+def command(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[MODEL] AUDIO...",
+            help="The model, unless --grammar or --screen is given; then WAV or FLAC files, or folders.",
+            readable=False,
+        ),
+    ],
+    grammar: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A JSGF file or a Julian .grammar, in place of a model."),
+    ] = None,
+    dictionary: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Lines of a word and its phones. Default: US English.")
+    ] = None,
+    acoustic_model: Annotated[
+        str | None, typer.Option(metavar="DIR", help="A pocketsphinx acoustic model. Default: US English.")
+    ] = None,
+    missing_words: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the words that the dictionary lacks here.")
+    ] = None,
+    screen: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PROMPTS",
+            help="List the recordings that probably differ from these `id text` lines.",
+            readable=False,
+            rich_help_panel=_SCREENING,
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            help="The lowest score to list; -inf lists all. Default: 35.", rich_help_panel=_SCREENING
+        ),
+    ] = None,
+    partial: Annotated[
+        bool,
+        typer.Option("--partial", help="Allow unpaired prompts and recordings.", rich_help_panel=_SCREENING),
+    ] = False,
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> None:
+    """Recognise speech with a model or a grammar, and write `id text` lines.
+
+    Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
+    """
+    from lmtools.speech import screening
+    from lmtools.speech.recognition import recognize
+    from lmtools.speech.transcripts import transcript_lines
+    from lmtools.text.writing import write_lines
+
+    if output != "-":
+        model_output(output, _EXAMPLE)
+    if screen is not None:
+        if grammar or missing_words:
+            raise UsageError("--screen takes neither --grammar nor --missing-words")
+        suspects = screening.screen(
+            inputs([screen], "lmtools recognize --screen prompts.txt recordings/")[0],
+            files,
+            threshold=screening.THRESHOLD if threshold is None else threshold,
+            dictionary=dictionary,
+            acoustic_model=acoustic_model,
+            partial=partial,
+            encoding=encoding,
+            jobs=jobs,
+        )
+        write_lines(output, (f"{one.id}\t{one.score}\t{one.prompt}\t{one.heard}" for one in suspects))
+        return
+    if threshold is not None or partial:
+        raise UsageError("--threshold and --partial go with --screen PROMPTS")
+    if grammar is None and len(files) < 2:
+        raise UsageError(f"name a model and then the audio, as in: {_EXAMPLE}")
+    texts = recognize(
+        None if grammar else inputs(files[:1], _EXAMPLE)[0],
+        files if grammar else files[1:],
+        grammar=grammar,
+        dictionary=dictionary,
+        acoustic_model=acoustic_model,
+        missing_words=missing_words,
+        encoding=encoding,
+        jobs=jobs,
+    )
+    write_lines(output, transcript_lines(texts))

@@ -1,0 +1,105 @@
+"""Recordings, turned into what a recogniser takes: one channel of 16-bit samples at its own rate."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.speech.folders import files_under, utterance_ids
+from lmtools.speech.listing import first_few
+from lmtools.text.reading import File
+
+log = logging.getLogger(__name__)
+
+Audio = File | Iterable[File] | Mapping[str, File]
+"""A recording or a folder of them; several of either; or the recording of each utterance id."""
+
+Samples = NDArray[np.int16]
+
+AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
+MAX_HOURS = 6
+MIN_RATE = 4000
+MAX_UTTERANCE_S = 60
+PAUSE_S = 0.2
+
+
+def find_recordings(audio: Audio) -> dict[str, Path]:
+    """The recording of each utterance id, sorted by id."""
+    if isinstance(audio, Mapping):
+        recordings = {utterance: Path(file) for utterance, file in sorted(audio.items())}
+    else:
+        paths = [audio] if isinstance(audio, str | os.PathLike) else audio
+        recordings = utterance_ids([file for path in paths for file in _recordings_in(path)])
+    if not recordings:
+        raise LmtoolsError("no recordings were given; name WAV or FLAC files, or a folder of them")
+    return recordings
+
+
+def _recordings_in(path: File) -> list[Path]:
+    files = files_under(path)
+    if not os.path.isdir(path):
+        return files
+    recordings = [file for file in files if file.suffix.lower() in AUDIO_SUFFIXES]
+    if not recordings:
+        raise LmtoolsError(f"{path}: this folder has no WAV or FLAC files")
+    if others := [file.name for file in files if file.suffix.lower() not in AUDIO_SUFFIXES]:
+        log.info("%s: not read as audio: %s", path, first_few(others, 3))
+    return recordings
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    import soundfile
+
+    try:
+        with open(file, "rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
+            if sound.samplerate < MIN_RATE or sound.frames > MAX_HOURS * 3600 * sound.samplerate:
+                raise FormatError(
+                    f"{file}: it is over {MAX_HOURS} hours long, or sampled below {MIN_RATE} Hz; "
+                    "split it or save it again"
+                )
+            yield sound
+    except OSError as error:
+        raise LmtoolsError(f"{file}: cannot read it: {error.strerror}") from None
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.rstrip(".")
+        raise FormatError(f"{file}: not audio, or damaged ({cause}); save it as WAV or FLAC") from None
+
+
+def read_header(file: Path) -> tuple[float, int]:
+    """A recording's length in seconds, and its sample rate."""
+    with _opened(file) as sound:
+        return sound.frames / sound.samplerate, sound.samplerate
+
+
+def read_samples(file: Path, rate: int) -> Samples:
+    """The mean of a recording's channels, at the given rate. It is scaled down rather than clipped."""
+    import soxr
+
+    with _opened(file) as sound:
+        resampler = soxr.ResampleStream(sound.samplerate, rate, 1)
+        parts = []
+        while len(block := sound.read(1 << 16, "float32", always_2d=True)):
+            mono = np.nan_to_num(block).mean(axis=1)
+            parts.append(mono if sound.samplerate == rate else resampler.resample_chunk(mono))
+        parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    wave = np.concatenate(parts)
+    wave *= 32768 / max(1, np.abs(wave).max(initial=0))
+    return np.asarray(wave.round(out=wave).clip(-32768, 32767, out=wave), np.int16)
+
+
+def split_at_pauses(samples: Samples, rate: int) -> Iterator[Samples]:
+    """Pieces of at most `MAX_UTTERANCE_S`, each cut at the quietest moment after its first quarter."""
+    longest, pause = MAX_UTTERANCE_S * rate, int(PAUSE_S * rate)
+    while len(samples) > longest:
+        energy = np.cumsum(np.square(samples[longest // 4 : longest], dtype=np.int64))
+        cut = longest // 4 + int(np.argmin(energy[pause:] - energy[:-pause])) + pause // 2
+        yield samples[:cut]
+        samples = samples[cut:]
+    yield samples

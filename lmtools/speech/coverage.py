@@ -1,0 +1,207 @@
+"""Phonetically rich prompts: a greedy choice of the sentences that add the most phone contexts."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools import progress
+from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.kernels import Ids, Longs, inline, kernel
+from lmtools.parallel import ordered_map, over_rows, using_jobs
+from lmtools.speech.lexicon import Lexicon, read_lexicon
+from lmtools.text.reading import File
+from lmtools.text.sources import Text, text_blocks, text_name
+from lmtools.text.tokens import scan
+from lmtools.text.word_table import LINE_END, WordTable
+
+log = logging.getLogger(__name__)
+
+CONTEXT_PHONES = {"diphones": 2, "triphones": 3}
+MAX_PHONES = 512
+
+_COVERED = np.iinfo(np.int64).max
+_UNUSABLE = -1
+
+
+class _Sentences(NamedTuple):
+    """Sentence `s` is `words[starts[s]:starts[s+1] - 1]`. Word `w` is `phones[offsets[w]:offsets[w+1]]`."""
+
+    words: Ids
+    starts: Longs
+    phones: Ids
+    offsets: Longs
+
+
+def select_covering(
+    text: Text,
+    *,
+    lexicon: File | None = None,
+    count: int,
+    cover: str = "triphones",
+    max_words: int | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> list[str]:
+    """`count` different lines of the text, each adding the most diphones or triphones to those before it.
+
+    Contexts run across words, by each word's first pronunciation in `lexicon` (default: pocketsphinx's
+    English). Ties go to the shorter line. Once every context is covered, the next lines cover them again.
+    """
+    if cover not in CONTEXT_PHONES:
+        raise UsageError(f"--cover takes diphones or triphones, not {cover!r}")
+    if count < 1 or (max_words is not None and max_words < 1):
+        raise UsageError("--count and --max-words take numbers from 1, as in --count 500")
+    with using_jobs(jobs):
+        dictionary = read_lexicon(lexicon, encoding)
+        blocks, table, pieces = [], WordTable(), [np.array([LINE_END], np.int32)]
+        for block, tokens in ordered_map(lambda block: (block, scan(block)), text_blocks(text, encoding)):
+            blocks.append(block)
+            pieces.append(table.add(tokens))
+        first_lines = list(
+            accumulate((np.count_nonzero(piece == LINE_END) for piece in pieces[1:]), initial=0)
+        )
+        words = np.concatenate(pieces)
+        del pieces
+        phones, offsets, sizes = _pronounce(table.words().decode().split(" ")[:-1], dictionary)
+        sentences = _Sentences(words, np.flatnonzero(words == LINE_END) + 1, phones, offsets)
+        lengths = np.empty(len(sentences.starts) - 1, np.int32)
+        over_rows(_measure, range(len(lengths)), sentences, sizes, lengths)
+        if unknown := np.count_nonzero(lengths == _UNUSABLE):
+            log.info("Passed over %s sentences with words that %s lacks", f"{unknown:,}", dictionary.name)
+        if max_words is not None:
+            lengths[np.diff(sentences.starts) - 1 > max_words] = _UNUSABLE
+
+        def line(sentence: int) -> str:
+            block = bisect_right(first_lines, sentence) - 1
+            ends = np.flatnonzero(np.frombuffer(b"\n" + blocks[block], np.uint8) == ord("\n"))
+            start, stop = ends[sentence - first_lines[block] :][:2]
+            return blocks[block][start : stop - 1].decode().strip()
+
+        chosen: dict[tuple[str, ...], str] = {}
+        cover_all = _Cover(sentences, lengths, CONTEXT_PHONES[cover])
+        with progress.task("Choosing sentences", count) as advance:
+            for sentence in cover_all.best_first():
+                if (key := tuple((found := line(sentence)).split())) not in chosen:
+                    chosen[key] = found
+                    cover_all.take(sentence)
+                    advance(1)
+                    if len(chosen) == count:
+                        break
+    if not chosen:
+        raise LmtoolsError(
+            f"{text_name(text)}: no sentence will do; each needs {CONTEXT_PHONES[cover]} phones or more, "
+            f"and only words of {dictionary.name}"
+        )
+    if len(chosen) < count:
+        log.warning("only %s different sentences can be used", f"{len(chosen):,}")
+    log.info("Chose %s sentences, which cover %s %s", f"{len(chosen):,}", f"{cover_all.covered:,}", cover)
+    return list(chosen.values())
+
+
+def _pronounce(tokens: list[str], lexicon: Lexicon) -> tuple[Ids, Longs, Ids]:
+    """All the tokens' phone numbers; where each token's start; and how many each has, or `_UNUSABLE`."""
+    spelt: list[str] = []
+    sizes = []
+    for token in tokens:
+        words = [token] if token in lexicon.entries else lexicon.spoken_words(token)
+        if token in ("<s>", "</s>"):
+            sizes.append(0)
+        elif token != "<unk>" and all(word in lexicon.entries for word in words):
+            before = len(spelt)
+            for word in words:
+                spelt += lexicon.entries[word][0].split()
+            sizes.append(len(spelt) - before)
+        else:
+            sizes.append(_UNUSABLE)
+    numbers = {phone: number for number, phone in enumerate(dict.fromkeys(spelt))}
+    if len(numbers) > MAX_PHONES:
+        raise FormatError(f"{lexicon.name}: over {MAX_PHONES} different phones; put spaces between phones")
+    offsets = np.cumsum(np.maximum([0, *sizes], 0))
+    return np.fromiter(map(numbers.__getitem__, spelt), np.int32), offsets, np.array(sizes, np.int32)
+
+
+class _Cover:
+    """Lazy greedy covering. A sentence's gain only falls, so its last gain bounds its next."""
+
+    def __init__(self, sentences: _Sentences, lengths: Ids, width: int) -> None:
+        self._sentences, self._lengths, self._width = sentences, lengths, width
+        self._bits = int(sentences.phones.max(initial=1)).bit_length()
+        # Per context: `_COVERED`, or the number of the last visit to a sentence that has it.
+        self._marks = np.zeros(1 << (self._bits * width), np.int64)
+        self._earlier_rounds = np.zeros(len(self._marks), np.bool_)
+        self._visit = 1
+
+    @property
+    def covered(self) -> int:
+        return int(np.count_nonzero(self._earlier_rounds | (self._marks == _COVERED)))
+
+    def take(self, sentence: int) -> None:
+        _cover(self._sentences, sentence, self._width, self._bits, self._marks)
+
+    def best_first(self) -> Iterator[int]:
+        """Each sentence that has a context, once: always the one that adds most to those taken."""
+        unused = self._lengths >= self._width
+        while unused.any():
+            bounds = (self._lengths - np.int32(self._width - 1)) * unused
+            while (level := int(bounds.max())) > 0:
+                tied = np.flatnonzero(bounds == level)
+                tied = tied[np.argsort(self._lengths[tied], kind="stable")]
+                while len(tied):
+                    passed = _find(
+                        self._sentences, tied, self._width, self._bits, self._marks, self._visit, bounds
+                    )
+                    self._visit += passed + 1
+                    if passed < len(tied):
+                        bounds[tied[passed]] = unused[tied[passed]] = 0
+                        yield int(tied[passed])
+                    tied = tied[passed + 1 :]
+            self._earlier_rounds |= self._marks == _COVERED
+            self._marks[:] = 0
+
+
+@kernel
+def _measure(start: int, stop: int, sentences: _Sentences, sizes: Ids, lengths: Ids) -> None:
+    """Each sentence's number of phones, or `_UNUSABLE`."""
+    for sentence in range(start, stop):
+        total = least = 0
+        for position in range(sentences.starts[sentence], sentences.starts[sentence + 1] - 1):
+            size = sizes[sentences.words[position]]
+            total, least = total + size, min(least, size)
+        lengths[sentence] = _UNUSABLE if least == _UNUSABLE else total
+
+
+@inline
+def _mark(sentences: _Sentences, sentence: int, width: int, bits: int, marks: Longs, mark: int) -> int:
+    """Raise the marks of a sentence's contexts to `mark`, and count those that were lower."""
+    context = seen = gain = 0
+    for position in range(sentences.starts[sentence], sentences.starts[sentence + 1] - 1):
+        word = np.uint32(sentences.words[position])
+        for index in range(sentences.offsets[word], sentences.offsets[word + 1]):
+            context = (context << bits | sentences.phones[np.uint64(index)]) & (len(marks) - 1)
+            seen += 1
+            if seen >= width:
+                gain += marks[context] < mark
+                marks[context] = max(marks[context], mark)
+    return gain
+
+
+@kernel
+def _cover(sentences: _Sentences, sentence: int, width: int, bits: int, marks: Longs) -> None:
+    _mark(sentences, sentence, width, bits, marks, _COVERED)
+
+
+@kernel
+def _find(
+    sentences: _Sentences, tied: Longs, width: int, bits: int, marks: Longs, visit: int, bounds: Ids
+) -> int:
+    """The index of the first tied sentence that still gains its bound. Those before it get new bounds."""
+    for i in range(len(tied)):
+        gain = _mark(sentences, tied[i], width, bits, marks, visit + i)
+        if gain == bounds[tied[i]]:
+            return i
+        bounds[tied[i]] = gain
+    return len(tied)

@@ -1,0 +1,103 @@
+"""Pronunciation dictionaries: a word and its phones on each line, or SpeechDat's LEXICON.TBL."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from lmtools.errors import FormatError
+from lmtools.speech.extra import require_speech_extra
+from lmtools.speech.transcripts import fold, strip_punctuation
+from lmtools.text.reading import File, display_name
+from lmtools.text.sources import text_lines
+
+Entries = dict[str, list[str]]
+
+# "word(2)" in Sphinx; then a probability in Kaldi's lexiconp.txt, or the printed form in Julius.
+_NOT_PRONUNCIATION = re.compile(r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|\[\S*\][ \t]+(?=\S))?")
+_COLUMN_TITLE = re.compile(r"freq|count|pron|phon|sampa|transcr", re.I)
+_SAMPA_PROSODY = {".", "-", "$", "#", "'"}
+
+
+class Lexicon:
+    """Each word's pronunciations, in the file's order. One is a string of phones with spaces between."""
+
+    def __init__(self, entries: Mapping[str, Sequence[str]], name: str = "the dictionary") -> None:
+        self.entries = entries
+        self.name = name
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        """The first entry of each folded spelling, where that differs from the entry's own."""
+        return {folded: word for word in reversed(list(self.entries)) if (folded := fold(word)) != word}
+
+    def headword(self, word: str) -> str | None:
+        """The entry for a word: as it is spelt or, failing that, in another case."""
+        if word in self.entries:
+            return word
+        return folded if (folded := fold(word)) in self.entries else self._folded.get(folded)
+
+    def pronunciations(self, word: str) -> Sequence[str]:
+        """Those of the word's entry. Empty if it has none."""
+        return self.entries.get(self.headword(word) or "", ())
+
+    def spoken_words(self, text: str) -> list[str]:
+        """The headwords of printed text, which may have capitals and punctuation. Unknown words stay."""
+        words = []
+        for token in text.split():
+            parts = [token] if token.isalpha() or self.headword(token) else strip_punctuation(token).split()
+            words += [self.headword(part) or part for part in parts]
+        return words
+
+    def sphinx_lines(self) -> Iterator[str]:
+        """The lines of a pocketsphinx dictionary."""
+        for word, pronunciations in self.entries.items():
+            for number, phones in enumerate(pronunciations, 1):
+                yield f"{word} {phones}" if number == 1 else f"{word}({number}) {phones}"
+
+
+def read_lexicon(file: File | None = None, encoding: str = "utf-8") -> Lexicon:
+    """Read a dictionary; by default pocketsphinx's English one. A .tbl file is a SpeechDat table."""
+    name = "pocketsphinx's English dictionary" if file is None else display_name(file)
+    if file is None:
+        require_speech_extra("the English dictionary", "pocketsphinx")
+        from pocketsphinx import get_model_path
+
+        file, encoding = get_model_path("en-us/cmudict-en-us.dict"), "utf-8"
+    parse = _table_entries if ".tbl" in map(str.lower, Path(file).suffixes) else _line_entries
+    if not (entries := parse(text_lines(file, encoding), name)):
+        raise FormatError(f"{name}: no pronunciations; expected lines like 'tea T IY'")
+    return Lexicon(entries, name)
+
+
+def _line_entries(lines: Iterable[str], name: str) -> Entries:
+    """Alternatives repeat `word`, or are `word(2)`. Comments start with `;;` or `##`, or follow ` # `."""
+    entries: Entries = {}
+    for number, line in enumerate(lines, 1):
+        if "(" in line or "." in line or "[" in line:
+            line = _NOT_PRONUNCIATION.sub(r"\1 ", line)
+        fields = line.partition(" # ")[0].split()
+        if not fields or fields[0].startswith((";;", "##")):
+            continue
+        if len(fields) == 1:
+            raise FormatError(f"{name}:{number}: {fields[0][:40]!r} has no phones; write it like 'tea T IY'")
+        entries.setdefault(fields[0], []).append(" ".join(fields[1:]))
+    return entries
+
+
+def _table_entries(lines: Iterable[str], name: str) -> Entries:
+    """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA, less stress marks."""
+    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    # 2, 6 and 9 are SAMPA vowels, so one row cannot tell whether a number is a frequency.
+    numbered = sum(len(row) > 2 and (row[1].strip() or "0").isdigit() for _, row in rows)
+    first_column = 2 if 2 * numbered >= len(rows) else 1
+    if rows and _COLUMN_TITLE.search("\t".join(rows[0][1][1:])):
+        del rows[0]
+    entries: Entries = {}
+    for number, row in rows:
+        cells = (cell.replace('"', "").replace("%", "").split() for cell in row[first_column:])
+        pronunciations = [" ".join(phone for phone in cell if phone not in _SAMPA_PROSODY) for cell in cells]
+        if not (row[0].strip() and any(pronunciations)):
+            raise FormatError(f"{name}:{number}: expected a word, its frequency and its phones, between tabs")
+        entries.setdefault("_".join(row[0].split()), []).extend(filter(None, pronunciations))
+    return entries

@@ -1,0 +1,195 @@
+"""Finds the recordings that differ from their prompts.
+
+Each is decoded twice: as its prompt, and as the likeliest reading that departs from the prompt in one place.
+The log likelihood ratio of the two ranks the recordings.
+"""
+
+import logging
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from lmtools.errors import LmtoolsError, UsageError
+from lmtools.parallel import using_jobs
+from lmtools.speech.audio import Audio, Samples
+from lmtools.speech.decoders import Decoder, Recordings
+from lmtools.speech.error_rates import shared_ids
+from lmtools.speech.lexicon import Lexicon, read_lexicon
+from lmtools.speech.listing import first_few
+from lmtools.speech.sphinx_worker import Arc, chain_arcs
+from lmtools.speech.transcripts import Transcripts, read_transcripts, source_name
+from lmtools.text.reading import File
+
+log = logging.getLogger(__name__)
+
+THRESHOLD = 35.0
+MAX_RIVALS = 30
+MIN_HABIT = 3
+MAX_PROMPT_WORDS = 1000
+
+# Penalties, in nats.
+PHONE_PENALTY = 25.0
+DETOUR_PENALTY = 30.0
+SKIP_PENALTY = 20.0
+
+# Frames are scored against the best senone computed, so two searches compare only if both compute them all.
+_SEARCH = {"compallsen": True, "bestpath": False, "beam": 1e-100, "pbeam": 1e-100, "wbeam": 1e-80}
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`score` is in nats, infinite if the prompt cannot be aligned. In `heard`, /S T/ are loose phones."""
+
+    id: str
+    score: float
+    prompt: str
+    heard: str
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What was heard, and how many nats likelier it is than the prompt."""
+
+    prompt: list[str]
+    heard: list[str]
+    gain: float
+
+    @property
+    def blamed(self) -> set[str]:
+        return set(Counter(self.prompt) - Counter(self.heard)) if math.isfinite(self.gain) else set()
+
+
+def screen(
+    prompts: Transcripts,
+    audio: Audio,
+    *,
+    threshold: float = THRESHOLD,
+    dictionary: File | None = None,
+    acoustic_model: File | None = None,
+    partial: bool = False,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> list[Suspect]:
+    """The recordings that score at least `threshold`, most suspect first. `-math.inf` ranks them all.
+
+    Prompts and recordings are paired by id. Unless `partial`, one without the other is an error.
+    """
+    if math.isnan(threshold):
+        raise UsageError(f"--threshold takes a number, as in --threshold {THRESHOLD:g}")
+    with using_jobs(jobs):
+        recordings = Recordings(audio, acoustic_model)
+        lexicon = read_lexicon(dictionary, encoding)
+        name = source_name(prompts, "the prompts")
+        texts = read_transcripts(prompts, encoding)
+        spoken = {utterance: lexicon.spoken_words(text) for utterance, text in texts.items()}
+        paired = shared_ids(texts, name, recordings.files, "the audio", partial)
+        recordings.keep(_checkable({utterance: spoken[utterance] for utterance in paired}, lexicon, name))
+        rivals = _Rivals(spoken.values(), lexicon)
+        entries = {word: lexicon.pronunciations(word) for word in rivals.vocabulary}
+        inventory = {phone for word in entries.values() for phones in word for phone in phones.split()}
+        phones = {f"/{phone}/": [phone] for phone in sorted(inventory)}
+        entries |= phones
+
+        def listen(decoder: Decoder, utterance: str, samples: Samples) -> _Reading:
+            words, file, data = spoken[utterance], recordings.files[utterance], samples.tobytes()
+            heard = decoder.call(file, "decode_arcs", data, *_misreadings(words, rivals, phones)).split()
+            if heard == words:
+                return _Reading(words, heard, 0)
+            # Where paths branch, pocketsphinx approximates the phones' contexts. So score each path alone.
+            misread, as_prompted = (decoder.call(file, "align", data, path) for path in (heard, words))
+            if not math.isfinite(misread + as_prompted):
+                return _Reading(words, [], math.inf)
+            loose = sum(word in phones for word in heard)
+            penalty = (
+                DETOUR_PENALTY + PHONE_PENALTY * loose if loose else SKIP_PENALTY * (len(heard) < len(words))
+            )
+            return _Reading(words, heard, misread - penalty - as_prompted)
+
+        readings = recordings.decode(listen, Lexicon(entries, lexicon.name), _SEARCH)
+    suspects = [
+        Suspect(utterance, score, texts[utterance], " ".join(readings[utterance].heard).replace("/ /", " "))
+        for utterance, score in _less_habits(readings).items()
+        if score >= threshold
+    ]
+    log.info("Listed %s of %s recordings", f"{len(suspects):,}", f"{len(readings):,}")
+    return sorted(suspects, key=lambda suspect: -suspect.score)
+
+
+def _less_habits(readings: Mapping[str, _Reading]) -> dict[str, float]:
+    """Each gain, less what the word it blames usually gains: that is an accent, not a slip."""
+    gains = defaultdict(list)
+    for reading in readings.values():
+        for word in set(reading.prompt):
+            gains[word].append(max(reading.gain, 0) if word in reading.blamed else 0)
+    habit = {
+        word: statistics.median_low(values) if len(values) >= MIN_HABIT else 0
+        for word, values in gains.items()
+    }
+    return {
+        utterance: round(reading.gain - max((habit[word] for word in reading.blamed), default=0), 1)
+        for utterance, reading in readings.items()
+    }
+
+
+def _checkable(prompts: dict[str, list[str]], lexicon: Lexicon, name: str) -> list[str]:
+    """The ids of the prompts that can be pronounced. The others are reported."""
+    missing = Counter(
+        word for words in prompts.values() for word in words if not lexicon.pronunciations(word)
+    )
+    unchecked = {}
+    for utterance, words in prompts.items():
+        if not 0 < len(words) <= MAX_PROMPT_WORDS:
+            raise LmtoolsError(f"{name}: the prompt of {utterance} must have 1 to {MAX_PROMPT_WORDS:,} words")
+        if any(word in missing for word in words):
+            unchecked[utterance] = words
+    problem = f"{lexicon.name} lacks {first_few(missing, 10)}"
+    if len(unchecked) == len(prompts):
+        raise LmtoolsError(
+            f"{name}: no prompt can be checked, since {problem}; give a --dictionary with them"
+        )
+    if unchecked:
+        log.warning("%s, so these were not checked: %s", problem, ", ".join(unchecked))
+    return [utterance for utterance in prompts if utterance not in unchecked]
+
+
+class _Rivals:
+    """The words that the prompts put beside the same neighbours, which a reader is likeliest to swap."""
+
+    def __init__(self, prompts: Iterable[list[str]], lexicon: Lexicon) -> None:
+        after: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        before: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for words in prompts:
+            for left, right in pairwise(["", *words, ""]):
+                after[left][right] += 1
+                before[right][left] += 1
+        self.vocabulary = sorted(word for word in after if lexicon.pronunciations(word))
+        known = set(self.vocabulary)
+
+        def commonest(counts: Counter[str]) -> list[str]:
+            return sorted(counts.keys() & known, key=lambda word: (-counts[word], word))[:MAX_RIVALS]
+
+        self._after = {word: commonest(counts) for word, counts in after.items()}
+        self._before = {word: commonest(counts) for word, counts in before.items()}
+
+    def of(self, words: Sequence[str], position: int) -> list[str]:
+        left, word, right = ["", *words, ""][position : position + 3]
+        return sorted({*self._after[left], *self._before[right]} - {word})
+
+
+def _misreadings(words: Sequence[str], rivals: _Rivals, phones: Iterable[str]) -> tuple[list[Arc], int]:
+    """An automaton, and its final state, with two copies of the prompt: before the slip and after it.
+
+    A path crosses over by a rival word, by skipping a word, or by a detour through any phones.
+    """
+    after, detour = len(words) + 1, 2 * len(words) + 2
+    arcs = chain_arcs(words, 0) + chain_arcs(words, after)
+    arcs += [(detour, detour, math.exp(-PHONE_PENALTY), phone) for phone in phones]
+    for state in range(len(words) + 1):
+        arcs += [(state, detour, math.exp(-DETOUR_PENALTY)), (detour, after + state, 1.0)]
+    for state in range(len(words)):
+        arcs.append((state, after + state + 1, math.exp(-SKIP_PENALTY)))
+        arcs += [(state, after + state + 1, 1.0, rival) for rival in rivals.of(words, state)]
+    return arcs, after + len(words)

@@ -1,0 +1,37 @@
+import pytest
+
+from lmtools.errors import FormatError
+from lmtools.speech.lexicon import read_lexicon
+
+
+def lexicon(folder, name, text):
+    (folder / name).write_text(text)
+    return read_lexicon(folder / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("sphinx.dict", ";;; note\nbi b i\neux 2 # French\n\nbi(2) B i\n"),
+        ("lexiconp.txt", "bi 1.0 b i\nbi\t0.25\tB i\neux 1.0 2\n"),
+        ("julius.dict", "bi [bi] b i\nbi [] B i\neux [eux] 2\n"),
+        ("LEXICON.TBL", 'Orthography\tFrequency\tSAMPA\r\nbi\t12\tb "i\tB . i\r\neux\t3\t2\r\n'),
+        ("lexicon.tbl", "Word\tPronunciation\nbi\tb i\tB i\neux\t2\n"),
+        ("lexicon.tbl", "bi\t\tb i\tB i\t\neux\t\t2\n"),
+    ],
+)
+def test_formats(tmp_path, name, text):
+    assert lexicon(tmp_path, name, text).entries == {"bi": ["b i", "B i"], "eux": ["2"]}
+
+
+def test_an_exact_spelling_wins_over_another_case(tmp_path):
+    words = lexicon(tmp_path, "a.dict", "US Y UW EH S\nus AH S\nDon't D OW N T\nmr. M IH S T ER\n")
+    assert words.spoken_words("“Don’t, Mr. US-Us zzq!”") == ["Don't", "mr.", "US", "us", "zzq"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.dict", "tea T IY\nrice\n"), ("a.tbl", "bi\t1\tb i\nbat 3 b a t\n")]
+)
+def test_a_word_without_phones(tmp_path, name, text):
+    with pytest.raises(FormatError, match=f"{name}:2"):
+        lexicon(tmp_path, name, text)
