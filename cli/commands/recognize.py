@@ -46,7 +46,7 @@ def command(
     threshold: Annotated[
         float | None,
         typer.Option(
-            help="The lowest score to list; -inf lists all. Default: 35.", rich_help_panel=_SCREENING
+            help="The lowest score to list; -inf lists all. Default: 40.", rich_help_panel=_SCREENING
         ),
     ] = None,
     partial: Annotated[

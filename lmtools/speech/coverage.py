@@ -62,7 +62,7 @@ def select_covering(
             blocks.append(block)
             pieces.append(table.add(tokens))
         first_lines = list(
-            accumulate((np.count_nonzero(piece == LINE_END) for piece in pieces[1:]), initial=0)
+            accumulate((int(np.count_nonzero(piece == LINE_END)) for piece in pieces[1:]), initial=0)
         )
         words = np.concatenate(pieces)
         del pieces

@@ -25,7 +25,7 @@ from lmtools.text.reading import File
 
 log = logging.getLogger(__name__)
 
-THRESHOLD = 35.0
+THRESHOLD = 40.0
 MAX_RIVALS = 30
 MIN_HABIT = 3
 MAX_PROMPT_WORDS = 1000

@@ -7,7 +7,6 @@ This file is run as a script, and imports nothing from lmtools.
 import math
 import os
 import pickle
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -71,9 +70,9 @@ class Worker:
 def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # The JSGF scanner prints what it cannot match.
-    worker = Worker()
-    while sys.stdin.buffer.peek(1):
-        method, arguments = pickle.load(sys.stdin.buffer)
+    calls, worker = os.fdopen(0, "rb"), Worker()
+    while calls.peek(1):
+        method, arguments = pickle.load(calls)
         pickle.dump(getattr(worker, method)(*arguments), replies)
         replies.flush()
 
