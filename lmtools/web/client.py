@@ -168,7 +168,7 @@ class Client:
         own = {"User-Agent": self._agent, "Accept-Encoding": "gzip, deflate", "Connection": "close"}
         request = requests.Request("GET", url, {**own, **headers}).prepare()
         with requests.Session() as session:
-            proxy_and_trust = session.merge_environment_settings(url, {}, True, True, None)
+            proxy_and_trust: Any = session.merge_environment_settings(url, {}, True, True, None)
         with adapter.send(request, timeout=self._timeout_s, **proxy_and_trust) as reply:
             body = bytearray()
             for chunk in reply.iter_content(1 << 16) if 200 <= reply.status_code < 300 else ():

@@ -3,7 +3,8 @@
 from itertools import islice
 from urllib.parse import urlsplit
 
-from bs4 import BeautifulSoup, SoupStrainer
+from bs4 import BeautifulSoup
+from bs4.filter import SoupStrainer
 
 from lmtools.web.client import page_url
 

@@ -1,0 +1,104 @@
+"""`lmtools filter`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options, prose_options
+
+_CUT, _INPUT = "The cut", "Input"
+
+
+def command(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Text, JSON Lines, HTML, WARC or WET. Default: standard input.",
+            readable=False,
+        ),
+    ] = None,
+    lang: prose_options.Lang = None,
+    reference: prose_options.Reference = None,
+    model: prose_options.Model = None,
+    max_perplexity: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="Drop what is above. Default: calibrated.", rich_help_panel=_CUT),
+    ] = None,
+    min_perplexity: Annotated[
+        float | None, typer.Option(metavar="X", help="Drop what is below.", rich_help_panel=_CUT)
+    ] = None,
+    percentile: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Keep the P% with the lowest perplexity.", rich_help_panel=_CUT),
+    ] = None,
+    per: Annotated[
+        str,
+        typer.Option(metavar="line|document", help="What is kept or cut as a whole.", rich_help_panel=_CUT),
+    ] = "line",
+    keep_repeats: Annotated[
+        bool, typer.Option("--keep-repeats", help="Keep lines seen before.", rich_help_panel=_CUT)
+    ] = False,
+    input_format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="text, jsonl, html or warc. Default: by name and content.",
+            rich_help_panel=_INPUT,
+        ),
+    ] = None,
+    jsonl: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIELD", help="The text field of JSON Lines. Default: text.", rich_help_panel=_INPUT
+        ),
+    ] = None,
+    sentences: Annotated[
+        bool,
+        typer.Option(
+            "--sentences",
+            help="Split text and JSON Lines into sentences, as pages are.",
+            rich_help_panel=_INPUT,
+        ),
+    ] = False,
+    format: prose_options.Format = None,
+    rejects: prose_options.Rejects = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the scores and the cut: .png, .svg or .pdf.")
+    ] = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Keep the prose, and drop junk, repeats and other languages.
+
+    Example: lmtools filter crawl.warc.gz --lang ja --rejects dropped.jsonl -o prose.txt
+    """
+    example = "lmtools filter page.html -o prose.txt"
+    files = options.inputs(files, example)
+    options.inputs([*files, *(file for file in (reference, model) if file)], example)
+
+    from lmtools.web.filtering import filter
+
+    filter(
+        files,
+        output,
+        lang=lang,
+        reference=reference,
+        model=model,
+        max_perplexity=max_perplexity,
+        min_perplexity=min_perplexity,
+        percentile=percentile,
+        per=per,
+        keep_repeats=keep_repeats,
+        input_format=input_format,
+        jsonl=jsonl,
+        sentences=sentences,
+        format=format,
+        rejects=rejects,
+        plot=plot,
+        encoding=encoding,
+        jobs=jobs,
+    )

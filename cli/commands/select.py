@@ -1,0 +1,76 @@
+"""`lmtools select`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options, prose_options
+from lmtools.errors import UsageError
+
+_SOUNDS = "Covering sounds"
+
+
+def command(
+    texts: options.Texts = None,
+    like: prose_options.Like = None,
+    dev: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TEXT", help="Tune the amount on this. Default: a tenth of --like.", readable=False
+        ),
+    ] = None,
+    keep: prose_options.Keep = None,
+    count: Annotated[int | None, typer.Option(metavar="N", help="The number of lines to keep.")] = None,
+    cover: Annotated[
+        str | None,
+        typer.Option(
+            metavar="diphones|triphones",
+            help="Pick --count lines for a recording script.",
+            rich_help_panel=_SOUNDS,
+        ),
+    ] = None,
+    lexicon: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.", rich_help_panel=_SOUNDS
+        ),
+    ] = None,
+    max_words: Annotated[
+        int | None, typer.Option(metavar="N", help="Pass over longer lines.", rich_help_panel=_SOUNDS)
+    ] = None,
+    lang: Annotated[
+        str | None,
+        typer.Option(metavar="ja|en|none", help="Segment raw text to compare it; lines come out unchanged."),
+    ] = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Pick the lines of a pool that suit a domain, or that cover the most sounds.
+
+    Example: lmtools select pool.txt --like domain.txt --dev dev.txt -o selected.txt
+    """
+    example = "lmtools select pool.txt --like domain.txt -o selected.txt"
+    pool, output = (
+        options.inputs(texts, example),
+        output if output == "-" else options.model_output(output, example),
+    )
+    options.inputs([*pool, *(file for file in (like, dev, lexicon) if file)], example)
+    if like and not (cover or lexicon or max_words):
+        from lmtools.adapt.selection import select
+
+        select(
+            pool, output, like=like, dev=dev, keep=keep, count=count, lang=lang, encoding=encoding, jobs=jobs
+        )
+    elif cover and count is not None and not (like or dev or keep or lang):
+        from lmtools.speech.coverage import select_covering
+        from lmtools.text.writing import write_lines
+
+        lines = select_covering(
+            pool, lexicon=lexicon, count=count, cover=cover, max_words=max_words, encoding=encoding, jobs=jobs
+        )
+        write_lines(output, lines)
+    else:
+        raise UsageError("select by domain (--like domain.txt) or by sounds (--cover triphones --count 500)")

@@ -1,0 +1,12 @@
+"""Training on text that is already word ids, for jobs that try many models and report none."""
+
+from lmtools.estimate.corpus import Corpus
+from lmtools.estimate.counting import count_ngrams
+from lmtools.estimate.discounts import find_smoothing
+from lmtools.estimate.smoothing import smooth
+from lmtools.model.ngram_model import Model
+
+
+def train_on_ids(corpus: Corpus, order: int, smoothing: str = "witten-bell-interpolated") -> Model:
+    """A model of all the corpus's n-grams, over all its vocabulary."""
+    return Model(smooth(count_ngrams(corpus, order), find_smoothing(smoothing), [0] * (order - 1), {}))

@@ -1,0 +1,44 @@
+"""`filter`: from text, JSON Lines, HTML or WARC to prose."""
+
+from lmtools.model.language_model import LanguageModel
+from lmtools.parallel import using_jobs
+from lmtools.text.reading import File
+from lmtools.text.sources import Text
+from lmtools.web.batches import batches
+from lmtools.web.inputs import Reader
+from lmtools.web.results import Report, Results
+from lmtools.web.sieve import Cut, Sieve
+
+
+def filter(
+    text: Text,
+    output: File | None = None,
+    *,
+    lang: str | None = None,
+    reference: Text | None = None,
+    model: LanguageModel | File | None = None,
+    max_perplexity: float | None = None,
+    min_perplexity: float | None = None,
+    percentile: float | None = None,
+    per: str = "line",
+    keep_repeats: bool = False,
+    input_format: str | None = None,
+    jsonl: str | None = None,
+    sentences: bool = False,
+    format: str | None = None,
+    rejects: File | None = None,
+    plot: File | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> Report:
+    """Keep the prose of a file, or of a list of `Path`s or lines. Without `output`, it is in the report.
+
+    Japanese and English are built in. Other languages need a clean `reference` text or a `model`.
+    `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
+    """
+    reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", sentences, encoding)
+    results = Results(output, format, rejects, plot, reader.field)
+    cut = Cut(max_perplexity, min_perplexity, percentile, per)
+    with using_jobs(jobs):
+        sieve = Sieve(lang, reference, model, cut, keep_repeats=keep_repeats, encoding=encoding)
+        return results.write(sieve.sift(batches(reader.read(text))), sieve)

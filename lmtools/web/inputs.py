@@ -1,0 +1,106 @@
+"""Reads what `filter` is given: text, JSON Lines, HTML, WARC or WET, told apart by name and first bytes."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby
+from pathlib import Path
+
+from lmtools.errors import UsageError
+from lmtools.text.encoding import find_encoding
+from lmtools.text.jsonl import parse_records
+from lmtools.text.reading import BLOCK_BYTES, File, count_lines, decode_blocks, display_name, read_bytes
+from lmtools.text.sources import Text, refuse_model, text_blocks
+from lmtools.text.writing import COMPRESSED_SUFFIXES
+from lmtools.web.batches import Batch, Document, Item, Origin, RawPage
+from lmtools.web.pages import MAX_PAGE_BYTES
+
+_KIND_OF_SUFFIX = {
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".warc", ".wet"], "warc"),
+    ".txt": "text",
+}
+_KIND_OF_START = {
+    "warc": re.compile(rb"WARC/\d\.\d+\r?\n"),
+    "html": re.compile(rb"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
+    "jsonl": re.compile(rb'\s*\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")'),
+}
+KINDS = ("text", "jsonl", "html", "warc")
+
+
+def kind_by_name(file: File) -> str | None:
+    """The kind of file that a suffix names, beneath any for compression."""
+    path = Path(file)
+    return _KIND_OF_SUFFIX.get(
+        (Path(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix.lower()
+    )
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How to read. `field` names the text of JSON Lines; `sentences` splits lines, as is done for pages."""
+
+    kind: str | None = None
+    field: str = "text"
+    sentences: bool = False
+    encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *KINDS):
+            raise UsageError(f"--input-format takes {', '.join(KINDS)}, not {self.kind!r}")
+
+    def read(self, text: Text) -> Iterator[Item]:
+        """The contents of files, or of lines given as strings."""
+        if isinstance(text, str | os.PathLike):
+            yield from self._file(text)
+            return
+        for are_files, items in groupby(text, lambda item: isinstance(item, os.PathLike)):
+            if are_files:
+                yield from chain.from_iterable(map(self._file, items))  # type: ignore[arg-type]
+            else:
+                yield from self._lines(text_blocks(text if _only_strings(text) else items), "the text")
+
+    def _file(self, file: File) -> Iterator[Item]:
+        name, chunks = display_name(file), read_bytes(file)
+        head = next(chunks, b"")
+        refuse_model(head, name)
+        start = head[: 1 << 16].removeprefix(b"\xef\xbb\xbf")
+        by_start = (kind for kind, pattern in _KIND_OF_START.items() if pattern.match(start))
+        kind = self.kind or kind_by_name(file) or next(by_start, "text")
+        chunks = chain([head], chunks)
+        if kind == "warc":
+            from lmtools.web.warc import read_warc
+
+            yield from read_warc(chunks, name)
+        elif kind == "html":
+            body = b"".join(
+                chunk for _, chunk in zip(range(MAX_PAGE_BYTES // BLOCK_BYTES + 1), chunks, strict=False)
+            )
+            charset = find_encoding(self.encoding).name
+            yield RawPage(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
+        elif kind == "jsonl":
+            blocks = decode_blocks(chunks, name, self.encoding)
+            lines = (line for block in blocks for line in block[:-1].decode().split("\n"))
+            for record in parse_records(lines, name, self.field):
+                fields = record.fields | {self.field: None}
+                yield Document(f"{name}:{record.line}", record.text, self.sentences, fields)
+        else:
+            yield from self._lines(decode_blocks(chunks, name, self.encoding), name)
+
+    def _lines(self, blocks: Iterable[bytes], name: str) -> Iterator[Item]:
+        line = 1
+        for block in blocks:
+            if self.sentences:
+                for number, text in enumerate(block[:-1].decode().split("\n"), line):
+                    if text.strip():
+                        yield Document(f"{name}:{number}", text)
+            else:
+                yield Batch(block, [Origin(name, count_lines(block), first_line=line)])
+            line += count_lines(block)
+
+
+def _only_strings(text: Text) -> bool:
+    """Such a list goes whole to `text_blocks`, which notices file names given as sentences."""
+    return isinstance(text, list | tuple) and all(isinstance(item, str) for item in text)

@@ -1,0 +1,35 @@
+"""Why lines are dropped."""
+
+from collections import Counter
+from enum import IntEnum
+
+from lmtools.errors import LmtoolsError
+
+
+class Reason(IntEnum):
+    """The fate of a line. Blank lines go uncounted."""
+
+    KEPT = 0
+    BLANK = 1
+    TOO_SHORT = 2
+    WRONG_LANGUAGE = 3
+    MENU = 4
+    CODE = 5
+    SCRAMBLED = 6
+    REPETITIVE = 7
+    HIGH_PERPLEXITY = 8
+    LOW_PERPLEXITY = 9
+    REPEAT = 10
+    OFF_TOPIC = 11
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class NothingKeptError(LmtoolsError):
+    """A job whose every line was dropped."""
+
+
+def tally(counts: Counter[str]) -> str:
+    """Counts by reason, the commonest first, as in "12 menu, 3 code"."""
+    return ", ".join(f"{count:,} {reason}" for reason, count in counts.most_common() if count)

@@ -1,0 +1,167 @@
+"""Decides the fate of every line: the judge's verdict, repeats, and the cut by perplexity."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, tee
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.kernels import Bytes, Doubles, Flags
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.loading import as_model
+from lmtools.text.lines import as_block, sum_lines, take_lines
+from lmtools.text.reading import File
+from lmtools.text.sources import Text, text_lines, text_name
+from lmtools.text.spooling import spooled
+from lmtools.web.batches import JAPANESE, Batch
+from lmtools.web.model_judge import ModelJudge
+from lmtools.web.prose import BUILT_IN, Assessment, ProseJudge, clean_sample
+from lmtools.web.reasons import Reason
+from lmtools.web.repeats import Repeats
+
+log = logging.getLogger(__name__)
+
+LANGUAGE_SAMPLE_BYTES = 1 << 20
+
+
+class Judged(NamedTuple):
+    """A batch, and for each line its `Reason` and its perplexity, or that of its document."""
+
+    batch: Batch
+    reasons: Bytes
+    perplexity: Doubles
+
+    @property
+    def kept(self) -> Flags:
+        return self.reasons == Reason.KEPT  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Where perplexity is cut. With neither an upper limit nor a percentile, the judge says where."""
+
+    max_perplexity: float | None = None
+    min_perplexity: float | None = None
+    percentile: float | None = None
+    per: str = "line"
+
+    def __post_init__(self) -> None:
+        if self.max_perplexity is not None and self.percentile is not None:
+            raise UsageError("give --max-perplexity or --percentile, not both")
+        if self.percentile is not None and not 0 < self.percentile <= 100:
+            raise UsageError("--percentile takes a number above 0 and up to 100, as in --percentile 30")
+        limits = [1, *(limit for limit in (self.min_perplexity, self.max_perplexity) if limit is not None)]
+        if limits != sorted(limits) or np.isnan(limits).any():
+            raise UsageError("perplexities start at 1, as in --min-perplexity 2 --max-perplexity 500")
+        if self.per not in ("line", "document"):
+            raise UsageError(f"--per takes line or document, not {self.per!r}")
+
+
+class Sieve:
+    """Reads the user's model or reference at once, so that a mistake shows before the long work."""
+
+    def __init__(
+        self,
+        lang: str | None = None,
+        reference: Text | None = None,
+        model: LanguageModel | File | None = None,
+        cut: Cut = Cut(),
+        *,
+        keep_repeats: bool = False,
+        encoding: str = "utf-8",
+    ) -> None:
+        if lang is not None and not re.fullmatch(r"[a-z]{2,12}(-[A-Za-z]{2,9}){0,2}", lang):
+            raise UsageError(f"--lang takes a code such as ja, en or fr, not {lang!r}")
+        self.lang = lang
+        self.max_perplexity = cut.max_perplexity
+        """The upper limit in force, once it is known."""
+        self._cut = cut
+        self._repeats = None if keep_repeats else Repeats()
+        self._judge: ProseJudge | ModelJudge | None = None
+        clean = (
+            None if reference is None else clean_sample(text_lines(reference, encoding), text_name(reference))
+        )
+        if model is not None:
+            self._judge = ModelJudge(as_model(model), lang, clean)
+        elif clean:
+            self._judge = ProseJudge.of_reference(clean)
+        elif lang not in (None, *BUILT_IN):
+            raise UsageError(
+                f"only ja and en are built in; for {lang!r}, give clean text as --reference FILE"
+            )
+
+    def sift(self, batches: Iterable[Batch]) -> Iterator[Judged]:
+        """Each batch with its verdicts. A percentile takes two passes, through a temporary file."""
+        judge, batches = (self._judge, batches) if self._judge else self._built_in_judge(iter(batches))
+        ahead, behind = tee(batches)
+        judged = map(self._verdicts, judge.assess(batch.block for batch in ahead), behind)
+        if self._cut.percentile is None:
+            self.max_perplexity = self.max_perplexity or judge.max_perplexity
+            yield from map(self._apply_cut, judged)
+            return
+        with spooled(judged) as spool:
+            values = np.concatenate([[], *map(self._units, spool)])
+            if len(values):
+                self.max_perplexity = float(
+                    np.percentile(values, self._cut.percentile, method="inverted_cdf")
+                )
+            yield from map(self._apply_cut, spool)
+
+    def _built_in_judge(self, batches: Iterator[Batch]) -> tuple[ProseJudge, Iterable[Batch]]:
+        """The judge of the named language, or of the one in which the start of the input has more prose."""
+        if self.lang:
+            return ProseJudge.built_in(self.lang), batches
+        head, size = [], 0
+        while size < LANGUAGE_SAMPLE_BYTES // 2 and (batch := next(batches, None)):
+            head.append(batch)
+            size += len(batch.block)
+        text = b"".join(batch.block for batch in head)[:LANGUAGE_SAMPLE_BYTES].decode(errors="ignore")
+        judges = {
+            lang: ProseJudge.built_in(lang) for lang in (("en", "ja") if JAPANESE.search(text) else ("en",))
+        }
+        sample = as_block([text])
+
+        def prose_bytes(lang: str) -> int:
+            return len(take_lines(sample, judges[lang].assess_block(sample).reasons == Reason.KEPT))
+
+        self.lang = max(judges, key=prose_bytes) if len(judges) > 1 else "en"
+        log.info(f"taking the language to be {self.lang}; --lang chooses another")
+        return judges[self.lang], chain(head, batches)
+
+    def _verdicts(self, assessment: Assessment, batch: Batch) -> Judged:
+        reasons, log10_prob, tokens = assessment
+        if self._repeats:
+            reasons[self._repeats.among(batch.block, reasons == Reason.KEPT)] = Reason.REPEAT
+        if self._cut.per == "document":
+            lines, counted = _document_lines(batch), reasons == Reason.KEPT
+            sums = (sum_lines(values * counted, np.cumsum(lines)) for values in (log10_prob, tokens))
+            whole = Assessment(reasons, *(np.repeat(values, lines) for values in sums))  # type: ignore[arg-type]
+            return Judged(batch, reasons, np.where(counted, whole.perplexity, assessment.perplexity))
+        return Judged(batch, reasons, assessment.perplexity)
+
+    def _units(self, judged: Judged) -> Doubles:
+        """The perplexity of each line, or document, that is still in."""
+        if self._cut.per == "line":
+            return judged.perplexity[judged.kept]
+        lines = _document_lines(judged.batch)
+        document = np.repeat(np.arange(len(lines)), lines)[judged.kept]
+        return judged.perplexity[judged.kept][np.unique(document, return_index=True)[1]]
+
+    def _apply_cut(self, judged: Judged) -> Judged:
+        kept = judged.kept
+        judged.reasons[kept & (judged.perplexity > (self.max_perplexity or np.inf))] = Reason.HIGH_PERPLEXITY
+        judged.reasons[kept & (judged.perplexity < (self._cut.min_perplexity or 0))] = Reason.LOW_PERPLEXITY
+        return judged
+
+
+def _document_lines(batch: Batch) -> list[int]:
+    """The number of lines in each document. In plain text, each line is one."""
+    return [
+        lines
+        for origin in batch.origins
+        for lines in ([1] * origin.lines if origin.first_line else [origin.lines])
+    ]

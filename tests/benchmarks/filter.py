@@ -1,0 +1,153 @@
+"""Measures `filter` and `select`. The peers are trafilatura and kenlm, which must be installed.
+
+filter.py prose LANG TEXT...      prose kept and junk dropped
+filter.py pages FOLDER            main-text F1, and the perplexity of a model of the output
+filter.py page-speed FOLDER       against trafilatura
+filter.py text-speed LANG TEXT    against a Python loop over kenlm
+filter.py select LIKE DEV TEST POOL...
+
+FOLDER holds pages/NAME.html.gz, and labels.json with each NAME's "articleBody", as in scrapinghub's
+article-extraction-benchmark.
+"""
+
+import gzip
+import json
+import random
+import re
+import shlex
+import statistics
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from junk import make_junk
+from runner import Contender, compare, print_header
+
+import lmtools
+from lmtools.adapt.selection import select
+from lmtools.text.sources import text_lines
+from lmtools.web.filtering import filter
+from lmtools.web.pages import read_page
+from lmtools.web.prose import sample_lines
+
+TRAFILATURA_LOOP = """
+import sys, multiprocessing, trafilatura
+def extract(file):
+    return trafilatura.extract(open(file, "rb").read(), include_comments=False) or ""
+apply = multiprocessing.Pool().imap if sys.argv[1] == "pool" else map
+for text in apply(extract, sys.argv[2:]):
+    print(text)
+"""
+KENLM_LOOP = """
+import sys, kenlm
+model = kenlm.Model(sys.argv[1])
+for line in open(sys.argv[2], encoding="utf-8"):
+    if model.perplexity(" ".join(line.strip().replace(" ", "▁"))) < 1000:
+        sys.stdout.write(line)
+"""
+
+
+def prose(lang, *texts):
+    def share_kept(lines):
+        return filter(lines, lang=lang, keep_repeats=True).kept / len(lines)
+
+    clean = []
+    for text in texts:
+        lines = list(dict.fromkeys(line for line in text_lines(text) if line.strip()))
+        clean += random.Random(0).sample(lines, min(len(lines), 1000))
+        print(f"| {Path(text).name} | {share_kept(lines):.1%} kept |")
+    for kind, lines in make_junk(clean, seed=1).items():
+        print(f"| {kind} | {1 - share_kept(lines):.1%} dropped |")
+
+
+def f1(outputs, labels):
+    """The benchmark's measure: precision and recall of runs of four words, each averaged over pages."""
+
+    def shingles(text):
+        words = re.findall(r"\w+", text)
+        return Counter(tuple(words[at : at + 4]) for at in range(max(len(words) - 3, bool(words))))
+
+    pairs = [(shingles(output), shingles(label)) for output, label in zip(outputs, labels, strict=True)]
+    precision = statistics.mean((found & true).total() / found.total() for found, true in pairs if found)
+    recall = statistics.mean((found & true).total() / true.total() for found, true in pairs)
+    return 2 * precision * recall / (precision + recall)
+
+
+def pages(folder):
+    import trafilatura
+
+    labelled = json.loads(Path(folder, "labels.json").read_text())
+    files = [Path(folder, "pages", f"{name}.html.gz") for name in sorted(labelled)]
+    labels = [labelled[name]["articleBody"] for name in sorted(labelled)]
+    bodies = [gzip.decompress(file.read_bytes()) for file in files]
+    outputs = {
+        "extraction": ["\n".join(read_page(body).paragraphs) for body in bodies],
+        "filter": ["\n".join(filter(file, lang="en").lines) for file in files],
+        "trafilatura": [trafilatura.extract(body, include_comments=False) or "" for body in bodies],
+    }
+    english = [
+        n for n, text in enumerate(labels) if len(re.findall(r"\b(the|and|of)\b", text)) > len(text) / 150
+    ]
+    groups = {"even": range(0, len(files), 2), "odd": range(1, len(files), 2), "all": range(len(files))}
+    for group, numbers in (groups | {"English": english}).items():
+        for name, texts in outputs.items():
+            score = f1([texts[n] for n in numbers], [labels[n] for n in numbers])
+            print(f"| F1, {group} ({len(numbers)} pages) | {name} | {score:.3f} |")
+    vocab = " ".join(lmtools.segment("\n".join(labels).splitlines(), lang="en")).split()
+    for half, name in enumerate(["even", "odd"]):
+        held_out = "\n".join(labels[1 - half :: 2]).splitlines()
+        corpora = {tool: "\n".join(texts[half::2]).splitlines() for tool, texts in outputs.items()}
+        corpora["filter"] = filter(files[half::2]).lines
+        for tool, lines in corpora.items():
+            model = lmtools.train(lines, lang="en", vocab=vocab)
+            print(
+                f"| Perplexity, trained on {name} | {tool} | {lmtools.ppl(model, held_out).perplexity:.1f} |"
+            )
+
+
+def _python(name, program, *arguments):
+    return Contender(name, shlex.join([sys.executable, "-c", program, *map(str, arguments)]))
+
+
+def page_speed(folder, copies=10):
+    with tempfile.TemporaryDirectory() as scratch:
+        for file in Path(folder, "pages").iterdir():
+            for copy in range(int(copies)):
+                Path(scratch, f"{copy}-{file.stem[:8]}.html").write_bytes(gzip.decompress(file.read_bytes()))
+        files = sorted(map(str, Path(scratch).iterdir()))
+        peers = [_python(f"trafilatura, {how}", TRAFILATURA_LOOP, how, *files) for how in ("loop", "pool")]
+        print_header()
+        compare(f"{len(files)} pages", Contender("lmtools", shlex.join(["lmtools", "filter", *files])), peers)
+
+
+def text_speed(lang, text):
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Path(scratch, "characters.arpa")
+        lmtools.train(sample_lines(lang), lang=lmtools.Segmenter(lang, "char")).save(model)
+        ours = Contender("lmtools", shlex.join(["lmtools", "filter", text]))
+        print_header()
+        compare(Path(text).name, ours, [_python("kenlm loop", KENLM_LOOP, model, text)])
+
+
+def selection(like, dev, test, *pool):
+    pool = [Path(file) for file in pool]
+    vocab = lmtools.train(pool, order=1).vocabulary.words
+
+    def report(name, text):
+        for smoothing in ("witten-bell", "kneser-ney"):
+            result = lmtools.ppl(lmtools.train(text, vocab=vocab, smoothing=smoothing), test)
+            print(f"| {name} | {smoothing} | {result.perplexity:.1f} |")
+
+    report("whole pool", pool)
+    for amount in ({"keep": 0.1}, {"dev": dev}):
+        chosen = select(pool, like=like, **amount)
+        words = sum(len(line.split()) for line in chosen.lines)
+        report(f"{chosen.kept / chosen.total:.1%} of lines, {words:,} words", chosen.lines)
+
+
+if __name__ == "__main__":
+    jobs = {"prose": prose, "pages": pages, "page-speed": page_speed, "text-speed": text_speed}
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    (jobs | {"select": selection})[sys.argv[1]](*sys.argv[2:])
