@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Output, Quiet, Texts, inputs
+from lmtools.cli.options import Encoding, Jobs, Output, Quiet, Texts, inputs, model_output
+from lmtools.cli.text_encoding import TextEncoding, naming_text_encoding
 from lmtools.errors import LmtoolsError, UsageError
 
 command = typer.Typer(
@@ -70,7 +71,7 @@ def accept(
     grammar: GrammarFile,
     texts: Texts = None,
     voca: Voca = None,
-    text_encoding: Annotated[str, typer.Option(metavar="NAME", help="The sentences' encoding.")] = "utf-8",
+    text_encoding: TextEncoding = "utf-8",
     output: Output = "-",
     encoding: Encoding = "utf-8",
     quiet: Quiet = False,
@@ -86,7 +87,7 @@ def accept(
     files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
     rules = read_grammar(grammar, voca=voca, encoding=encoding)
     checked = rejected = 0
-    with open_output(output) as stream:
+    with naming_text_encoding(), open_output(output) as stream:
         for verdict in accept_sentences(rules, files, encoding=text_encoding):
             checked += 1
             rejected += not verdict.accepted
@@ -112,3 +113,29 @@ def jsgf(
     from lmtools.text.writing import write_lines
 
     write_lines(output, grammar_to_jsgf(grammar, encoding, voca=voca).splitlines())
+
+
+@command.command()
+def arpa(
+    grammar: GrammarFile,
+    order: Annotated[int, typer.Option(metavar="N", help="The longest n-gram.")] = 3,
+    sentences: Annotated[
+        int, typer.Option(metavar="N", help="Count as if in N sentences. More makes a stricter model.")
+    ] = 100_000,
+    voca: Voca = None,
+    output: Output = "-",
+    encoding: Encoding = "utf-8",
+    jobs: Jobs = None,
+    quiet: Quiet = False,
+) -> None:
+    """Make an n-gram model from a grammar's expected counts, to merge with a general one.
+
+    Example: lmtools grammar arpa fruit.grammar | lmtools merge - general.arpa -o both.arpa
+    """
+    output = model_output(output, "lmtools grammar arpa fruit.grammar -o fruit.arpa")
+
+    from lmtools.speech.grammar import read_grammar
+    from lmtools.speech.grammar_model import grammar_model
+
+    rules = read_grammar(grammar, voca=voca, encoding=encoding)
+    grammar_model(rules, order=order, sentences=sentences, jobs=jobs).save(output, jobs=jobs)

@@ -149,7 +149,7 @@ def _read_rules(file: File, encoding: str) -> dict[str, list[Rule]]:
 
 def _read_categories(file: File, encoding: str) -> dict[str, list[Entry]]:
     categories: dict[str, list[Entry]] = {}
-    places = {}
+    places: dict[str, str] = {}
     name = None
     for place, statement in _statements(file, encoding):
         if statement.startswith(("%", "％")):

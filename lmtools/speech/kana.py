@@ -28,7 +28,10 @@ _IRREGULAR = (
 _BEFORE_SMALL_Y = (
     "キ ky,ギ gy,シ sh,ジ j,チ ch,ヂ j,ニ ny,ヒ hy,ビ by,ピ py,ミ my,リ ry,テ ch,デ j,フ hy,ヴ by"
 )
-_BEFORE_SMALL_VOWEL = "シ sh e,ジ j e,ヂ j e,チ ch e,テ t i,デ d i,ト t u,ド d u,ス s i,ズ z i,ツ ts aieo,フ f aieo,ウ w ieo,ヴ b aieo"
+_BEFORE_SMALL_VOWEL = (
+    "シ sh e,ジ j e,ヂ j e,チ ch e,テ t i,デ d i,ト t u,ド d u,ス s i,ズ z i,"
+    "ツ ts aieo,フ f aieo,ウ w ieo,ヴ b aieo"
+)
 # Julius stops at a triphone that its model lacks. Inside a word, q is only sure to exist before these.
 _DOUBLED = frozenset({"b", "ch", "d", "f", "h", "k", "ky", "p", "py", "s", "sh", "t", "ts"})
 

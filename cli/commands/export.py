@@ -1,0 +1,77 @@
+"""`lmtools export`: everything that a recogniser needs, in one folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+from lmtools.cli.text_encoding import TextEncoding, naming_text_encoding
+
+_EXAMPLE = "lmtools export julius corpus.txt -o dictation"
+
+command = typer.Typer(
+    no_args_is_help=True, help=f"Make what a speech recogniser needs from raw text.\n\nExample: {_EXAMPLE}"
+)
+
+
+@command.command()
+def julius(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")],
+    texts: options.Texts = None,
+    vocab_size: Annotated[
+        int, typer.Option(metavar="N", help="Keep the N commonest words; 60000 is the other usual size.")
+    ] = 20_000,
+    order: Annotated[int, typer.Option(metavar="N", help="The order of the backward model.")] = 3,
+    cutoffs: Annotated[
+        str,
+        typer.Option(metavar="K,K", help="For each order from 2: drop the n-grams seen K times or fewer."),
+    ] = "1",
+    smoothing: Annotated[str, typer.Option(metavar="NAME", help="As in train.")] = "witten-bell",
+    keep: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Prune to this share, such as 0.1.")
+    ] = None,
+    min_order: Annotated[int, typer.Option(metavar="N", help="Prune only from this order up.")] = 2,
+    fillers: Annotated[
+        str | None,
+        typer.Option(metavar="KANA,KANA", help="Transparent words. Default: えー, あのー and the like."),
+    ] = None,
+    readings: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Lines of a word and its pronunciations in kana.")
+    ] = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
+    encoding: Annotated[
+        str, typer.Option(metavar="NAME", help="The encoding to write: utf-8, euc-jp or shift_jis.")
+    ] = "utf-8",
+    text_encoding: TextEncoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Make Julius's two language models, dictionary and jconf from raw Japanese text.
+
+    Example: lmtools export julius corpus.txt --vocab-size 60000 -o dictation
+    """
+    files, limits = options.inputs(texts, _EXAMPLE), options.counts_list(cutoffs, "--cutoffs 1,1")
+
+    from lmtools.speech.julius_dictionary import FILLERS
+    from lmtools.speech.julius_export import export_julius
+
+    with naming_text_encoding():
+        export_julius(
+            files,
+            output,
+            vocab_size=vocab_size,
+            order=order,
+            cutoffs=limits or [],
+            smoothing=smoothing,
+            keep=keep,
+            min_order=min_order,
+            fillers=FILLERS if fillers is None else fillers.replace("、", " ").replace(",", " ").split(),
+            readings=readings,
+            dictionary=dictionary,
+            user_dictionary=user_dictionary,
+            encoding=encoding,
+            text_encoding=text_encoding,
+            jobs=jobs,
+        )
