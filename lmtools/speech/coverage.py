@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -57,40 +57,17 @@ def select_covering(
         raise UsageError("--count and --max-words take numbers from 1, as in --count 500")
     with using_jobs(jobs):
         dictionary = read_lexicon(lexicon, encoding)
-        blocks, table, pieces = [], WordTable(), [np.array([LINE_END], np.int32)]
-        for block, tokens in ordered_map(lambda block: (block, scan(block)), text_blocks(text, encoding)):
-            blocks.append(block)
-            pieces.append(table.add(tokens))
-        first_lines = list(
-            accumulate((int(np.count_nonzero(piece == LINE_END)) for piece in pieces[1:]), initial=0)
-        )
-        words = np.concatenate(pieces)
-        del pieces
-        phones, offsets, sizes = _pronounce(table.words().decode().split(" ")[:-1], dictionary)
-        sentences = _Sentences(words, np.flatnonzero(words == LINE_END) + 1, phones, offsets)
-        lengths = np.empty(len(sentences.starts) - 1, np.int32)
+        pool = _Pool(text, encoding)
+        phones, offsets, sizes = _pronounce(pool.tokens, dictionary)
+        sentences = _Sentences(pool.words, pool.starts, phones, offsets)
+        lengths = np.empty(len(pool.starts) - 1, np.int32)
         over_rows(_measure, range(len(lengths)), sentences, sizes, lengths)
         if unknown := np.count_nonzero(lengths == _UNUSABLE):
             log.info("Passed over %s sentences with words that %s lacks", f"{unknown:,}", dictionary.name)
         if max_words is not None:
-            lengths[np.diff(sentences.starts) - 1 > max_words] = _UNUSABLE
-
-        def line(sentence: int) -> str:
-            block = bisect_right(first_lines, sentence) - 1
-            ends = np.flatnonzero(np.frombuffer(b"\n" + blocks[block], np.uint8) == ord("\n"))
-            start, stop = ends[sentence - first_lines[block] :][:2]
-            return blocks[block][start : stop - 1].decode().strip()
-
-        chosen: dict[tuple[str, ...], str] = {}
-        cover_all = _Cover(sentences, lengths, CONTEXT_PHONES[cover])
-        with progress.task("Choosing sentences", count) as advance:
-            for sentence in cover_all.best_first():
-                if (key := tuple((found := line(sentence)).split())) not in chosen:
-                    chosen[key] = found
-                    cover_all.take(sentence)
-                    advance(1)
-                    if len(chosen) == count:
-                        break
+            lengths[np.diff(pool.starts) - 1 > max_words] = _UNUSABLE
+        covering = _Cover(sentences, lengths, CONTEXT_PHONES[cover])
+        chosen = covering.choose(count)
     if not chosen:
         raise LmtoolsError(
             f"{text_name(text)}: no sentence will do; each needs {CONTEXT_PHONES[cover]} phones or more, "
@@ -98,8 +75,32 @@ def select_covering(
         )
     if len(chosen) < count:
         log.warning("only %s different sentences can be used", f"{len(chosen):,}")
-    log.info("Chose %s sentences, which cover %s %s", f"{len(chosen):,}", f"{cover_all.covered:,}", cover)
-    return list(chosen.values())
+    log.info("Chose %s sentences, which cover %s %s", f"{len(chosen):,}", f"{covering.covered:,}", cover)
+    return pool.lines(chosen)
+
+
+class _Pool:
+    """The text, as it was written and as numbers of `tokens`, laid out as in `_Sentences`."""
+
+    def __init__(self, text: Text, encoding: str) -> None:
+        self._blocks = []
+        table, pieces = WordTable(), [np.array([LINE_END], np.int32)]
+        for block, tokens in ordered_map(lambda block: (block, scan(block)), text_blocks(text, encoding)):
+            self._blocks.append(block)
+            pieces.append(table.add(tokens))
+        self.tokens = table.words().decode().split(" ")[:-1]
+        self.words = np.concatenate(pieces)
+        self.starts = np.flatnonzero(self.words == LINE_END) + 1
+        self._first_lines = np.searchsorted(self.starts, np.cumsum(list(map(len, pieces)))).tolist()
+
+    def lines(self, numbers: list[int]) -> list[str]:
+        found = {}
+        for block, members in groupby(
+            sorted(numbers), lambda number: bisect_right(self._first_lines, number) - 1
+        ):
+            lines = self._blocks[block].split(b"\n")
+            found |= {number: lines[number - self._first_lines[block]].decode().strip() for number in members}
+        return [found[number] for number in numbers]
 
 
 def _pronounce(tokens: list[str], lexicon: Lexicon) -> tuple[Ids, Longs, Ids]:
@@ -139,11 +140,24 @@ class _Cover:
     def covered(self) -> int:
         return int(np.count_nonzero(self._earlier_rounds | (self._marks == _COVERED)))
 
-    def take(self, sentence: int) -> None:
-        _cover(self._sentences, sentence, self._width, self._bits, self._marks)
+    def choose(self, count: int) -> list[int]:
+        """Up to `count` sentences, no two of which have the same words."""
+        words, starts = self._sentences.words, self._sentences.starts
+        chosen: dict[bytes, int] = {}
+        with progress.task("Choosing sentences", count) as advance:
+            for sentence in self._best_first():
+                if (
+                    chosen.setdefault(words[starts[sentence] : starts[sentence + 1]].tobytes(), sentence)
+                    == sentence
+                ):
+                    _cover(self._sentences, sentence, self._width, self._bits, self._marks)
+                    advance(1)
+                    if len(chosen) == count:
+                        break
+        return list(chosen.values())
 
-    def best_first(self) -> Iterator[int]:
-        """Each sentence that has a context, once: always the one that adds most to those taken."""
+    def _best_first(self) -> Iterator[int]:
+        """Each sentence that has a context, once: always the one that adds most to those covered."""
         unused = self._lengths >= self._width
         while unused.any():
             bounds = (self._lengths - np.int32(self._width - 1)) * unused

@@ -19,6 +19,7 @@ from lmtools.speech.transcripts import (
     source_name,
     strip_punctuation,
 )
+from lmtools.text.japanese import is_unsegmented
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +97,10 @@ def wer(
     lengths = np.array([len(text.split()) for text in expected])
     if not lengths.any():
         raise FormatError(f"{name}: no words after the ids; expected lines like 'utt1 good morning'")
+    if unit == "word" and is_unsegmented(" ".join(expected[:1000]).split()):
+        raise FormatError(
+            f"{name}: this is Japanese with no spaces between words; use --unit char, or segment it"
+        )
     edits = [_edits(expected, [units(texts[utterance]) for utterance in ids]) for texts in systems]
     if baseline is None:
         return _error_rate(unit, edits[0], lengths)

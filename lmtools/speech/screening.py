@@ -1,14 +1,13 @@
 """Finds the recordings that differ from their prompts.
 
-Each is decoded twice: as its prompt, and as the likeliest reading that departs from the prompt in one place.
+Each is scored twice: as its prompt, and as the likeliest reading that departs from the prompt in one place.
 The log likelihood ratio of the two ranks the recordings.
 """
 
 import logging
 import math
-import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,7 +26,6 @@ log = logging.getLogger(__name__)
 
 THRESHOLD = 40.0
 MAX_RIVALS = 30
-MIN_HABIT = 3
 MAX_PROMPT_WORDS = 1000
 
 # Penalties, in nats.
@@ -47,19 +45,6 @@ class Suspect:
     score: float
     prompt: str
     heard: str
-
-
-@dataclass(frozen=True)
-class _Reading:
-    """What was heard, and how many nats likelier it is than the prompt."""
-
-    prompt: list[str]
-    heard: list[str]
-    gain: float
-
-    @property
-    def blamed(self) -> set[str]:
-        return set(Counter(self.prompt) - Counter(self.heard)) if math.isfinite(self.gain) else set()
 
 
 def screen(
@@ -93,45 +78,24 @@ def screen(
         phones = {f"/{phone}/": [phone] for phone in sorted(inventory)}
         entries |= phones
 
-        def listen(decoder: Decoder, utterance: str, samples: Samples) -> _Reading:
+        def judge(decoder: Decoder, utterance: str, samples: Samples) -> Suspect:
             words, file, data = spoken[utterance], recordings.files[utterance], samples.tobytes()
             heard = decoder.call(file, "decode_arcs", data, *_misreadings(words, rivals, phones)).split()
             if heard == words:
-                return _Reading(words, heard, 0)
+                return Suspect(utterance, 0.0, texts[utterance], " ".join(heard))
             # Where paths branch, pocketsphinx approximates the phones' contexts. So score each path alone.
             misread, as_prompted = (decoder.call(file, "align", data, path) for path in (heard, words))
-            if not math.isfinite(misread + as_prompted):
-                return _Reading(words, [], math.inf)
-            loose = sum(word in phones for word in heard)
-            penalty = (
-                DETOUR_PENALTY + PHONE_PENALTY * loose if loose else SKIP_PENALTY * (len(heard) < len(words))
-            )
-            return _Reading(words, heard, misread - penalty - as_prompted)
+            if loose := sum(word in phones for word in heard):
+                misread -= DETOUR_PENALTY + PHONE_PENALTY * loose
+            elif len(heard) < len(words):
+                misread -= SKIP_PENALTY
+            score = round(misread - as_prompted, 1) if math.isfinite(misread + as_prompted) else math.inf
+            return Suspect(utterance, score, texts[utterance], " ".join(heard).replace("/ /", " "))
 
-        readings = recordings.decode(listen, Lexicon(entries, lexicon.name), _SEARCH)
-    suspects = [
-        Suspect(utterance, score, texts[utterance], " ".join(readings[utterance].heard).replace("/ /", " "))
-        for utterance, score in _less_habits(readings).items()
-        if score >= threshold
-    ]
-    log.info("Listed %s of %s recordings", f"{len(suspects):,}", f"{len(readings):,}")
-    return sorted(suspects, key=lambda suspect: -suspect.score)
-
-
-def _less_habits(readings: Mapping[str, _Reading]) -> dict[str, float]:
-    """Each gain, less what the word it blames usually gains: that is an accent, not a slip."""
-    gains = defaultdict(list)
-    for reading in readings.values():
-        for word in set(reading.prompt):
-            gains[word].append(max(reading.gain, 0) if word in reading.blamed else 0)
-    habit = {
-        word: statistics.median_low(values) if len(values) >= MIN_HABIT else 0
-        for word, values in gains.items()
-    }
-    return {
-        utterance: round(reading.gain - max((habit[word] for word in reading.blamed), default=0), 1)
-        for utterance, reading in readings.items()
-    }
+        judged = recordings.decode(judge, Lexicon(entries, lexicon.name), _SEARCH).values()
+    suspects = [one for one in judged if one.score >= threshold]
+    log.info("Listed %s of %s recordings", f"{len(suspects):,}", f"{len(judged):,}")
+    return sorted(suspects, key=lambda one: -one.score)
 
 
 def _checkable(prompts: dict[str, list[str]], lexicon: Lexicon, name: str) -> list[str]:

@@ -49,6 +49,11 @@ def test_characters_do_not_depend_on_segmentation():
     assert (result.errors, result.length, result.interval) == (2, 6, None)
 
 
+def test_unsegmented_japanese_has_no_word_error_rate():
+    with pytest.raises(FormatError, match="--unit char"):
+        wer({"1": "今日は天気が良いので、公園まで散歩に行きました。"}, {"1": "今日 は 天気 が 良い"})
+
+
 def test_case_and_punctuation():
     reference, hypothesis = {"1": "DON’T go, 'CAFE\u0301'!"}, {"1": "don't go café"}
     assert wer(reference, hypothesis).errors == 2
