@@ -24,6 +24,11 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+# Casts for kernels. Indexing with an unsigned number skips numba's test for a negative one.
+int64 = cast(Callable[[Any], int], np.int64)
+uint32 = cast(Callable[[Any], int], np.uint32)
+uint64 = cast(Callable[[Any], int], np.uint64)
+
 AHEAD = 32
 """How many iterations before its use a value is prefetched."""
 
@@ -113,7 +118,7 @@ def _stack_memory(typing_context: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
 
-    return types.CPointer(types.int64)(), generate
+    return types.CPointer(types.int64)(), generate  # type: ignore[attr-defined]
 
 
 stack_lanes: Callable[[], Any] = _stack_memory

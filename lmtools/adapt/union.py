@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.kernels import Doubles, Floats, Ids, Rows, gather, inline, kernel, prefetch_ahead
+from lmtools.kernels import Doubles, Floats, Ids, Rows, gather, inline, int64, kernel, prefetch_ahead
 from lmtools.model.combining import unknown_shares
 from lmtools.model.masses import Masses
 from lmtools.model.trie import Trie, check_size
@@ -49,7 +49,7 @@ def own_rows(first: Rows, union_row: Rows, own: int, context: int) -> tuple[int,
     `own` is the model's first context that is not before `context`.
     """
     if own < len(first) - 1 and union_row[own] == context:
-        return int(np.int64(first[own])), int(np.int64(first[own + 1])), own + 1
+        return int64(first[own]), int64(first[own + 1]), own + 1
     return 0, 0, own
 
 
@@ -89,10 +89,10 @@ def _side(trie: Trie, ids: Ids) -> _Side:
 
 def _join(a: Trie, ids_a: Ids, b: Trie, ids_b: Ids, word_count: int) -> tuple[Trie, Rows, Rows]:
     """The union of two tries whose words have the given rising ids in it, and each one's rows there."""
-    room = a.size + b.size + word_count
+    room = a.size + b.size + word_count + 1
     check_size([room])
     side_a, side_b = _side(a, ids_a), _side(b, ids_b)
-    out = _Side(*(np.zeros(room + 1, np.int32) for _ in range(3)), np.empty(0, np.int32))
+    out = _Side(*(np.zeros(size, np.int32) for size in (room, room, room, 0)))
     starts = [0, 1, word_count + 1]
     out.word[: starts[2]], out.first[:2] = np.arange(-1, word_count), starts[1:]
     for order in range(1, max(a.order, b.order)):

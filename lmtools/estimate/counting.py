@@ -13,7 +13,7 @@ import numpy as np
 
 from lmtools import progress
 from lmtools.estimate.corpus import Corpus
-from lmtools.kernels import AHEAD, Ids, Longs, Rows, gather, inline, kernel, prefetch
+from lmtools.kernels import AHEAD, Ids, Longs, Rows, gather, inline, int64, kernel, prefetch, uint32, uint64
 from lmtools.model.trie import MAX_ROWS, ROOT, Trie, check_size
 from lmtools.parallel import job_count, map_all, split
 from lmtools.text.vocabulary import Vocabulary
@@ -42,15 +42,15 @@ def _row(slot: int) -> int:
 def _first_slots(start: int, stop: int, tokens: Ids, slots: Slots) -> None:
     """Slots that, once sorted, hold each position with its unigram's row."""
     for position in range(start, stop):
-        slots[position] = (np.int64(tokens[position - 1]) + 1) << 32 | position
+        slots[position] = (int64(tokens[position - 1]) + 1) << 32 | position
 
 
 @kernel
 def _words_before(tokens: Ids, slots: Slots, before: Rows, histogram: Ids) -> None:
     """The unigram row of the word before each slot, and how often each occurs. The text is a circle."""
     for i in range(len(slots)):
-        prefetch(tokens, (slots[np.uint64(min(i + AHEAD, len(slots) - 1))] & _POSITION) - 1)
-        row = np.uint32(tokens[(slots[i] & _POSITION) - 1] + 1)
+        prefetch(tokens, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & _POSITION) - 1)
+        row = uint32(tokens[(slots[i] & _POSITION) - 1] + 1)
         before[i] = row
         histogram[row] += 1
 
@@ -59,9 +59,9 @@ def _words_before(tokens: Ids, slots: Slots, before: Rows, histogram: Ids) -> No
 def _step_back(slots: Slots, before: Rows, cursor: Ids, length: int, out: Slots) -> None:
     """Move each slot one position back, into the bucket of the word there."""
     for i in range(len(slots)):
-        prefetch(out, cursor[np.uint32(before[np.uint64(min(i + AHEAD, len(slots) - 1))])])
-        bucket = np.uint32(before[i])
-        place = np.uint32(cursor[bucket])
+        prefetch(out, cursor[uint32(before[uint64(min(i + AHEAD, len(slots) - 1))])])
+        bucket = uint32(before[i])
+        place = uint32(cursor[bucket])
         out[place] = slots[i] - 1 + (length if slots[i] & _POSITION == 0 else 0)
         cursor[bucket] = place + 1
 
@@ -75,7 +75,7 @@ def _ngram(prefixes: Slots, slots: Slots, i: int, eos_row: int) -> int:
 
 @kernel
 def _count_distinct(prefixes: Slots, slots: Slots, eos_row: int) -> int:
-    distinct = np.int64(_ngram(prefixes, slots, 0, eos_row) != 0)
+    distinct = int64(_ngram(prefixes, slots, 0, eos_row) != 0)
     for i in range(len(slots) - 1):
         ngram = _ngram(prefixes, slots, i + 1, eos_row)
         distinct += (ngram != 0) & (ngram != _ngram(prefixes, slots, i, eos_row))
@@ -96,9 +96,9 @@ def _number(
             end += new
             run = 1 + run * (not new)
             row = end - 1
-            suffix[np.uint64(row)], count[np.uint64(row)] = _row(slots[i]), run
+            suffix[uint64(row)], count[uint64(row)] = _row(slots[i]), run
         if _row(prefixes[i]) != ROOT:
-            first[np.uint64(_row(prefixes[i]) + 1)] = end
+            first[uint64(_row(prefixes[i]) + 1)] = end
         slots[i] = row << 32 | slots[i] & _POSITION
         previous = ngram
 

@@ -25,6 +25,8 @@ class Discount(NamedTuple):
     subtract: Doubles
     scale: float = 1.0
     per_type: float = 0.0
+    per_cut_type: float = 0.0
+    """`per_type`, for the words that a cut-off drops."""
     mode: int = BACK_OFF
 
 
@@ -84,8 +86,10 @@ class Smoothing:
 
 
 SMOOTHINGS = {
-    "witten-bell": Smoothing(Discount(_subtract(), per_type=1.0)),
-    "witten-bell-interpolated": Smoothing(Discount(_subtract(), per_type=1.0, mode=INTERPOLATE)),
+    "witten-bell": Smoothing(Discount(_subtract(), per_type=1.0, per_cut_type=1.0)),
+    "witten-bell-interpolated": Smoothing(
+        Discount(_subtract(), per_type=1.0, per_cut_type=1.0, mode=INTERPOLATE)
+    ),
     "kneser-ney": Smoothing(
         Discount(_subtract(0.5, 1.0, 1.5), mode=INTERPOLATE_ALL), _kneser_ney, "0.5, 1 and 1.5", True
     ),

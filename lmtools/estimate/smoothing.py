@@ -17,7 +17,7 @@ from lmtools.estimate.discounts import (
     Discount,
     Smoothing,
 )
-from lmtools.kernels import Floats, Ids, Rows, inline, kernel, prefetch_ahead
+from lmtools.kernels import Floats, Ids, Rows, inline, int64, kernel, prefetch_ahead, uint32, uint64
 from lmtools.model.masses import backoff_weight
 from lmtools.model.table import Table
 from lmtools.model.trie import ROOT
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
 
     first: Rows
     suffix: Rows
-    count: Ids
+    adjusted: Ids
     """What is discounted: occurrences, or Kneser-Ney's continuation counts."""
     occurrences: Ids
     """What cut-offs look at."""
@@ -43,9 +43,7 @@ class Evidence(NamedTuple):
 
 @inline
 def _discounted(count: float, discount: Discount) -> float:
-    return float(
-        discount.scale * count - discount.subtract[np.uint64(min(count, len(discount.subtract) - 1))]
-    )
+    return float(discount.scale * count - discount.subtract[uint64(min(count, len(discount.subtract) - 1))])
 
 
 @kernel
@@ -64,13 +62,14 @@ def estimate_contexts(
     The rows' suffixes must have their probabilities. `words` is the number of words that can be predicted.
     """
     for context in range(start, stop):
-        begin, end = np.uint32(rows.first[context]), np.uint32(rows.first[context + 1])
+        begin, end = uint32(rows.first[context]), uint32(rows.first[context + 1])
         total = seen = kept = 0.0
         for row in range(begin, end):
-            count = rows.count[row]
-            total += count + discount.per_type * (count > 0)
+            count = rows.adjusted[row]
+            is_kept = rows.occurrences[row] > cutoff
+            total += count + (discount.per_type if is_kept else discount.per_cut_type) * (count > 0)
             seen += _discounted(count, discount)
-            kept += _discounted(count, discount) * (rows.occurrences[row] > cutoff)
+            kept += _discounted(count, discount) * is_kept
         if kept >= total:  # Nothing was discounted. Make room as if one more word had been seen.
             total += 1
         unit = 1 / total
@@ -81,10 +80,10 @@ def estimate_contexts(
         listed = lower_listed = 0.0
         listed_words = 0
         for row in range(begin, end):
-            prefetch_ahead(prob, rows.suffix, np.int64(row))
+            prefetch_ahead(prob, rows.suffix, int64(row))
             if rows.occurrences[row] > cutoff:
-                lower = prob[np.uint32(rows.suffix[row])]
-                prob[row] = _discounted(rows.count[row], discount) * unit + shared * lower
+                lower = prob[uint32(rows.suffix[row])]
+                prob[row] = _discounted(rows.adjusted[row], discount) * unit + shared * lower
                 listed += prob[row]
                 lower_listed += lower
                 listed_words += 1
@@ -110,7 +109,7 @@ def discount_repeats(suffix: Rows, occurrences: Ids, continuations: Ids) -> None
     """
     for row in range(len(suffix)):
         prefetch_ahead(continuations, suffix, row)
-        continuations[np.uint32(suffix[row])] -= occurrences[row] - 1
+        continuations[uint32(suffix[row])] -= occurrences[row] - 1
 
 
 @kernel
@@ -161,7 +160,7 @@ def smooth(counts: Counts, smoothing: Smoothing, cutoffs: Sequence[int], record:
     prob[ROOT] = 1 / words
     with progress.task("Smoothing", trie.size) as advance:
         for order, cutoff in zip(range(1, trie.order + 1), [-1, *cutoffs], strict=False):
-            statistics = counts_of_counts(rows.count[trie.span(order)]) if smoothing.rule else None
+            statistics = counts_of_counts(rows.adjusted[trie.span(order)]) if smoothing.rule else None
             discount = choose_discount(smoothing, order, statistics)
             complete = words if order > 1 else trie.size  # The unigrams list `<s>` too, which is set below.
             over_rows(

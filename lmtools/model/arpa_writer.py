@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from lmtools import progress
-from lmtools.kernels import Bytes, Floats, Ids, Longs, kernel, load8, store8
+from lmtools.kernels import Bytes, Floats, Ids, Longs, kernel, load8, store8, uint32, uint64
 from lmtools.model.decimals import MAX_DECIMAL_BYTES, write_decimal
 from lmtools.model.table import Table
 from lmtools.parallel import ordered_map, split
@@ -36,20 +36,20 @@ def _format(rows: ArpaRows, row: int, data: Bytes, offsets: Longs, out: Bytes, l
     end = 0
     while row < len(rows.log10_prob) and end <= limit:
         end = write_decimal(min(rows.log10_prob[row], np.float32(0)), out, end)
-        out[np.uint64(end)] = _TAB
+        out[uint64(end)] = _TAB
         end += 1
         for position in range(len(rows.ngrams)):
-            word = np.uint32(rows.ngrams[position, np.uint64(row)])
-            start, length = offsets[word], offsets[word + np.uint32(1)] - offsets[word]
+            word = uint32(rows.ngrams[position, uint64(row)])
+            start, length = offsets[word], offsets[word + uint32(1)] - offsets[word]
             store8(out, end, load8(data, start))
             store8(out, end + 8, load8(data, start + 8))
             for done in range(16, length, 8):
                 store8(out, end + done, load8(data, start + done))
             end += length
         if len(rows.log10_backoff) and not np.isnan(rows.log10_backoff[row]):
-            out[np.uint64(end - 1)] = _TAB
+            out[uint64(end - 1)] = _TAB
             end = write_decimal(rows.log10_backoff[row], out, end) + 1
-        out[np.uint64(end - 1)] = NEWLINE
+        out[uint64(end - 1)] = NEWLINE
         row += 1
     return row, end
 

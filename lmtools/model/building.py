@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lmtools.kernels import Floats, Ids, Rows, gather, kernel, prefetch_ahead
+from lmtools.kernels import Floats, Ids, Rows, gather, int64, kernel, prefetch_ahead
 from lmtools.model.arpa_writer import ArpaRows
 from lmtools.model.table import LOG10_ZERO, Table
 from lmtools.model.trie import ROOT, Trie, check_size, find_children
@@ -44,7 +44,7 @@ def _link(ngrams: Ids, first: Rows, word: Ids, suffixes: Rows, prefix: Rows, suf
 def _first_disorder(prefix: Rows, word: Ids) -> int:
     """The first row that does not come after the one before it, or 0."""
     for i in range(1, len(word)):
-        if (np.int64(prefix[i]) << 32) + word[i] <= (np.int64(prefix[i - 1]) << 32) + word[i - 1]:
+        if (int64(prefix[i]) << 32) + word[i] <= (int64(prefix[i - 1]) << 32) + word[i - 1]:
             return i
     return 0
 
@@ -142,7 +142,7 @@ class TableBuilder:
         given = _sorted_by(word, np.arange(len(word), dtype=np.int32), _starts(word, len(self._vocabulary)))
         given = _sorted_by(gather(prefix, given), given, first)
         for values in (prefix, word, suffix, self._prob[-len(word) :], self._backoff[-len(word) :]):
-            values[:] = gather(values, given)  # type: ignore[misc]
+            values[:] = gather(values, given)
         if repeated := _first_disorder(prefix, word):
             raise DuplicateNgramError(int(given[repeated]))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmtools.kernels import Bytes, inline, kernel, store8
+from lmtools.kernels import Bytes, inline, int64, kernel, store8, uint32
 from lmtools.text.tokens import SPACE
 
 MAX_DECIMAL_BYTES = 24
@@ -14,19 +14,19 @@ _THREE_DIGITS = np.array([int.from_bytes(b"%03d" % number, "little") for number 
 
 
 @inline
-def write_decimal(value: float, out: Bytes, end: int) -> int:
+def write_decimal(value: float | np.float32, out: Bytes, end: int) -> int:
     """Append a float32, with enough decimals to read back as itself, and return the new end."""
     out[end] = _MINUS
     end += value < 0
     size = abs(np.float64(value))
-    millionths = np.uint32(min(size, 10.0) * 1e6 + 0.5)
+    millionths = uint32(min(size, 10.0) * 1e6 + 0.5)
     if not 0 < millionths < 10_000_000 or np.float32(millionths / 1e6) != size:
         return _write_any(size, out, end)
-    thousandths = millionths // np.uint32(1000)
-    units = thousandths // np.uint32(1000)
-    high = _THREE_DIGITS[thousandths - units * np.uint32(1000)]
-    low = _THREE_DIGITS[millionths - thousandths * np.uint32(1000)]
-    store8(out, end, np.int64(units) + _ZERO | _POINT << 8 | high << 16 | low << 40)
+    thousandths = millionths // uint32(1000)
+    units = thousandths // uint32(1000)
+    high = _THREE_DIGITS[thousandths - units * uint32(1000)]
+    low = _THREE_DIGITS[millionths - thousandths * uint32(1000)]
+    store8(out, end, int64(units) + _ZERO | _POINT << 8 | high << 16 | low << 40)
     return end + 8
 
 
@@ -36,7 +36,7 @@ def _write_any(size: float, out: Bytes, end: int) -> int:
     decimals = 0
     while decimals < 18 and np.float32(np.rint(size * _POWERS[decimals]) / _POWERS[decimals]) != size:
         decimals += 1
-    number = np.int64(np.rint(size * _POWERS[decimals]))
+    number = int64(np.rint(size * _POWERS[decimals]))
     digits = decimals + 1
     while digits < 19 and number >= _POWERS[digits]:
         digits += 1

@@ -7,7 +7,20 @@ from itertools import pairwise
 import numpy as np
 
 from lmtools.errors import LmtoolsError
-from lmtools.kernels import LANES, Flags, Ids, Rows, gather, inline, kernel, prefetch, stack_lanes
+from lmtools.kernels import (
+    LANES,
+    Flags,
+    Ids,
+    Rows,
+    gather,
+    inline,
+    int64,
+    kernel,
+    prefetch,
+    stack_lanes,
+    uint32,
+    uint64,
+)
 from lmtools.parallel import over_rows
 
 ROOT = 0
@@ -131,7 +144,7 @@ def last_at_most(values: Rows, low: int, high: int, target: int) -> int:
     size = high - low
     while size > 1:
         half = size >> 1
-        low += half & -np.int64(values[low + half] <= target)
+        low += half & -int64(values[low + half] <= target)
         size -= half
     return low
 
@@ -141,8 +154,8 @@ def row_range(first: Rows, word: Ids, context: int) -> tuple[int, int]:
     """The rows after a context other than the root; none if the arrays, from a damaged file, disagree."""
     if not ROOT < context < len(first) - 1:
         return 0, 0
-    low, high = np.int64(first[context]), np.int64(first[context + 1])
-    return (low, high) if 0 <= low <= high <= len(word) else (0, 0)  # type: ignore[return-value]
+    low, high = int64(first[context]), int64(first[context + 1])
+    return (low, high) if 0 <= low <= high <= len(word) else (0, 0)
 
 
 @inline
@@ -174,8 +187,8 @@ def find_children(
             for k in range(searching):
                 lane = active[k]
                 half = size[lane] >> 1
-                at_most = word[np.uint64(low[lane] + half)] <= words[np.uint64(base + lane)]
-                begin, left = low[lane] + (half & -np.int64(at_most)), size[lane] - half
+                at_most = word[uint64(low[lane] + half)] <= words[uint64(base + lane)]
+                begin, left = low[lane] + (half & -int64(at_most)), size[lane] - half
                 low[lane], size[lane] = begin, left
                 prefetch(word, begin + (left >> 1))
                 active[live] = lane
@@ -195,8 +208,8 @@ def _to_prefixes(first: Rows, rows: Rows) -> None:
     changes_often = last_at_most(first, 0, len(first), rows[-1]) - context > len(rows) // 8
     for i in range(len(rows)):
         if changes_often:
-            context += first[np.uint64(context + 1)] <= rows[i]
-        while first[np.uint64(context + 1)] <= rows[i]:
+            context += first[uint64(context + 1)] <= rows[i]
+        while first[uint64(context + 1)] <= rows[i]:
             context += 1
         rows[i] = context
 
@@ -205,7 +218,7 @@ def _to_prefixes(first: Rows, rows: Rows) -> None:
 def _spell(first: Rows, word: Ids, rows: Rows, words: Ids) -> None:
     for position in range(len(words) - 1, -1, -1):
         for i in range(len(rows)):
-            words[position, i] = word[np.uint32(rows[i])]
+            words[position, i] = word[uint32(rows[i])]
         if position:
             _to_prefixes(first, rows)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch
+from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, int64, kernel, prefetch
 from lmtools.text.tokens import LINE_END_KEY, MIX, PADDING, SPACE, Tokens, read_token, same_token, scan
 
 ABSENT = -1
@@ -66,7 +66,7 @@ def _add_absent(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, size:
     for i in range(len(ids)):
         if ids[i] != ABSENT:
             continue
-        position = np.int64(tokens.start[i])
+        position = int64(tokens.start[i])
         ids[i] = find_word(tokens.key[i], tokens.data, position, data, offsets, slots)
         if ids[i] == ABSENT:
             end = offsets[size]
