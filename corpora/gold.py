@@ -126,6 +126,8 @@ def _rows(file: Path, needed: Sequence[str], encoding: str) -> list[tuple[int, R
             raise FormatError(
                 f"{file}: it needs one column named {column!r}, and has {first_few(titles, 12)}"
             )
+    if not rows:
+        raise FormatError(f"{file}: there are no rows under the column names")
     # Editors strip the tab before an empty last cell.
     fewest = len(titles) - 1
     for number, row in rows:

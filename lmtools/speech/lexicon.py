@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lmtools.errors import FormatError
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.transcripts import fold, strip_punctuation
+from lmtools.speech.transcripts import fold, split_words, strip_punctuation
 from lmtools.text.reading import File, display_name
 from lmtools.text.sources import text_lines
 
@@ -16,6 +16,7 @@ Entries = dict[str, list[str]]
 # "word(2)" in Sphinx; then a probability in Kaldi's lexiconp.txt, or the printed form in Julius.
 _NOT_PRONUNCIATION = re.compile(r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|\[\S*\][ \t]+(?=\S))?")
 _COLUMN_TITLE = re.compile(r"freq|count|pron|phon|sampa|transcr", re.I)
+_FREQUENCY = re.compile(r'[\d\s.,"]*')
 _SAMPA_PROSODY = {".", "-", "$", "#", "'"}
 
 
@@ -87,17 +88,19 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
 
 def _table_entries(lines: Iterable[str], name: str) -> Entries:
     """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA, less stress marks."""
-    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if split_words(line)]
+    titles = rows.pop(0)[1] if rows and any(map(_COLUMN_TITLE.search, rows[0][1][1:])) else [""]
+    if _COLUMN_TITLE.search(titles[0]) and "orth" not in titles[0].lower():
+        raise FormatError(f"{name}: the first column must hold the words, not {titles[0]!r}")
     # 2, 6 and 9 are SAMPA vowels, so one row cannot tell whether a number is a frequency.
-    numbered = sum(len(row) > 2 and (row[1].strip() or "0").isdigit() for _, row in rows)
+    numbered = sum(len(row) > 2 and bool(_FREQUENCY.fullmatch(row[1])) for _, row in rows)
     first_column = 2 if 2 * numbered >= len(rows) else 1
-    if rows and _COLUMN_TITLE.search("\t".join(rows[0][1][1:])):
-        del rows[0]
     entries: Entries = {}
     for number, row in rows:
         cells = (cell.replace('"', "").replace("%", "").split() for cell in row[first_column:])
         pronunciations = [" ".join(phone for phone in cell if phone not in _SAMPA_PROSODY) for cell in cells]
-        if not (row[0].strip() and any(pronunciations)):
+        word = "_".join(split_words(row[0].strip('"')))
+        if not (word and any(pronunciations)):
             raise FormatError(f"{name}:{number}: expected a word, its frequency and its phones, between tabs")
-        entries.setdefault("_".join(row[0].split()), []).extend(filter(None, pronunciations))
+        entries.setdefault(word, []).extend(filter(None, pronunciations))
     return entries

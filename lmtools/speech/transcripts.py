@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from lmtools.errors import FormatError
 from lmtools.text.reading import File, display_name
-from lmtools.text.sources import text_lines
+from lmtools.text.sources import split_tokens, text_lines
 
 Transcripts = File | Mapping[str, str]
 """A file of `id text` lines, or the text of each id."""
@@ -18,7 +18,7 @@ def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, 
         return dict(source)
     texts: dict[str, str] = {}
     for number, line in enumerate(text_lines(source, encoding), 1):
-        if not (fields := line.split()):
+        if not (fields := split_words(line)):
             continue
         if fields[0] in texts:
             raise FormatError(
@@ -41,6 +41,11 @@ def transcript_lines(texts: Mapping[str, str]) -> Iterator[str]:
     return (f"{utterance} {text}".rstrip() for utterance, text in texts.items())
 
 
+def split_words(text: str) -> list[str]:
+    """People type transcripts, so Unicode's spaces part words, as well as the delimiters of tokens."""
+    return " ".join(split_tokens(text)).split()
+
+
 def fold(text: str) -> str:
     """The form in which spellings are compared: composed, in lower case, with plain apostrophes."""
     return unicodedata.normalize("NFC", text).lower().replace("’", "'")
@@ -52,4 +57,4 @@ def strip_punctuation(text: str) -> str:
         " " if unicodedata.category(character)[0] == "P" and character not in "'’" else character
         for character in text
     )
-    return " ".join(filter(None, (word.strip("'’") for word in spaced.split())))
+    return " ".join(filter(None, (word.strip("'’") for word in split_words(spaced))))

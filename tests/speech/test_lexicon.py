@@ -17,6 +17,7 @@ def lexicon(folder, name, text):
         ("julius.dict", "bi [bi] b i\nbi [] B i\neux [eux] 2\n"),
         ("LEXICON.TBL", 'Orthography\tFrequency\tSAMPA\r\nbi\t12\tb "i\tB . i\r\neux\t3\t2\r\n'),
         ("lexicon.tbl", "Word\tPronunciation\nbi\tb i\tB i\neux\t2\n"),
+        ("lexicon.tbl", '"bi"\t"1,200"\t"b i"\t"B i"\n"eux"\t3.0\t"2"\n\x1a'),
         ("lexicon.tbl", "bi\t\tb i\tB i\t\neux\t\t2\n"),
     ],
 )
