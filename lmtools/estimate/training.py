@@ -1,13 +1,14 @@
 """`train`: from text to a model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimate.corpus import VocabularyRule, read_corpus
 from lmtools.estimate.counting import count_ngrams
 from lmtools.estimate.discounts import find_smoothing
+from lmtools.estimate.settings import Settings
 from lmtools.estimate.smoothing import smooth
 from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
@@ -72,13 +73,21 @@ def train(
         rule = VocabularyRule(
             None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed
         )
-        corpus = read_corpus(token_blocks(text, lang, encoding), rule)
-        if len(corpus.tokens) == 0:
-            raise FormatError(f"{text_name(text)}: there are no words to train on")
-        counts = count_ngrams(corpus.reversed() if reverse else corpus, order)
-        sentences = int(counts.count[corpus.vocabulary.eos + 1])
-        log.info(f"{sentences:,} sentences, {len(corpus.tokens) - 2 * sentences:,} words")
-        del corpus
-        table = smooth(counts, method, limits, training_record(lang, smoothing, limits, reverse))
+        settings = Settings(
+            order, method, limits, rule, reverse, training_record(lang, smoothing, limits, reverse)
+        )
+        return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
+
+
+def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Model:
+    """Train on blocks of whole lines of tokens, which are read once. `name` is for messages."""
+    corpus = read_corpus(blocks, settings.rule)
+    if len(corpus.tokens) == 0:
+        raise FormatError(f"{name}: there are no words to train on")
+    counts = count_ngrams(corpus.reversed() if settings.reverse else corpus, settings.order)
+    sentences = int(counts.count[corpus.vocabulary.eos + 1])
+    log.info(f"{sentences:,} sentences, {len(corpus.tokens) - 2 * sentences:,} words")
+    del corpus
+    table = smooth(counts, settings.smoothing, settings.cutoffs, settings.record)
     log_kept(table.trie.counts, counts.trie.counts)
     return Model(table)
