@@ -1,6 +1,5 @@
 """lmtools segment"""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -16,12 +15,8 @@ def command(
         Literal["surface", "pos", "julius"],
         typer.Option(help="Japanese words as they are, as word+POS, or as word+reading+POS."),
     ] = "surface",
-    dictionary: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A MeCab dictionary. Default: unidic-lite.")
-    ] = None,
-    user_dictionary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A compiled MeCab user dictionary.")
-    ] = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
