@@ -22,7 +22,7 @@ def grammar_to_jsgf(path: File, encoding: str = "utf-8", *, voca: File | None = 
     rules = [rule for group in reversed(grammar.groups) for rule in _group_rules(grammar, group)]
     used = {symbol for group in grammar.groups for rule in grammar.rules_of(group) for symbol in rule.right}
     rules += [
-        _rule(_reference(name), map(_token, words))
+        _rule(_reference(name), map(jsgf_token, words))
         for name, words in grammar.spoken_words.items()
         if words and name in used
     ]
@@ -68,5 +68,6 @@ def _reference(symbol: str) -> str:
     return f"<{symbol}-symbol>" if symbol in ("NULL", "VOID") else f"<{symbol}>"
 
 
-def _token(word: str) -> str:
+def jsgf_token(word: str) -> str:
+    """A word, quoted if JSGF would read it otherwise."""
     return '"' + re.sub(r'["\\]', r"\\\g<0>", word) + '"' if _NEEDS_QUOTES.search(word) else word
