@@ -8,19 +8,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lmtools.adapt.merging import merge as merge
+    from lmtools.adapt.mixing import Mixture as Mixture
+    from lmtools.adapt.mixing import mix as mix
     from lmtools.adapt.pruning import prune as prune
     from lmtools.errors import FormatError as FormatError
     from lmtools.errors import LmtoolsError as LmtoolsError
     from lmtools.errors import UsageError as UsageError
     from lmtools.estimate.training import train as train
+    from lmtools.model.language_model import LanguageModel as LanguageModel
     from lmtools.model.loading import load as load
     from lmtools.model.ngram_model import Model as Model
     from lmtools.model.perplexity import ppl as ppl
+    from lmtools.model.transparent import Transparent as Transparent
     from lmtools.text.segmenter import Segmenter as Segmenter
     from lmtools.text.segmenter import segment as segment
 
 _NAMES_BY_MODULE = {
     "adapt.merging": ["merge"],
+    "adapt.mixing": ["Mixture", "mix"],
+    "model.transparent": ["Transparent"],
+    "model.language_model": ["LanguageModel"],
     "adapt.pruning": ["prune"],
     "errors": ["FormatError", "LmtoolsError", "UsageError"],
     "estimate.training": ["train"],

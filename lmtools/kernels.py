@@ -56,12 +56,21 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+def _compile(function: F, options: dict[str, Any]) -> F:
+    try:
+        return cast(F, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Neither the install nor the home folder can hold the cache.
+        return cast(F, numba.njit(**options)(function))
+
+
 def kernel(function: F) -> F:
     """Compile a function from arrays to arrays on first use. It cannot allocate, and checks no bounds."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the install nor the home folder can hold the cache.
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    return _compile(function, _OPTIONS)
+
+
+def allocating_kernel(function: F) -> F:
+    """A kernel for a call so short that allocating in Python, or releasing the GIL, would show."""
+    return _compile(function, _OPTIONS | {"_nrt": True, "nogil": False})
 
 
 def inline(function: F) -> F:

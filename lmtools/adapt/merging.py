@@ -1,6 +1,5 @@
 """`merge`: one model from several, with no corpus."""
 
-import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +16,7 @@ from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
 from lmtools.model.summary import log_kept
 from lmtools.model.table import Table
-from lmtools.model.trie import MAX_ORDER
+from lmtools.model.trie import MAX_ORDER, check_order
 from lmtools.parallel import using_jobs
 
 METHODS = ("complementary", "linear")
@@ -65,14 +64,13 @@ def merge(
     `tau` is how far complementary back-off trusts, in each context, the model that finds the context likelier.
     `order` lowers the result's order. `force` goes on although the models record different segmenters.
     """
-    if isinstance(models, str | os.PathLike | Model) or len(models) < 2:
+    if not isinstance(models, list | tuple) or len(models) < 2:
         raise UsageError(
             "merging takes two or more models, as in: lmtools merge a.arpa b.arpa -o merged.arpa"
         )
     if method not in METHODS:
         raise UsageError(f"--method takes {' or '.join(METHODS)}, not {method!r}")
-    if order is not None and not 1 <= order <= MAX_ORDER:
-        raise UsageError(f"--order takes a number from 1 to {MAX_ORDER}, as in --order 3")
+    check_order(order)
     if not 0 <= tau <= MAX_TAU:
         raise UsageError(f"--tau takes a number from 0 to {MAX_TAU}, as in --tau 0.5")
     shares = normalised_weights(weights, len(models))

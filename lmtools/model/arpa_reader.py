@@ -52,8 +52,10 @@ class Quirks:
 class ArpaFile:
     table: Table
     quirks: Quirks
+    has_classes: bool
+    """Whether a `\\class\\` line follows `\\end\\`, so that the table's words are class names."""
     rest: Iterator[bytes]
-    """The blocks after `\\end\\`."""
+    """The blocks after that line."""
     rest_line: int
     """The number of their first line."""
 
@@ -132,7 +134,9 @@ class _Reader:
             self.read_ngrams(order, builder, vocabulary, rank)
         self.quirks.holes, self.quirks.missing_prefixes = builder.holes, builder.missing_prefixes
         self.report()
-        return ArpaFile(builder.finish(self.record), self.quirks, self.lines.rest(), self.lines.number + 1)
+        has_classes = self.lines.next_line() == "\\class\\"
+        table = builder.finish(self.record)
+        return ArpaFile(table, self.quirks, has_classes, self.lines.rest(), self.lines.number + 1)
 
     def read_preamble(self) -> None:
         while (line := self.lines.next_line()) != "\\data\\":

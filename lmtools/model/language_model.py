@@ -1,18 +1,45 @@
-"""What every kind of model can do, given that it can score a stream of word ids."""
+"""What every kind of model can do, built on three things that each kind does in its own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import cast
 
-from lmtools.kernels import Ids
-from lmtools.model.scoring import Scores
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.kernels import Doubles, Flags, Ids
+from lmtools.model.sampling import sample_blocks
+from lmtools.model.scoring import BREAK, START, Scores
+from lmtools.model.table import Table
+from lmtools.model.text_scores import (
+    Framing,
+    ScoredBlock,
+    SentenceScores,
+    blocks_for,
+    encode_block,
+    map_scores,
+    score_block,
+    sentence_scores,
+)
+from lmtools.parallel import using_jobs
+from lmtools.text.reading import File
+from lmtools.text.sources import Text
+from lmtools.text.tokenised import Lang
 from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.word_table import ABSENT
 
 DIRECTION_KEY = "direction"
 BACKWARD = "backward"
 
+Sentence = str | Sequence[str]
+"""A string, or a list of tokens, which is never segmented again."""
+
 
 class LanguageModel(ABC):
-    """A distribution over the next word."""
+    """A distribution over the next word: a word n-gram, a class n-gram or a mixture.
+
+    A *stream* holds ids in `vocabulary`, `ABSENT` for other words, and `START` and `BREAK`.
+    """
 
     vocabulary: Vocabulary
     order: int
@@ -21,9 +48,132 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def score_ids(self, stream: Ids) -> Scores:
-        """Score a stream of ids in `vocabulary`, `ABSENT` for other words, and `START` and `BREAK`."""
+        """Score each word of a stream."""
+
+    @abstractmethod
+    def distribution(self, history: Ids) -> Doubles:
+        """The probability of each word of `vocabulary` after a stream. That of `<s>` is zero."""
+
+    @abstractmethod
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        """A random next word for each row of `[history, order − 1]` stream entries."""
+
+    @abstractmethod
+    def word_table(self) -> Table:
+        """The model as word n-grams, as nearly as it can be."""
+
+    @property
+    def table(self) -> Table:
+        """The n-grams that pruning works on."""
+        return self.word_table()
+
+    @abstractmethod
+    def with_table(self, table: Table) -> "LanguageModel":
+        """The model with another `table` of the same vocabulary."""
+
+    @property
+    def counts(self) -> list[int]:
+        """The number of n-grams of each order."""
+        return self.table.trie.counts
+
+    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
+        """Write the model: in the binary format if the file is named `.lmb`, and otherwise as ARPA text."""
+        self.with_table(self.table).save(file, binary=binary, jobs=jobs)
+
+    def is_oov(self, stream: Ids) -> Flags:
+        """Which entries are outside the vocabulary, or are the unknown word itself."""
+        oov: Flags = (stream == ABSENT) | (stream == self.vocabulary.unk)
+        return oov
+
+    def is_context(self, stream: Ids) -> Flags:
+        """Which entries later words are predicted from."""
+        return np.ones(len(stream), bool)
 
     @property
     def is_backward(self) -> bool:
         """Whether the model predicts each word from those after it."""
         return self.record.get(DIRECTION_KEY) == BACKWARD
+
+    @property
+    def takes_text_as_it_is(self) -> bool:
+        """Whether text needs neither segmenting nor reversing."""
+        return not self.is_backward and "segmenter" not in self.record
+
+    def __contains__(self, word: str) -> bool:
+        return not self.is_oov(np.array([self.vocabulary.id(word)], np.int32))[0]
+
+    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence, with OOVs scored as the unknown word."""
+        return float(self._scored(sentence, bos, eos).scores.log10_prob.sum(dtype=np.float64))
+
+    def full_scores(
+        self, sentence: Sentence, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[float, int, bool]]:
+        """For each word, and `</s>`: its log10 probability, the matched order, and whether it is an OOV."""
+        block = self._scored(sentence, bos, eos)
+        words = block.sentences.ids > START
+        return zip(*(values[words].tolist() for values in (*block.scores, block.oov)), strict=True)
+
+    def perplexity(self, sentence: Sentence) -> float:
+        """The perplexity of one sentence, counting `</s>` and the OOVs."""
+        return float(sentence_scores(self._scored(sentence, True, True), self.vocabulary.eos).perplexity[0])
+
+    def score_batch(
+        self,
+        text: Text,
+        *,
+        bos: bool = True,
+        eos: bool = True,
+        lang: Lang = None,
+        encoding: str = "utf-8",
+        jobs: int | None = None,
+    ) -> SentenceScores:
+        """Score many sentences, or each line of a file, on all cores. The result is numpy arrays."""
+        with using_jobs(jobs):
+            blocks = blocks_for(self, text, lang, encoding, keep_lines=True)
+            framing, end = Framing(bos, eos, keep_blank=True), self.vocabulary.eos
+            return SentenceScores.join(
+                map_scores(lambda block: sentence_scores(block, end), self, blocks, framing)
+            )
+
+    def begin(self, bos: bool = True) -> Hashable:
+        """The state at the start of a sentence or, without `bos`, with no history."""
+        return (START if bos else BREAK,)
+
+    def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
+        """The log10 probability of one token in a state, and the next state. Equal states have equal futures."""
+        stream = np.array([*cast(tuple[int, ...], state), self.vocabulary.id(word)], np.int32)
+        history = stream[self.is_context(stream)][::-1][: self.order - 1][::-1]
+        return float(self.score_ids(stream).log10_prob[-1]), tuple(history.tolist())
+
+    def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
+        """The probability of each word of `vocabulary` after the first words of a sentence."""
+        framing = Framing(bos, eos=False, keep_blank=True)
+        history = encode_block(self, self._block(context, lang), framing)[1].ids
+        if history[-1] == self.vocabulary.eos != ABSENT:
+            history[-1] = START
+        return self.distribution(history)
+
+    def next(
+        self, context: Sentence = "", top: int | None = 10, *, bos: bool = True, lang: Lang = None
+    ) -> list[tuple[str, float]]:
+        """The `top` likeliest next words and their probabilities, likeliest first. None gives them all."""
+        if top is not None and top < 1:
+            raise UsageError("--top takes a positive number, as in --top 10")
+        prob = self.next_distribution(context, bos=bos, lang=lang)
+        bar = np.partition(prob, -top)[-top] if top and top < len(prob) else 0
+        words = np.flatnonzero((prob >= bar) & (prob > 0))
+        words = words[np.argsort(-prob[words], kind="stable")][:top]
+        return [(self.vocabulary[word], float(prob[word])) for word in words]
+
+    def sample(self, count: int = 10, *, seed: int = 0, max_words: int = 1000) -> Iterator[str]:
+        """Random sentences. The same arguments give the same ones."""
+        blocks = sample_blocks(self, count, seed, max_words)
+        return (line for block in blocks for line in block[:-1].decode(errors="replace").split("\n"))
+
+    def _block(self, sentence: Sentence, lang: Lang = None) -> bytes:
+        lang = lang if isinstance(sentence, str) else "none"
+        return b"".join(blocks_for(self, iter([sentence]), lang, "utf-8", keep_lines=True))
+
+    def _scored(self, sentence: Sentence, bos: bool, eos: bool) -> ScoredBlock:
+        return score_block(self, self._block(sentence), Framing(bos, eos, keep_blank=True))

@@ -1,25 +1,30 @@
-"""Opens a model, whatever its format."""
+"""Opens a model, whatever its kind and format."""
 
-from lmtools.model.arpa_reader import read_arpa
+from lmtools.errors import FormatError
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.model_files import open_model_file
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table
 from lmtools.parallel import using_jobs
-from lmtools.text.reading import File, display_name, read_blocks
+from lmtools.text.reading import File, display_name
 
-ModelSource = Model | File
+ModelSource = LanguageModel | File
 
 
-def load(file: File, *, encoding: str = "utf-8", jobs: int | None = None) -> Model:
-    """Open a model."""
+def load(file: File, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
+    """Open an ARPA or binary model. A binary one is mapped, and read only as far as it is used."""
     with using_jobs(jobs):
-        return Model(read_arpa(read_blocks(file, encoding), display_name(file)).table)
+        opened = open_model_file(file, encoding)
+    if opened.has_classes:
+        raise FormatError(f"{display_name(file)}: class models cannot be read")
+    return Model(opened)
 
 
-def as_model(source: ModelSource, encoding: str = "utf-8") -> Model:
+def as_model(source: ModelSource, encoding: str = "utf-8") -> LanguageModel:
     """A model as it is, or the model in a file."""
-    return source if isinstance(source, Model) else load(source, encoding=encoding)
+    return source if isinstance(source, LanguageModel) else load(source, encoding=encoding)
 
 
 def word_table(source: ModelSource, encoding: str = "utf-8") -> Table:
-    """The table of a word n-gram model, for work that reads all of it."""
-    return as_model(source, encoding).table
+    """The model as a table of word n-grams, for work that reads all of it."""
+    return as_model(source, encoding).word_table()

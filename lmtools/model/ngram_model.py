@@ -1,32 +1,125 @@
 """The word n-gram model."""
 
-from lmtools.kernels import Ids
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.kernels import Doubles, Ids
+from lmtools.model.arpa_reader import ArpaFile
 from lmtools.model.arpa_writer import write_arpa
+from lmtools.model.binary_format import write_binary
+from lmtools.model.binary_table import table_columns, table_facts, verify_table
+from lmtools.model.drawing import Drawer
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.scoring import Arrays, Scores, score_ids
-from lmtools.model.table import Table
+from lmtools.model.model_files import MappedFile, names_binary, open_model_file
+from lmtools.model.one_sentence import SentenceScorer
+from lmtools.model.scoring import Arrays, Scores, context_of, score_ids, step
+from lmtools.model.table import Table, from_log10
+from lmtools.model.trie import ROOT
 from lmtools.parallel import using_jobs
-from lmtools.text.reading import File
+from lmtools.text.reading import File, display_name
+from lmtools.text.word_table import ABSENT
 from lmtools.text.writing import open_output
 
 
 class Model(LanguageModel):
-    """A back-off n-gram model of words."""
+    """A back-off n-gram model of words. `Model("model.arpa")` opens one, as `kenlm.Model` does."""
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.vocabulary, self.order, self.record = table.vocabulary, table.trie.order, table.record
+    def __init__(self, source: Table | ArpaFile | MappedFile | File) -> None:
+        if not isinstance(source, Table | ArpaFile | MappedFile):
+            name, source = display_name(source), open_model_file(source)
+            if source.has_classes:
+                raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
+        table = source if isinstance(source, Table) else source.table
+        self._unverified = table
+        self._mapped = source if isinstance(source, MappedFile) else None
         self._arrays = Arrays.of(table)
+        self.vocabulary, self.order, self.record = table.vocabulary, table.trie.order, table.record
+
+    @cached_property
+    def table(self) -> Table:  # type: ignore[override]
+        """The whole model. On first use, a binary file is verified."""
+        if self._mapped:
+            verify_table(self._mapped.binary, self._unverified)
+        return self._unverified
+
+    def word_table(self) -> Table:
+        return self.table
+
+    def with_table(self, table: Table) -> "Model":
+        return Model(table)
 
     @property
     def counts(self) -> list[int]:
-        """The number of n-grams of each order."""
-        return self.table.trie.counts
+        return self._unverified.trie.counts
+
+    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
+        table = self.table
+        with using_jobs(jobs), open_output(file) as stream:
+            if names_binary(file) if binary is None else binary:
+                write_binary(
+                    stream, table_facts(self.vocabulary, self.counts, self.record), table_columns(table)
+                )
+            else:
+                write_arpa(table, stream)
 
     def score_ids(self, stream: Ids) -> Scores:
         return score_ids(self._arrays, stream)
 
-    def save(self, file: File, *, jobs: int | None = None) -> None:
-        """Write the model as ARPA text."""
-        with using_jobs(jobs), open_output(file) as stream:
-            write_arpa(self.table, stream)
+    def distribution(self, history: Ids) -> Doubles:
+        table, trie = self.table, self.table.trie
+        contexts = [context_of(self._arrays, history)]
+        while contexts[-1] != ROOT:
+            contexts.append(int(trie.suffix[contexts[-1]]))
+        prob = self._unigrams.copy()
+        for context in reversed(contexts[:-1]):
+            rows = slice(*trie.first[context : context + 2])
+            prob *= 10.0 ** float(table.log10_backoff[context])
+            prob[trie.word[rows]] = from_log10(table.log10_prob[rows])
+        if self.vocabulary.bos != ABSENT:
+            prob[self.vocabulary.bos] = 0
+        return prob
+
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        return self._drawer.draw(histories, rng)
+
+    # The general versions of the next three give the same results, several times slower.
+
+    def score(self, sentence: str | Sequence[str], bos: bool = True, eos: bool = True) -> float:
+        if self._sentence_scorer is None:
+            return super().score(sentence, bos, eos)
+        return self._sentence_scorer(sentence if isinstance(sentence, str) else " ".join(sentence), bos, eos)
+
+    def begin(self, bos: bool = True) -> Hashable:
+        return self.vocabulary.bos + 1 if bos and self.order > 1 else ROOT
+
+    def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
+        return step(self._arrays, cast(int, state), self.vocabulary.id(word))
+
+    @cached_property
+    def _sentence_scorer(self) -> SentenceScorer | None:
+        return SentenceScorer(self._arrays, self.vocabulary) if self.takes_text_as_it_is else None
+
+    @cached_property
+    def _unigrams(self) -> Doubles:
+        return from_log10(self.table.log10_prob[self.table.trie.span(1)]).astype(np.float64)
+
+    @cached_property
+    def _drawer(self) -> Drawer:
+        return Drawer(self.table)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A mapped model travels as its file's name, so that processes share its memory."""
+        if self._mapped and self._mapped.path:
+            return _map_again, (self._mapped.path, self._mapped.binary.checksum)
+        return Model, (self.table,)
+
+
+def _map_again(path: str, checksum: int) -> Model:
+    file = open_model_file(path)
+    if not isinstance(file, MappedFile) or file.binary.checksum != checksum:
+        raise LmtoolsError(f"{path}: the model has changed since it was opened; load it again")
+    return Model(file)

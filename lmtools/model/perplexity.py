@@ -8,11 +8,10 @@ import numpy as np
 from lmtools.errors import FormatError
 from lmtools.kernels import Doubles, Flags, Ids, kernel
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.loading import as_model
+from lmtools.model.loading import ModelSource, as_model
 from lmtools.model.scoring import START, Scores
-from lmtools.model.text_scores import Framing, ScoredBlock, blocks_for, map_scores
+from lmtools.model.text_scores import Framing, ScoredBlock, blocks_for, map_scores, perplexity_of
 from lmtools.parallel import using_jobs
-from lmtools.text.reading import File
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import Lang
 from lmtools.text.word_table import ABSENT
@@ -59,12 +58,8 @@ def _totals(model: LanguageModel, block: ScoredBlock) -> Doubles:
     return totals
 
 
-def perplexity_of(log10_prob: float, count: float) -> float:
-    return float(10 ** min(-log10_prob / max(count, 1), 300))
-
-
 def ppl(
-    model: LanguageModel | File,
+    model: ModelSource,
     text: Text,
     *,
     lang: Lang = None,
@@ -86,14 +81,14 @@ def ppl(
         float(totals[_LOG10_PROB]),
     )
     words = sum(hits) + oovs - int(totals[_ENDS])
-    with_oovs = perplexity_of(log10_prob + totals[_OOV_LOG10_PROB], sum(hits) + oovs)
+    with_oovs = float(perplexity_of(log10_prob + totals[_OOV_LOG10_PROB], sum(hits) + oovs))
     return Perplexity(
         sentences=int(totals[_SENTENCES]),
         words=words,
         oovs=oovs,
         oov_rate=oovs / words,
         log10_prob=log10_prob,
-        perplexity=perplexity_of(log10_prob, sum(hits)),
+        perplexity=float(perplexity_of(log10_prob, sum(hits))),
         perplexity_with_oovs=None if model.vocabulary.unk == ABSENT else with_oovs,
         hits=hits,
     )

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.kernels import Bytes, Floats, Ids, Rows, inline, kernel, prefetch_ahead
+from lmtools.kernels import Bytes, Floats, Ids, Rows, inline, int64, kernel, prefetch_ahead
 from lmtools.model.table import Table
-from lmtools.model.trie import ROOT, find_children
+from lmtools.model.trie import ROOT, find_child, find_children
+from lmtools.text.word_table import ABSENT
 
 START = -2
 """In a stream: a sentence starts, so the history is `<s>`."""
@@ -31,6 +32,7 @@ class Arrays(NamedTuple):
 
     first: Rows
     word: Ids
+    suffix: Rows
     log10_prob: Floats
     log10_backoff: Floats
     order: int
@@ -41,7 +43,7 @@ class Arrays(NamedTuple):
     def of(cls, table: Table) -> "Arrays":
         trie, vocabulary = table.trie, table.vocabulary
         values = table.log10_prob, table.log10_backoff
-        return cls(trie.first, trie.word, *values, trie.order, vocabulary.bos, vocabulary.unk)
+        return cls(trie.first, trie.word, trie.suffix, *values, trie.order, vocabulary.bos, vocabulary.unk)
 
 
 @inline
@@ -85,3 +87,36 @@ def score_ids(model: Arrays, stream: Ids) -> Scores:
     scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
     score_stream(model, stream, scores, np.empty((4, len(stream)), np.int32))
     return scores
+
+
+@kernel
+def step(model: Arrays, context: int, word: int) -> tuple[float, int]:
+    """A word's log10 probability after a context's row, and the row of the next context."""
+    word, log10_prob, row = listed_as(model, word), 0.0, ROOT
+    for _ in range(model.order):
+        if not ROOT < context < len(model.first) - 1:
+            break
+        row = find_child(model.first, model.word, context, word)
+        if row != ROOT:
+            break
+        log10_prob += model.log10_backoff[context]
+        context = int64(model.suffix[context])
+    row = row or word + 1
+    log10_prob += model.log10_prob[row] if row != ROOT else LOG10_UNLISTED
+    return log10_prob, row if row < len(model.first) - 1 else int64(model.suffix[row])
+
+
+@kernel
+def context_of(model: Arrays, history: Ids) -> int:
+    """The row of the longest listed context that a stream ends in."""
+    context = ROOT
+    for word in history[max(len(history) - model.order + 1, 0) :]:
+        context = step(model, context if word > START else ROOT, int64(word))[1]
+    return context
+
+
+def stream_map(ids: Ids, size: int) -> Ids:
+    """Indexed by a stream over `size` words, gives the stream of a model whose words have `ids` among them."""
+    to_model = np.append(np.full(size, ABSENT, np.int32), np.array([BREAK, START, ABSENT], np.int32))
+    to_model[ids] = np.arange(len(ids))
+    return to_model

@@ -1,10 +1,12 @@
 """Scores text a block at a time, on all cores, in constant memory."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from lmtools.kernels import Flags, Ids, kernel
+import numpy as np
+
+from lmtools.kernels import Doubles, Flags, Ids, kernel
 from lmtools.model.scoring import BREAK, START, Scores
 from lmtools.parallel import ordered_map
 from lmtools.text.segmenter import Segmenter
@@ -48,6 +50,63 @@ class ScoredBlock:
     """For each of `sentences.ids`: whether it is outside the vocabulary, or is the unknown word itself."""
 
 
+class SentenceScores(NamedTuple):
+    """For each line of a text."""
+
+    log10_prob: Doubles
+    """With each OOV scored as the unknown word, so that nonsense does not score well."""
+    words: Ids
+    """With the OOVs, and without sentence markers."""
+    oovs: Ids
+    ends: Ids
+    """How many `</s>` were scored."""
+
+    @property
+    def perplexity(self) -> Doubles:
+        return perplexity_of(self.log10_prob, self.words + self.ends)
+
+    @classmethod
+    def zeros(cls, count: int) -> "SentenceScores":
+        return cls(
+            np.zeros(count), np.zeros(count, np.int32), np.zeros(count, np.int32), np.zeros(count, np.int32)
+        )
+
+    @classmethod
+    def join(cls, parts: Iterable["SentenceScores"]) -> "SentenceScores":
+        return cls(*map(np.concatenate, zip(cls.zeros(0), *parts, strict=True)))
+
+
+def perplexity_of(log10_prob: Doubles | float, count: Ids | int) -> Doubles:
+    """The perplexity of `count` scored tokens. It is capped at 1e300, so as to stay finite."""
+    perplexity: Doubles = 10 ** np.minimum(-log10_prob / np.maximum(count, 1), 300)
+    return perplexity
+
+
+@kernel
+def _add_lines(sentences: Sentences, scores: Scores, oov: Flags, eos: int, out: SentenceScores) -> None:
+    i = 0
+    for line in range(len(sentences.line_ends)):
+        log10_prob, scored, oovs, ends = 0.0, 0, 0, 0
+        while i < sentences.line_ends[line]:
+            log10_prob += scores.log10_prob[i]
+            scored += sentences.ids[i] > START
+            oovs += oov[i]
+            ends += (sentences.ids[i] == eos) & (eos != ABSENT)
+            i += 1
+        out.log10_prob[line], out.words[line], out.oovs[line], out.ends[line] = (
+            log10_prob,
+            scored - ends,
+            oovs,
+            ends,
+        )
+
+
+def sentence_scores(block: ScoredBlock, eos: int) -> SentenceScores:
+    out = SentenceScores.zeros(len(block.sentences.line_ends))
+    _add_lines(block.sentences, block.scores, block.oov, eos, out)
+    return out
+
+
 @kernel
 def _reverse_sentences(stream: Ids, eos: int, values: Ids) -> None:
     """Reverse the part of `values` that belongs to each sentence's words."""
@@ -71,8 +130,7 @@ def encode_block(model: "LanguageModel", block: bytes, framing: Framing) -> tupl
 
 def score_block(model: "LanguageModel", block: bytes, framing: Framing) -> ScoredBlock:
     tokens, sentences = encode_block(model, block, framing)
-    oov = (sentences.ids == ABSENT) | (sentences.ids == model.vocabulary.unk)
-    return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), oov)
+    return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), model.is_oov(sentences.ids))
 
 
 def blocks_for(

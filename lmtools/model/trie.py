@@ -6,9 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from lmtools.errors import LmtoolsError
+from lmtools.errors import LmtoolsError, UsageError
 from lmtools.kernels import (
     LANES,
+    Doubles,
     Flags,
     Ids,
     Rows,
@@ -130,6 +131,12 @@ class Trie:
         return trie.truncated(trie.order), old
 
 
+def check_order(order: int | None) -> None:
+    """Refuse an `--order` that is given and out of range."""
+    if order is not None and not 1 <= order <= MAX_ORDER:
+        raise UsageError(f"--order takes a number from 1 to {MAX_ORDER}, as in --order 3")
+
+
 def check_size(starts: Sequence[int]) -> None:
     """Refuse more rows than a row number can hold."""
     if starts[-1] > MAX_ROWS:
@@ -139,7 +146,7 @@ def check_size(starts: Sequence[int]) -> None:
 
 
 @inline
-def last_at_most(values: Rows, low: int, high: int, target: int) -> int:
+def last_at_most(values: Rows | Doubles, low: int, high: int, target: float) -> int:
     """The last index in `[low, high)` whose rising value is at most `target`, or else `low`."""
     size = high - low
     while size > 1:

@@ -86,7 +86,8 @@ def same_token(data: Bytes, start: int, other: Bytes, other_start: int) -> bool:
 
 
 @kernel
-def _scan(data: Bytes, starts: Ids, keys: Longs) -> int:
+def scan_into(data: Bytes, starts: Ids, keys: Longs) -> int:
+    """`scan`, into arrays with room enough. Return the number of tokens."""
     count = position = 0
     while position < len(data) - len(PADDING):
         key, end = read_token(data, position)
@@ -103,5 +104,5 @@ def scan(block: bytes) -> Tokens:
     """The tokens and line ends of a block."""
     data = padded(block)
     starts, keys = np.empty(len(block) + 1, np.int32), np.empty(len(block) + 1, np.int64)
-    count = _scan(data, starts, keys)
+    count = scan_into(data, starts, keys)
     return Tokens(data, starts[:count], keys[:count])

@@ -71,6 +71,14 @@ def _copy_words(data: Bytes, offsets: Longs, words: Ids, out: Bytes, out_offsets
             out[out_offsets[i] + k] = data[offsets[words[i]] + k]
 
 
+def _spell(data: Bytes, offsets: Longs, words: Ids) -> tuple[Bytes, Longs]:
+    out_offsets = np.zeros(len(words) + 1, np.int64)
+    np.cumsum(offsets[words + 1] - offsets[words], out=out_offsets[1:])
+    out = np.zeros(out_offsets[-1] + len(PADDING), np.uint8)
+    _copy_words(data, offsets, words, out, out_offsets)
+    return out, out_offsets
+
+
 class Vocabulary:
     """Distinct words in byte order. Word `i` and a space are `data[offsets[i]:offsets[i+1]]`.
 
@@ -78,6 +86,7 @@ class Vocabulary:
     """
 
     def __init__(self, data: Bytes, offsets: Longs, unk: str | None = None, slots: Longs | None = None):
+        self._looked_up: dict[str, int] = {}
         self.data = data
         self.offsets = offsets
         self.slots = index_words(data, offsets, len(self), len(self)) if slots is None else slots
@@ -97,13 +106,9 @@ class Vocabulary:
         by_key = np.argsort(keys)
         words = words[by_key]
         _sort_ties(table.data, table.offsets, keys[by_key], words, np.empty_like(words))
-        offsets = np.zeros(len(words) + 1, np.int64)
-        np.cumsum(np.diff(table.offsets[: table.size + 1])[words], out=offsets[1:])
-        data = np.zeros(offsets[-1] + len(PADDING), np.uint8)
-        _copy_words(table.data, table.offsets, words, data, offsets)
         new_ids = np.full(table.size, ABSENT, np.int32)
         new_ids[words] = np.arange(len(words), dtype=np.int32)
-        return cls(data, offsets, unk), new_ids
+        return cls(*_spell(table.data, table.offsets, words), unk), new_ids
 
     @classmethod
     def of(cls, words: Iterable[str], unk: str | None = None) -> "Vocabulary":
@@ -113,16 +118,30 @@ class Vocabulary:
         return cls.sort(table, unk=unk)[0]
 
     @classmethod
-    def union(cls, parts: Sequence["Vocabulary"], unk: str | None = None) -> tuple["Vocabulary", list[Ids]]:
-        """The vocabulary of all the parts' words, and for each part its words' new ids, which rise."""
+    def union(
+        cls, parts: Sequence["Vocabulary"], unk: str | None = None, *, one_unknown: bool = False
+    ) -> tuple["Vocabulary", list[Ids]]:
+        """The vocabulary of all the parts' words, and for each part its words' new ids.
+
+        These rise, unless `one_unknown` is set and turns a part's unknown word into `unk`.
+        """
         table = WordTable()
         ids = [table.add_words(part.spelling()) for part in parts]
-        vocabulary, new_ids = cls.sort(table, unk=unk)
+        for part, part_ids in zip(parts, ids, strict=True):
+            if one_unknown and unk and part.unk != ABSENT:
+                part_ids[part.unk] = table.add_words(unk.encode())[0]
+        used = np.zeros(table.size, bool)
+        used[np.concatenate(ids)] = True
+        vocabulary, new_ids = cls.sort(table, np.flatnonzero(used).astype(np.int32), unk)
         return vocabulary, [new_ids[part_ids] for part_ids in ids]
 
     def spelling(self) -> bytes:
         """All the words, each followed by a space."""
         return self.data[: -len(PADDING)].tobytes()
+
+    def spell(self, words: Ids) -> tuple[Bytes, Longs]:
+        """Some words in a row, as `data` and `offsets`."""
+        return _spell(self.data, self.offsets, words)
 
     def look_up(self, tokens: Tokens) -> Ids:
         """The id of each token: a word's, `ABSENT` or `LINE_END`."""
@@ -137,8 +156,12 @@ class Vocabulary:
 
     def id(self, word: str) -> int:
         """The id of a word, or `ABSENT`."""
+        if (known := self._looked_up.get(word)) is not None:
+            return known
         ids = self.look_up(scan(word.encode()))
-        return max(int(ids[0]), ABSENT) if len(ids) == 1 else ABSENT
+        if len(ids) != 1 or ids[0] < 0:
+            return ABSENT
+        return self._looked_up.setdefault(word, int(ids[0]))
 
     @cached_property
     def words(self) -> list[str]:

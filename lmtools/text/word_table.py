@@ -49,7 +49,8 @@ def _place(key: int, word: int, slots: Longs) -> None:
 
 
 @kernel
-def _look_up(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, ids: Ids) -> int:
+def look_up_into(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, ids: Ids) -> int:
+    """`look_up`, into an array. Return the number of absent words."""
     absent = 0
     for i in range(len(ids)):
         prefetch(slots, _home(tokens.key[min(i + AHEAD, len(ids) - 1)], slots))
@@ -99,7 +100,7 @@ def index_words(data: Bytes, offsets: Longs, size: int, capacity: int) -> Longs:
 def look_up(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs) -> Ids:
     """The id of each token: a word's, `ABSENT` or `LINE_END`."""
     ids = np.empty(len(tokens.key), np.int32)
-    _look_up(tokens, data, offsets, slots, ids)
+    look_up_into(tokens, data, offsets, slots, ids)
     return ids
 
 
@@ -118,7 +119,7 @@ class WordTable:
         for start in range(0, len(ids), _BATCH):
             part = slice(start, start + _BATCH)
             batch = Tokens(tokens.data, tokens.start[part], tokens.key[part])
-            absent = _look_up(batch, self.data, self.offsets, self._slots, ids[part])
+            absent = look_up_into(batch, self.data, self.offsets, self._slots, ids[part])
             if absent:
                 self._reserve(absent, len(tokens.data))
                 self.size = _add_absent(batch, self.data, self.offsets, self._slots, self.size, ids[part])

@@ -1,0 +1,70 @@
+"""Tells a model file's format by its content when reading, and by its name when writing."""
+
+import os
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from lmtools.errors import FormatError
+from lmtools.model.arpa_reader import ArpaFile, read_arpa
+from lmtools.model.binary_format import SUFFIX, BinaryFile
+from lmtools.model.binary_table import read_table
+from lmtools.model.table import Table
+from lmtools.text.reading import File, decode_blocks, display_name, read_bytes
+from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
+from lmtools.text.writing import COMPRESSED_SUFFIXES
+
+_FOREIGN_FORMATS = {
+    KENLM_MAGIC: "a KenLM binary, which cannot be turned back; use the ARPA file that it was built from",
+    b"Trie Language Model": "a pocketsphinx binary; convert it with pocketsphinx_lm_convert, to ARPA",
+    b"julius_bingram": "a Julius binary; use the ARPA files that it was built from",
+    b"\xd6\xfd\xb2\x7e": "an FST; use the ARPA file that it was built from",
+}
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    """A binary file and its table. `path` is None if it came from a pipe or was compressed."""
+
+    table: Table
+    binary: BinaryFile
+    path: str | None
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the table's words are class names."""
+        return "classes" in self.binary.facts
+
+
+def open_model_file(
+    file: File, encoding: str = "utf-8", *, note_order: bool = False
+) -> ArpaFile | MappedFile:
+    """Read an ARPA file, or map a binary one."""
+    name, chunks = display_name(file), read_bytes(file)
+    head = next(chunks, b"")
+    for magic, description in _FOREIGN_FORMATS.items():
+        if head.startswith(magic):
+            raise FormatError(f"{name}: this is {description}")
+    if not head.startswith(BINARY_MODEL_MAGIC[:4]):
+        return read_arpa(decode_blocks(chain([head], chunks), name, encoding), name, note_order=note_order)
+    if _is_plain(file):
+        binary, path = BinaryFile.map(name), os.path.abspath(file)
+    else:
+        data = bytearray(head)
+        for chunk in chunks:
+            data += chunk
+        binary, path = BinaryFile.parse(memoryview(data), name), None
+    return MappedFile(read_table(binary), binary, path)
+
+
+def _is_plain(file: File) -> bool:
+    if os.fspath(file) == "-" or not os.path.isfile(file):
+        return False
+    with open(file, "rb") as stream:
+        return stream.read(4) == BINARY_MODEL_MAGIC[:4]
+
+
+def names_binary(file: File) -> bool:
+    """Whether a file to be written is named `.lmb`, perhaps with a compression suffix after that."""
+    path = Path(file)
+    return (path.with_suffix("") if path.suffix in COMPRESSED_SUFFIXES else path).suffix.lower() == SUFFIX

@@ -1,0 +1,57 @@
+"""Transparent words, as in Julius: fillers are scored, but later words are predicted as if they were not there."""
+
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.kernels import Doubles, Flags, Ids
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.scoring import BREAK, Scores, stream_map
+from lmtools.model.table import Table
+from lmtools.text.vocabulary import BOS, EOS, Vocabulary
+from lmtools.text.word_lists import WordList, read_word_list
+
+
+class Transparent(LanguageModel):
+    """A model with transparent words. One that the model lacks is still an OOV, and is still skipped."""
+
+    def __init__(self, model: LanguageModel, words: WordList, *, encoding: str = "utf-8") -> None:
+        fillers = Vocabulary.of(set(read_word_list(words, encoding)) - {BOS, EOS})
+        self._model, self.order, self.record = model, model.order, model.record
+        self.vocabulary, (self._own_ids, filler_ids) = Vocabulary.union(
+            [model.vocabulary, fillers], model.vocabulary.unk_word
+        )
+        self._to_model = stream_map(self._own_ids, len(self.vocabulary))
+        self._is_context = np.ones(len(self._to_model), bool)
+        self._is_context[filler_ids] = False
+
+    def is_context(self, stream: Ids) -> Flags:
+        return self._is_context[stream]
+
+    def is_oov(self, stream: Ids) -> Flags:
+        return self._model.is_oov(self._to_model[stream])
+
+    def score_ids(self, stream: Ids) -> Scores:
+        """Score the stream without its fillers, and then each filler after a copy of its history."""
+        solid, stream = self.is_context(stream), self._to_model[stream]
+        padded = np.concatenate([np.full(self.order, BREAK, np.int32), stream[solid]])
+        windows = padded[np.cumsum(solid)[~solid, None] + np.arange(self.order)]
+        windows = np.column_stack([windows, stream[~solid]])
+        parts = self._model.score_ids(padded), self._model.score_ids(windows.ravel())
+        scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
+        for values, of_solid, of_windows in zip(scores, *parts, strict=True):
+            values[solid], values[~solid] = of_solid[self.order :], of_windows[self.order :: self.order + 1]
+        return scores
+
+    def distribution(self, history: Ids) -> Doubles:
+        prob = np.zeros(len(self.vocabulary))
+        prob[self._own_ids] = self._model.distribution(self._to_model[history[self.is_context(history)]])
+        return prob
+
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        return self._own_ids[self._model.draw(self._to_model[histories], rng)]
+
+    def word_table(self) -> Table:
+        raise UsageError("a model file cannot hold transparent words; use the model that they were added to")
+
+    def with_table(self, table: Table) -> LanguageModel:
+        return self._model.with_table(table)
