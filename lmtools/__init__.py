@@ -15,25 +15,37 @@ if TYPE_CHECKING:
     from lmtools.errors import LmtoolsError as LmtoolsError
     from lmtools.errors import UsageError as UsageError
     from lmtools.estimate.training import train as train
+    from lmtools.model.converting import convert as convert
     from lmtools.model.language_model import LanguageModel as LanguageModel
     from lmtools.model.loading import load as load
     from lmtools.model.ngram_model import Model as Model
     from lmtools.model.perplexity import ppl as ppl
+    from lmtools.model.score_output import score as score
     from lmtools.model.transparent import Transparent as Transparent
+    from lmtools.speech.coverage import select_covering as select_covering
+    from lmtools.speech.error_rates import wer as wer
+    from lmtools.speech.recognition import recognize as recognize
+    from lmtools.speech.screening import screen as screen
     from lmtools.text.segmenter import Segmenter as Segmenter
     from lmtools.text.segmenter import segment as segment
 
 _NAMES_BY_MODULE = {
     "adapt.merging": ["merge"],
     "adapt.mixing": ["Mixture", "mix"],
-    "model.transparent": ["Transparent"],
-    "model.language_model": ["LanguageModel"],
     "adapt.pruning": ["prune"],
     "errors": ["FormatError", "LmtoolsError", "UsageError"],
     "estimate.training": ["train"],
+    "model.converting": ["convert"],
+    "model.language_model": ["LanguageModel"],
     "model.loading": ["load"],
     "model.ngram_model": ["Model"],
     "model.perplexity": ["ppl"],
+    "model.score_output": ["score"],
+    "model.transparent": ["Transparent"],
+    "speech.coverage": ["select_covering"],
+    "speech.error_rates": ["wer"],
+    "speech.recognition": ["recognize"],
+    "speech.screening": ["screen"],
     "text.segmenter": ["Segmenter", "segment"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -2,18 +2,45 @@
 
 import json
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lmtools.cli import options
+from lmtools.cli import options, scoring
+from lmtools.text.writing import write_lines
+
+if TYPE_CHECKING:
+    from lmtools.model.perplexity import Perplexity
+
+
+_EXAMPLE = "lmtools ppl model.arpa test.txt"
+
+
+def _report(result: "Perplexity") -> list[str]:
+    with_oovs, scored = result.perplexity_with_oovs, max(sum(result.hits), 1)
+    rows = {
+        "sentences": f"{result.sentences:,}",
+        "words": f"{result.words:,}",
+        "OOVs": f"{result.oovs:,} ({result.oov_rate:.2%})",
+        "log10 probability": f"{result.log10_prob:,.2f}",
+        "perplexity": f"{result.perplexity:,.2f}",
+        "with OOVs": "none: the vocabulary is closed" if with_oovs is None else f"{with_oovs:,.2f}",
+    } | {f"{order}-gram hits": f"{hits:,} ({hits / scored:.1%})" for order, hits in enumerate(result.hits, 1)}
+    return [f"{name:<18} {value}" for name, value in rows.items()]
 
 
 def command(
     model: options.ModelFile,
     texts: options.Texts = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    transparent: scoring.Transparent = None,
+    mix: scoring.Mix = None,
+    weights: scoring.Weights = None,
+    tune: scoring.Tune = None,
     lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
+    output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
@@ -22,13 +49,19 @@ def command(
 
     Example: lmtools ppl model.arpa test.txt
     """
-    from lmtools import ppl
-
-    result = ppl(
+    _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
+    scorer, how = scoring.open_model(
         model,
-        options.inputs(texts, "lmtools ppl model.arpa test.txt"),
-        lang=lang,
+        mix=mix,
+        weights=weights,
+        tune=tune,
+        transparent=transparent,
+        raw_text=(lang, dictionary, user_dictionary),
         encoding=encoding,
         jobs=jobs,
     )
-    print(json.dumps(asdict(result)))
+
+    from lmtools import ppl
+
+    result = ppl(scorer, files, lang=how, encoding=encoding, jobs=jobs)
+    write_lines(output, [json.dumps(asdict(result))] if as_json else _report(result))

@@ -51,10 +51,10 @@ def _kneser_ney(counts: CountsOfCounts) -> Discount | None:
     return Discount(_subtract(*amounts), mode=INTERPOLATE_ALL) if min(amounts) > 0 else None
 
 
-def _good_turing(counts: CountsOfCounts) -> Discount | None:
+def good_turing(counts: CountsOfCounts, widest: int = KATZ_RANGE) -> Discount | None:
     """Katz (1987), with the widest range in which every count keeps a share in (0, 1]."""
     n = counts.n
-    for limit in range(KATZ_RANGE, 1, -1):
+    for limit in range(widest, 1, -1):
         r = np.arange(1, limit + 1)
         if n[r].all() and (common := (limit + 1) * n[limit + 1] / n[1]) < 1:
             share = ((r + 1) * n[r + 1] / (r * n[r]) - common) / (1 - common)
@@ -93,7 +93,7 @@ SMOOTHINGS = {
     "kneser-ney": Smoothing(
         Discount(_subtract(0.5, 1.0, 1.5), mode=INTERPOLATE_ALL), _kneser_ney, "0.5, 1 and 1.5", True
     ),
-    "good-turing": Smoothing(Discount(_subtract(0.5)), _good_turing, "0.5 off each count"),
+    "good-turing": Smoothing(Discount(_subtract(0.5)), good_turing, "0.5 off each count"),
     "absolute": Smoothing(Discount(_subtract(0.5)), _absolute, "0.5 off each count"),
     "linear": Smoothing(Discount(_subtract(), scale=0.5), _linear, "half of each count"),
 }

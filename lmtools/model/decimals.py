@@ -36,7 +36,15 @@ def _write_any(size: float, out: Bytes, end: int) -> int:
     decimals = 0
     while decimals < 18 and np.float32(np.rint(size * _POWERS[decimals]) / _POWERS[decimals]) != size:
         decimals += 1
-    number = int64(np.rint(size * _POWERS[decimals]))
+    return write_fixed(size, decimals, out, end)
+
+
+@kernel
+def write_fixed(value: float, decimals: int, out: Bytes, end: int) -> int:
+    """Append a number of at most 18 digits, `decimals` of them after the point, and return the new end."""
+    number = int64(np.rint(abs(value) * _POWERS[decimals]))
+    out[end] = _MINUS
+    end += value < 0 and number > 0
     digits = decimals + 1
     while digits < 19 and number >= _POWERS[digits]:
         digits += 1

@@ -1,6 +1,6 @@
 """Scores text a block at a time, on all cores, in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -9,10 +9,11 @@ import numpy as np
 from lmtools.kernels import Doubles, Flags, Ids, kernel
 from lmtools.model.scoring import BREAK, START, Scores
 from lmtools.parallel import ordered_map
+from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
 from lmtools.text.sources import Text
-from lmtools.text.tokenised import Lang, token_blocks
+from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
@@ -133,12 +134,21 @@ def score_block(model: "LanguageModel", block: bytes, framing: Framing) -> Score
     return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), model.is_oov(sentences.ids))
 
 
+def lang_for(
+    record: Mapping[str, str], lang: Lang, dictionary: File | None = None, user_dictionary: File | None = None
+) -> Lang:
+    """How to find the tokens of a model's text: as it records, unless `lang` asks for something else."""
+    recorded = record.get("segmenter", "").partition(" ")[0]
+    if recorded and lang in (None, recorded):
+        return Segmenter.from_record(record, dictionary, user_dictionary)
+    return choose_segmenter(lang, "word", dictionary, user_dictionary)
+
+
 def blocks_for(
     model: "LanguageModel", text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False
 ) -> Iterator[bytes]:
     """The text as blocks of tokens. Unless `lang` is given, it is segmented as the model's training text was."""
-    lang = Segmenter.from_record(model.record) if lang is None else lang
-    return token_blocks(text, lang, encoding, keep_lines=keep_lines)
+    return token_blocks(text, lang_for(model.record, lang), encoding, keep_lines=keep_lines)
 
 
 def map_scores(

@@ -69,6 +69,12 @@ def _names_a_file(item: object) -> bool:
     return isinstance(item, str) and ("." in item or os.sep in item) and os.path.isfile(item)
 
 
+def text_parts(text: Text) -> list[Text]:
+    """Each file of a list of files on its own; any other text as it is."""
+    are_files = isinstance(text, list | tuple) and all(isinstance(item, os.PathLike) for item in text)
+    return list(text) if are_files else [text]  # type: ignore[arg-type]
+
+
 def text_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
     """Every line of the text, blank ones too, without its line end."""
     for block in text_blocks(text, encoding):

@@ -1,12 +1,11 @@
 """The one way from what a user gives as text to blocks of tokens."""
 
-import os
 from collections.abc import Iterator
 
 from lmtools.errors import UsageError
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter, refuse_unsegmented, segment_blocks
-from lmtools.text.sources import Text, text_blocks, text_name
+from lmtools.text.sources import Text, text_blocks, text_name, text_parts
 
 Lang = str | Segmenter | None
 """How to find the tokens of a text.
@@ -30,9 +29,7 @@ def choose_segmenter(
 
 
 def _checked_blocks(text: Text, encoding: str) -> Iterator[bytes]:
-    files = isinstance(text, list | tuple) and all(isinstance(item, os.PathLike) for item in text)
-    parts: list[Text] = list(text) if files else [text]  # type: ignore[arg-type]
-    for part in parts:
+    for part in text_parts(text):
         for index, block in enumerate(text_blocks(part, encoding)):
             if index == 0:
                 refuse_unsegmented(block, text_name(part))

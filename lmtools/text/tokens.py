@@ -3,6 +3,7 @@
 A token ends at any byte up to 0x20: the rule of `sources.split_tokens`.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ PADDING = bytes(16)
 LINE_END_KEY = 0
 MIX = 0x9E3779B97F4A7C15 - (1 << 64)
 _LOW_BITS = 0x7F7F7F7F7F7F7F7F
+_TOKEN_OR_LINE_END = re.compile(rb"[^\x00-\x20]+|\n")
 _SIGN_BIT = -(1 << 63)
 
 
@@ -29,6 +31,10 @@ class Tokens(NamedTuple):
     data: Bytes
     start: Ids
     key: Longs
+
+    def strings(self) -> list[str]:
+        """All the tokens and line ends."""
+        return [token.decode() for token in _TOKEN_OR_LINE_END.findall(self.data.data)]
 
     def text(self, index: int) -> str:
         """One token, for a message."""

@@ -14,6 +14,7 @@ from lmtools.text.encoding import find_encoding
 from lmtools.text.reading import File
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+FORMULA_STARTS = "=+-@"
 
 
 def is_stream(path: Path) -> bool:
@@ -60,6 +61,13 @@ def open_output(file: File) -> Iterator[IO[bytes]]:
     except OSError as error:
         name = "standard output" if os.fspath(file) == "-" else path
         raise LmtoolsError(f"{name}: cannot write it: {error.strerror or error}") from None
+
+
+def table_cell(token: str) -> str:
+    """A token as a cell of a tab-separated table, such that a spreadsheet or CSV reader takes it as text."""
+    if token.startswith('"'):
+        return '"' + token.replace('"', '""') + '"'
+    return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
 
 
 def write_lines(file: File, lines: Iterable[str], encoding: str = "utf-8") -> None:

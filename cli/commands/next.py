@@ -1,0 +1,47 @@
+"""`lmtools next`."""
+
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options, scoring
+from lmtools.text.writing import table_cell, write_lines
+
+
+def command(
+    model: options.ModelFile,
+    context: Annotated[
+        list[str] | None, typer.Argument(metavar="[WORD]...", help="The first words of a sentence.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="K", help="How many words to list.")] = 10,
+    everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
+    bos: Annotated[bool, typer.Option(help="Whether the words start a sentence.")] = True,
+    transparent: scoring.Transparent = None,
+    mix: scoring.Mix = None,
+    weights: scoring.Weights = None,
+    tune: scoring.Tune = None,
+    lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """List the likeliest next words, with their probabilities.
+
+    Example: lmtools next model.lmb once upon a --top 5
+    """
+    options.inputs([model], "lmtools next model.lmb once upon a")
+    scorer, how = scoring.open_model(
+        model,
+        mix=mix,
+        weights=weights,
+        tune=tune,
+        transparent=transparent,
+        raw_text=(lang, dictionary, user_dictionary),
+        encoding=encoding,
+        jobs=jobs,
+    )
+    words = scorer.next(" ".join(context or []), None if everything else top, bos=bos, lang=how)
+    write_lines(output, (f"{table_cell(word)}\t{prob:.6g}" for word, prob in words))

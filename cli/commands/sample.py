@@ -1,0 +1,37 @@
+"""`lmtools sample`."""
+
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options, scoring
+from lmtools.parallel import using_jobs
+from lmtools.text.writing import open_output
+
+
+def command(
+    model: options.ModelFile,
+    count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many sentences.")] = 10,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")] = 0,
+    max_words: Annotated[int, typer.Option(metavar="N", help="Cut a sentence off at this length.")] = 1000,
+    transparent: scoring.Transparent = None,
+    mix: scoring.Mix = None,
+    weights: scoring.Weights = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Draw random sentences from a model.
+
+    Example: lmtools sample model.lmb --count 5 --seed 1
+    """
+    options.inputs([model], "lmtools sample model.lmb")
+    sampler, _ = scoring.open_model(
+        model, mix=mix, weights=weights, tune=None, transparent=transparent, encoding=encoding, jobs=jobs
+    )
+
+    from lmtools.model.sampling import sample_blocks
+
+    with using_jobs(jobs), open_output(output) as stream:
+        stream.writelines(sample_blocks(sampler, count, seed, max_words))

@@ -1,0 +1,52 @@
+"""`lmtools score`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from lmtools.cli import options, scoring
+
+_EXAMPLE = "lmtools score model.lmb text.txt"
+
+
+def command(
+    model: options.ModelFile,
+    texts: options.Texts = None,
+    per: Annotated[
+        Literal["sentence", "word"], typer.Option(help="A row for each line, or each word.")
+    ] = "sentence",
+    jsonl: Annotated[
+        str | None,
+        typer.Option(metavar="FIELD", help="Read JSON Lines, score this field, and add the scores."),
+    ] = None,
+    transparent: scoring.Transparent = None,
+    mix: scoring.Mix = None,
+    weights: scoring.Weights = None,
+    tune: scoring.Tune = None,
+    lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Score each sentence or word of a text, as a table or into JSON Lines.
+
+    Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
+    """
+    _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
+    scorer, how = scoring.open_model(
+        model,
+        mix=mix,
+        weights=weights,
+        tune=tune,
+        transparent=transparent,
+        raw_text=(lang, dictionary, user_dictionary),
+        encoding=encoding,
+        jobs=jobs,
+    )
+
+    from lmtools import score
+
+    score(scorer, files, output, per=per, jsonl=jsonl, lang=how, encoding=encoding, jobs=jobs)
