@@ -80,7 +80,7 @@ class _Lines:
             start, self._position = self._position, self._block.index(b"\n", self._position) + 1
             self.number += 1
             if line := self._block[start : self._position].strip():
-                return line.decode()
+                return line.decode(errors="replace")
         return None
 
     def section(self) -> Iterator[tuple[int, bytes]]:
