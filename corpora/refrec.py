@@ -12,7 +12,7 @@ from lmtools.corpora.speechdat import Database, Item
 from lmtools.corpora.utterances import Stats
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.jsgf import _token as jsgf_token
+from lmtools.speech.jsgf import jsgf_token
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.listing import first_few
 from lmtools.speech.transcripts import transcript_lines
