@@ -10,7 +10,7 @@ import numpy as np
 
 from lmtools import progress
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.kernels import Ids, Longs, inline, kernel
+from lmtools.kernels import Ids, Longs, inline, kernel, prefetch
 from lmtools.parallel import ordered_map, over_rows, using_jobs
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.text.reading import File
@@ -197,9 +197,9 @@ def _mark(sentences: _Sentences, sentence: int, width: int, bits: int, marks: Lo
         for index in range(sentences.offsets[word], sentences.offsets[word + 1]):
             context = (context << bits | sentences.phones[np.uint64(index)]) & (len(marks) - 1)
             seen += 1
-            if seen >= width:
-                gain += marks[context] < mark
-                marks[context] = max(marks[context], mark)
+            if seen >= width and marks[np.uint64(context)] < mark:
+                marks[np.uint64(context)] = mark
+                gain += 1
     return gain
 
 
@@ -214,6 +214,8 @@ def _find(
 ) -> int:
     """The index of the first tied sentence that still gains its bound. Those before it get new bounds."""
     for i in range(len(tied)):
+        prefetch(sentences.starts, tied[min(i + 4, len(tied) - 1)])
+        prefetch(sentences.words, sentences.starts[tied[min(i + 2, len(tied) - 1)]])
         gain = _mark(sentences, tied[i], width, bits, marks, visit + i)
         if gain == bounds[tied[i]]:
             return i

@@ -4,6 +4,7 @@ import logging
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
@@ -28,6 +29,8 @@ Interval = tuple[float, float]
 
 RESAMPLES = 10_000
 SIGNIFICANCE = 0.05
+NORMAL_FROM = 500
+"""With this many wrong utterances, the bootstrap gives way to its normal limit."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +175,14 @@ def _interval(errors: Counts, lengths: Counts) -> Interval | None:
     """The percentile bootstrap of Σ errors / Σ lengths over whole utterances (Bisani and Ney, 2004)."""
     if len(lengths) < 2:
         return None
+    if np.count_nonzero(errors) >= NORMAL_FROM:
+        rate = errors.sum() / lengths.sum()
+        margin = (
+            NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
+            * np.linalg.norm(errors - rate * lengths)
+            / lengths.sum()
+        )
+        return float(rate - margin), float(rate + margin)
     # Utterances with equal counts are drawn together, so that a large test set takes little longer.
     kinds, frequency = np.unique(np.column_stack([errors, lengths]), axis=0, return_counts=True)
     random = np.random.default_rng(0)

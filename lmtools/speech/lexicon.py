@@ -29,8 +29,12 @@ class Lexicon:
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        """The first entry of each folded spelling, where that differs from the entry's own."""
-        return {folded: word for word in reversed(list(self.entries)) if (folded := fold(word)) != word}
+        """The first entry of each folded spelling, among those that folding may change."""
+        return {
+            fold(word): word
+            for word in reversed(list(self.entries))
+            if not (word.isascii() and word.islower())
+        }
 
     def headword(self, word: str) -> str | None:
         """The entry for a word: as it is spelt or, failing that, in another case."""

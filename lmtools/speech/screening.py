@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 THRESHOLD = 40.0
 MAX_RIVALS = 30
-MAX_PROMPT_WORDS = 1000
+MAX_PROMPT_WORDS = 300
 
 # Penalties, in nats.
 PHONE_PENALTY = 25.0

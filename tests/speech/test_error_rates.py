@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmtools.errors import FormatError
+from lmtools.speech import error_rates
 from lmtools.speech.error_rates import wer
 
 
@@ -65,6 +66,15 @@ def test_the_interval_matches_the_normal_approximation():
     result = wer(with_errors([0] * 400), with_errors([0, 4] * 200))
     margin = 1.96 * 0.2 / math.sqrt(400)
     assert result.interval == pytest.approx((0.2 - margin, 0.2 + margin), abs=0.002)
+
+
+def test_the_normal_limit_agrees_with_the_bootstrap(monkeypatch):
+    chance = random.Random(0)
+    reference = {str(i): "a " * chance.randint(1, 12) for i in range(900)}
+    hypothesis = {i: " ".join(chance.choice("aaax") for _ in text.split()) for i, text in reference.items()}
+    limit = wer(reference, hypothesis).interval
+    monkeypatch.setattr(error_rates, "NORMAL_FROM", 1000)
+    assert limit != wer(reference, hypothesis).interval == pytest.approx(limit, abs=0.001)
 
 
 def test_the_p_value_matches_the_exact_permutation_test():
