@@ -63,6 +63,7 @@ def command(
     Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
     """
     from lmtools.speech import screening
+    from lmtools.speech.audio import AUDIO_SUFFIXES
     from lmtools.speech.recognition import recognize
     from lmtools.speech.transcripts import transcript_lines
     from lmtools.text.writing import write_lines
@@ -86,7 +87,7 @@ def command(
         return
     if threshold is not None or partial:
         raise UsageError("--threshold and --partial go with --screen PROMPTS")
-    if grammar is None and len(files) < 2:
+    if grammar is None and (len(files) < 2 or files[0].suffix.lower() in AUDIO_SUFFIXES):
         raise UsageError(f"name a model and then the audio, as in: {_EXAMPLE}")
     texts = recognize(
         None if grammar else inputs(files[:1], _EXAMPLE)[0],

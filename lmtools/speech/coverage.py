@@ -94,7 +94,7 @@ class _Pool:
         self._first_lines = np.searchsorted(self.starts, np.cumsum(list(map(len, pieces)))).tolist()
 
     def lines(self, numbers: list[int]) -> list[str]:
-        found = {}
+        found: dict[int, str] = {}
         for block, members in groupby(
             sorted(numbers), lambda number: bisect_right(self._first_lines, number) - 1
         ):

@@ -73,9 +73,7 @@ def recognize(
             return " ".join(search.words.get(token, token) for text in texts for token in text.split())
 
         texts = recordings.decode(transcribe, Lexicon(entries, lexicon.name), search.settings)
-    log.info(
-        "Recordings: %s, of %.1f minutes in all", f"{len(texts):,}", sum(recordings.seconds.values()) / 60
-    )
+    log.info("Recordings: %s, %.0f s in all", f"{len(texts):,}", sum(recordings.seconds.values()))
     if unheard := [utterance for utterance, text in texts.items() if not text]:
         log.warning("nothing was recognised in %s", first_few(unheard))
     return texts

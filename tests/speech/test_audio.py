@@ -41,4 +41,4 @@ def test_bad_audio_is_named_before_the_model_is_read(cli, tmp_path):
     assert "gone.wav: cannot read it" in cli("recognize", "model.arpa", tmp_path / "gone.wav").err
     (tmp_path / "text.wav").write_text("not sound")
     assert "text.wav: not audio" in cli("recognize", "model.arpa", tmp_path).err
-    assert cli("recognize", tmp_path).status == 2
+    assert cli("recognize", tmp_path).status == cli("recognize", "a.wav", "b.wav").status == 2
