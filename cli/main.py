@@ -1,5 +1,6 @@
 """The `lmtools` command: finds the subcommand, and turns errors into exit statuses."""
 
+import gc
 import importlib
 import os
 import signal
@@ -85,4 +86,8 @@ def main() -> None:
     # No command uses BLAS threads, and each costs start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, _terminate)
-    sys.exit(run(sys.argv[1:]))
+    # Imports make most of the objects that there will ever be. Searching them for cycles takes a fifth of start-up.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -130,6 +130,21 @@ def _stack_memory(typing_context: Any) -> Any:
     return types.CPointer(types.int64)(), generate  # type: ignore[attr-defined]
 
 
+@intrinsic
+def _choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
+    kind = typing_context.unify_types(types.unliteral(yes), types.unliteral(no))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return kind(types.boolean, kind, kind), generate
+
+
+choose: Callable[[Any, Any, Any], Any] = _choose
+"""`yes if condition else no`, with no branch. The compiler turns arithmetic tricks back into branches."""
+
 stack_lanes: Callable[[], Any] = _stack_memory
 """Room for `LANES` integers, until the calling kernel returns."""
 

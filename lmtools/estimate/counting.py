@@ -13,7 +13,20 @@ import numpy as np
 
 from lmtools import progress
 from lmtools.estimate.corpus import Corpus
-from lmtools.kernels import AHEAD, Ids, Longs, Rows, gather, inline, int64, kernel, prefetch, uint32, uint64
+from lmtools.kernels import (
+    AHEAD,
+    Ids,
+    Longs,
+    Rows,
+    choose,
+    gather,
+    inline,
+    int64,
+    kernel,
+    prefetch,
+    uint32,
+    uint64,
+)
 from lmtools.model.trie import MAX_ROWS, ROOT, Trie, check_size
 from lmtools.parallel import job_count, map_all, split
 from lmtools.text.vocabulary import Vocabulary
@@ -70,7 +83,7 @@ def _step_back(slots: Slots, before: Rows, cursor: Ids, length: int, out: Slots)
 def _ngram(prefixes: Slots, slots: Slots, i: int, eos_row: int) -> int:
     """Prefix and suffix as one number, or 0 if the n-gram runs across a gap or the end of a sentence."""
     prefix, suffix = _row(prefixes[i]), _row(slots[i])
-    return (prefix << 32 | suffix) * ((prefix != ROOT) & (prefix != eos_row) & (suffix != ROOT))
+    return int(choose((prefix != ROOT) & (prefix != eos_row) & (suffix != ROOT), prefix << 32 | suffix, 0))
 
 
 @kernel
@@ -94,7 +107,7 @@ def _number(
         if ngram:
             new = ngram != previous
             end += new
-            run = 1 + run * (not new)
+            run = choose(new, 1, run + 1)
             row = end - 1
             suffix[uint64(row)], count[uint64(row)] = _row(slots[i]), run
         if _row(prefixes[i]) != ROOT:

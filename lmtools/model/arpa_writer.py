@@ -7,16 +7,17 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from lmtools import progress
-from lmtools.kernels import Bytes, Floats, Ids, Longs, kernel, load8, store8, uint32, uint64
+from lmtools.kernels import Bytes, Floats, Ids, Longs, inline, kernel, load8, prefetch, store8, uint32, uint64
 from lmtools.model.decimals import MAX_DECIMAL_BYTES, write_decimal
 from lmtools.model.table import Table
 from lmtools.parallel import ordered_map, split
-from lmtools.text.tokens import NEWLINE
+from lmtools.text.tokens import NEWLINE, low_bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
 UNKNOWN_WORD_KEY = "unknown word"
 END = b"\n\\end\\\n"
 ROWS_PER_PIECE = 1 << 15
+_ROWS_AHEAD = 12
 _TAB = ord("\t")
 
 
@@ -30,35 +31,64 @@ class ArpaRows(NamedTuple):
     """NaN for a line that has none. Empty if no line has one."""
 
 
+class _Spellings(NamedTuple):
+    """A vocabulary, and beside it each word in 16 bytes: up to 15 of the word and its space, and their number."""
+
+    data: Bytes
+    offsets: Longs
+    packed: Longs
+
+
 @kernel
-def _format(rows: ArpaRows, row: int, data: Bytes, offsets: Longs, out: Bytes, limit: int) -> tuple[int, int]:
-    """Write lines from `row` on until `limit` bytes are passed. Return the next row and the byte count."""
+def _pack(words: _Spellings) -> None:
+    for word in range(len(words.offsets) - 1):
+        start, length = words.offsets[word], words.offsets[word + 1] - words.offsets[word]
+        words.packed[2 * word] = load8(words.data, start)
+        words.packed[2 * word + 1] = low_bytes(load8(words.data, start + 8), 7) | min(length, 16) << 56
+
+
+@inline
+def _write_word(words: _Spellings, word: int, out: Bytes, end: int) -> int:
+    """Append a word and a space. The usual word costs one cache line and no loop."""
+    second = words.packed[uint64(2 * word + 1)]
+    store8(out, end, words.packed[uint64(2 * word)])
+    store8(out, end + 8, second)
+    length: int = second >> 56
+    if length == 16:
+        length = words.offsets[word + 1] - words.offsets[word]
+        for done in range(8, length, 8):
+            store8(out, end + done, load8(words.data, words.offsets[word] + done))
+    return end + length
+
+
+@kernel
+def _format(rows: ArpaRows, start: int, words: _Spellings, out: Bytes, limit: int) -> tuple[int, int]:
+    """Write lines from row `start` until `limit` bytes are passed. Return the next row and the byte count."""
+    order, count = rows.ngrams.shape
     end = 0
-    while row < len(rows.log10_prob) and end <= limit:
+    for row in range(uint32(start), count):
+        if end > limit:
+            return row, end
+        for position in range(max(order - 2, 0), order):
+            prefetch(words.packed, 2 * rows.ngrams[position, uint64(min(row + _ROWS_AHEAD, count - 1))])
         end = write_decimal(min(rows.log10_prob[row], np.float32(0)), out, end)
         out[uint64(end)] = _TAB
         end += 1
-        for position in range(len(rows.ngrams)):
-            word = uint32(rows.ngrams[position, uint64(row)])
-            start, length = offsets[word], offsets[word + uint32(1)] - offsets[word]
-            store8(out, end, load8(data, start))
-            store8(out, end + 8, load8(data, start + 8))
-            for done in range(16, length, 8):
-                store8(out, end + done, load8(data, start + done))
-            end += length
+        for position in range(order):
+            end = _write_word(words, rows.ngrams[position, row], out, end)
         if len(rows.log10_backoff) and not np.isnan(rows.log10_backoff[row]):
             out[uint64(end - 1)] = _TAB
             end = write_decimal(rows.log10_backoff[row], out, end) + 1
         out[uint64(end - 1)] = NEWLINE
-        row += 1
-    return row, end
+    return count, end
 
 
 class LineFormatter:
     """Turns rows into ARPA lines. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self._words = _Spellings(vocabulary.data, vocabulary.offsets, np.empty(2 * len(vocabulary), np.int64))
+        _pack(self._words)
         self._longest_word = int(np.diff(vocabulary.offsets).max())
         self._spare: list[Bytes] = []
 
@@ -70,7 +100,7 @@ class LineFormatter:
         pieces, row = [], 0
         while row < len(rows.log10_prob):
             out = self._buffer(size)
-            row, end = _format(rows, row, self._vocabulary.data, self._vocabulary.offsets, out, limit)
+            row, end = _format(rows, row, self._words, out, limit)
             pieces.append(out[:end])
         return pieces
 

@@ -1,6 +1,7 @@
 """Tells a model file's format by its content when reading, and by its name when writing."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -37,10 +38,10 @@ class MappedFile:
 
 
 def open_model_file(
-    file: File, encoding: str = "utf-8", *, note_order: bool = False
+    file: File, encoding: str = "utf-8", *, note_order: bool = False, chunks: Iterator[bytes] | None = None
 ) -> ArpaFile | MappedFile:
-    """Read an ARPA file, or map a binary one."""
-    name, chunks = display_name(file), read_bytes(file)
+    """Read an ARPA file, or map a binary one. `chunks` are its bytes, if it has been opened already."""
+    name, chunks = display_name(file), chunks or read_bytes(file)
     head = next(chunks, b"")
     for magic, description in _FOREIGN_FORMATS.items():
         if head.startswith(magic):

@@ -75,7 +75,7 @@ def _word_rows(
             )
             end = _number(-scores.log10_prob[i] * BITS_PER_LOG10, 4, out, end)
             end = _number(float(scores.matched_order[i]), 0, out, end)
-            end = _number(float(oov[i]), 0, out, end)
+            end = _number(1.0 * oov[i], 0, out, end)
             out[end - 1] = NEWLINE
     return end
 

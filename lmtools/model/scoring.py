@@ -4,7 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.kernels import Bytes, Floats, Ids, Rows, inline, int64, kernel, prefetch_ahead
+from lmtools.kernels import (
+    AHEAD,
+    Bytes,
+    Floats,
+    Ids,
+    Rows,
+    choose,
+    inline,
+    int64,
+    kernel,
+    prefetch,
+    prefetch_ahead,
+    uint32,
+)
 from lmtools.model.table import Table
 from lmtools.model.trie import ROOT, find_child, find_children
 from lmtools.text.word_table import ABSENT
@@ -65,17 +78,17 @@ def score_stream(model: Arrays, stream: Ids, scores: Scores, scratch: Rows) -> N
         # `rows[i]` is the (order − 1)-gram that ends at i, if `matched_order` has got that far.
         count = 0
         for i in range(1, len(stream)):
-            prefetch_ahead(model.log10_backoff, rows, i)
-            context = rows[i - 1] * (max(scores.matched_order[i - 1], 1) == order - 1)
-            usable = (ROOT < context < len(model.log10_backoff)) & (stream[i] > START)
+            context = choose(order == 2 or scores.matched_order[i - 1] == order - 1, rows[i - 1], ROOT)
+            usable = (context > ROOT) & (context < len(model.log10_backoff)) & (stream[i] > START)
             waiting[count], contexts[count], words[count] = i, context, listed_as(model, stream[i])
             count += usable
         find_children(0, count, model.first, model.word, contexts, words, words)
         for k in range(count):
-            i, found = waiting[k], words[k] != ROOT
-            rows[i] += (words[k] - rows[i]) * found
-            scores.matched_order[i] += (order - scores.matched_order[i]) * found
-            scores.log10_prob[i] = (scores.log10_prob[i] + model.log10_backoff[contexts[k]]) * (not found)
+            prefetch(model.log10_backoff, contexts[min(k + AHEAD, count - 1)])
+            i, found = uint32(waiting[k]), words[k] != ROOT
+            rows[i] = choose(found, words[k], rows[i])
+            scores.matched_order[i] = choose(found, order, scores.matched_order[i])
+            scores.log10_prob[i] += model.log10_backoff[choose(found, ROOT, contexts[k])]
     for i in range(len(stream)):
         prefetch_ahead(model.log10_prob, rows, i)
         if stream[i] > START:

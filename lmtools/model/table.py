@@ -26,7 +26,7 @@ class Table:
     log10_prob: Floats
     """Per row."""
     log10_backoff: Floats
-    """Per context."""
+    """Per context. The root's is 0."""
     record: Mapping[str, str] = field(default_factory=dict)
     """How the model was made. ARPA files hold it as `# key: value` lines."""
 

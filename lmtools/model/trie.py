@@ -13,6 +13,7 @@ from lmtools.kernels import (
     Flags,
     Ids,
     Rows,
+    choose,
     gather,
     inline,
     int64,
@@ -151,7 +152,7 @@ def last_at_most(values: Rows | Doubles, low: int, high: int, target: float) -> 
     size = high - low
     while size > 1:
         half = size >> 1
-        low += half & -int64(values[low + half] <= target)
+        low = choose(values[low + half] <= target, low + half, low)
         size -= half
     return low
 
@@ -195,14 +196,14 @@ def find_children(
                 lane = active[k]
                 half = size[lane] >> 1
                 at_most = word[uint64(low[lane] + half)] <= words[uint64(base + lane)]
-                begin, left = low[lane] + (half & -int64(at_most)), size[lane] - half
+                begin, left = choose(at_most, low[lane] + half, low[lane]), size[lane] - half
                 low[lane], size[lane] = begin, left
                 prefetch(word, begin + (left >> 1))
                 active[live] = lane
                 live += left > 1
         for lane in range(lanes):
-            found = (size[lane] > 0) & (word[low[lane] * (size[lane] > 0)] == words[base + lane])
-            rows[base + lane] = low[lane] * found
+            found = (size[lane] > 0) & (word[uint64(min(low[lane], len(word) - 1))] == words[base + lane])
+            rows[base + lane] = choose(found, low[lane], ROOT)
 
 
 @kernel
