@@ -11,12 +11,21 @@ from lmtools.cli import options
 def command(
     model: options.ModelFile = Path("-"),
     order: Annotated[int | None, typer.Option(metavar="N", help="Lower the order.")] = None,
+    expand: Annotated[bool, typer.Option("--expand", help="Turn a class model into a word model.")] = False,
+    ngrams: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="With --expand: at most N n-grams above the unigrams. "
+            "Default: 5 million, and twice the class n-grams.",
+        ),
+    ] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Write a model in the binary format (-o NAME.lmb) or as clean ARPA text, or lower its order.
+    """Write a model in the binary format (-o NAME.lmb) or as clean ARPA text; lower its order, or expand its classes.
 
     Example: lmtools convert model.arpa.gz -o model.lmb
     """
@@ -25,4 +34,5 @@ def command(
 
     from lmtools.model.converting import convert
 
-    convert(file, order=order, encoding=encoding, jobs=jobs).save(output, jobs=jobs)
+    converted = convert(file, order=order, expand=expand, ngrams=ngrams, encoding=encoding, jobs=jobs)
+    converted.save(output, jobs=jobs)

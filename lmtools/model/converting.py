@@ -1,16 +1,37 @@
-"""`convert`: the same model, ready to be saved in another format or at a lower order."""
+"""`convert`: the same model, ready to be saved in another format, at a lower order, or without classes."""
 
+from lmtools.errors import UsageError
+from lmtools.model.class_model import ClassModel
+from lmtools.model.expansion import expand_classes
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.loading import ModelSource, as_model
+from lmtools.model.ngram_model import Model
 from lmtools.model.trie import check_order
 from lmtools.parallel import using_jobs
 
 
 def convert(
-    model: ModelSource, *, order: int | None = None, encoding: str = "utf-8", jobs: int | None = None
+    model: ModelSource,
+    *,
+    order: int | None = None,
+    expand: bool = False,
+    ngrams: int | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
 ) -> LanguageModel:
-    """A model, or the model in a file, without its n-grams above `order`."""
+    """A model, or the model in a file, without its n-grams above `order`.
+
+    With `expand`, a class model becomes a word model with at most `ngrams` n-grams above its unigrams.
+    """
     check_order(order)
+    if ngrams is not None and not expand:
+        raise UsageError("--ngrams goes with --expand; to shrink a model, use `lmtools prune --ngrams`")
     with using_jobs(jobs):
         model = as_model(model, encoding)
-        return model if order is None else model.with_table(model.table.truncated(order))
+        if order is not None:
+            model = model.with_table(model.table.truncated(order))
+        if expand and isinstance(model, ClassModel):
+            return Model(expand_classes(model, ngrams))
+        if ngrams is not None:
+            raise UsageError("this model has no classes to expand; shrink it with `lmtools prune --ngrams`")
+        return model

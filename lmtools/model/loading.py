@@ -1,8 +1,9 @@
 """Opens a model, whatever its kind and format."""
 
-from lmtools.errors import FormatError
+from lmtools.model.arpa_reader import ArpaFile
+from lmtools.model.class_model import ClassModel
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.model_files import open_model_file
+from lmtools.model.model_files import MappedFile, open_model_file
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table
 from lmtools.parallel import using_jobs
@@ -14,10 +15,12 @@ ModelSource = LanguageModel | File
 def load(file: File, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
     """Open an ARPA or binary model. A binary one is mapped, and read only as far as it is used."""
     with using_jobs(jobs):
-        opened = open_model_file(file, encoding)
-    if opened.has_classes:
-        raise FormatError(f"{display_name(file)}: class models cannot be read")
-    return Model(opened)
+        return model_in(open_model_file(file, encoding), display_name(file))
+
+
+def model_in(file: ArpaFile | MappedFile, name: str) -> Model | ClassModel:
+    """The model in an open file. `name` is for messages."""
+    return ClassModel.read(file, name) if file.has_classes else Model(file)
 
 
 def as_model(source: ModelSource, encoding: str = "utf-8") -> LanguageModel:
@@ -26,5 +29,5 @@ def as_model(source: ModelSource, encoding: str = "utf-8") -> LanguageModel:
 
 
 def word_table(source: ModelSource, encoding: str = "utf-8") -> Table:
-    """The model as a table of word n-grams, for work that reads all of it."""
+    """The model as a table of word n-grams, for work that reads all of it. A class model is expanded."""
     return as_model(source, encoding).word_table()

@@ -1,0 +1,40 @@
+"""`lmtools cluster`."""
+
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+
+
+def command(
+    texts: options.Texts = None,
+    classes: Annotated[int, typer.Option(metavar="N", help="How many classes, from 1 to 5,000.")] = 200,
+    vocab_size: Annotated[
+        int | None, typer.Option(metavar="N", help="Place only the N commonest words, and <unk>.")
+    ] = None,
+    lang: options.Lang = None,
+    unit: options.Unit = "word",
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Learn word classes from text, and write them as a list that `train --classes FILE` reads.
+
+    Example: lmtools cluster corpus.txt --classes 200 -o classes.tsv
+    """
+    example = "lmtools cluster corpus.txt -o classes.tsv"
+    files = options.inputs(texts, example)
+    if output != "-":
+        options.model_output(output, example)
+
+    from lmtools.estimate.class_lists import write_class_list
+    from lmtools.estimate.clustering import cluster
+    from lmtools.text.tokenised import choose_segmenter
+
+    segmenter = choose_segmenter(lang, unit, dictionary, user_dictionary)
+    learnt = cluster(files, classes, vocab_size=vocab_size, lang=segmenter, encoding=encoding, jobs=jobs)
+    write_class_list(output, learnt)

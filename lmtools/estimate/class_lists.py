@@ -1,0 +1,207 @@
+"""Files that list classes: a class, a member and perhaps a weight on each line. docs/classes.md has the forms."""
+
+import csv
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.model.class_members import MAX_MEMBER_WORDS
+from lmtools.text.reading import File, display_name
+from lmtools.text.sources import split_tokens, text_lines
+from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS
+from lmtools.text.writing import FORMULA_STARTS, table_cell, write_lines
+
+log = logging.getLogger(__name__)
+
+ClassList = File | Mapping[str, Iterable[str] | Mapping[str, float]]
+"""A file; or for each class its members, or their weights."""
+
+_TITLES = (
+    re.compile(
+        r"(class|category|cluster|tag|slot|type|label|group)([ _]?(name|id))?|クラス|カテゴリー?|分類"
+    ),
+    re.compile(r"(member|word|phrase|value|name|item|token)s?|entry|text|単語|語|表記"),
+    re.compile(r"weights?|counts?|prob(ability)?|freq(uency)?|重み|頻度|確率"),
+)
+"""Of the columns: class, member, weight."""
+_MAX_TITLE_LINE = 10
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
+_GUARDED = re.compile(f"'+[{re.escape(''.join(FORMULA_STARTS))}].")
+"""A cell whose first apostrophe only keeps a spreadsheet from taking it for a formula."""
+_FORM = "write a class, one member and perhaps a weight on each line, with tabs or commas between them"
+
+
+class Listed(NamedTuple):
+    class_name: str
+    text: str
+    """Words, with single spaces between them."""
+    weight: float | None
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    cells = line.split(delimiter)
+    if delimiter and '"' in line:
+        with suppress(csv.Error):  # In a plain table, a stray quote is just text.
+            cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
+    cells = [cell.strip() or cell.strip(" ") for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _title_columns(cells: list[str]) -> list[int | None] | None:
+    """If these are column names: where the class, the member and the weight are."""
+    columns = [
+        next((i for i, cell in enumerate(cells) if title.fullmatch(cell.lower())), None) for title in _TITLES
+    ]
+    return None if None in columns[:2] else columns
+
+
+class _Reader:
+    def __init__(self, file: File, encoding: str) -> None:
+        self.name = display_name(file)
+        lines = [
+            (number, line)
+            for number, line in enumerate(text_lines(file, encoding), 1)
+            if line.strip() and not re.match(r"\s*#(?![\t,;])|sep=.$", line)
+        ]
+        used = (mark for mark in "\t;," if 2 * sum(mark in line for _, line in lines) > len(lines))
+        self.delimiter = next(used, None)
+        self.rows = [_Row(number, cells) for number, line in lines if (cells := _cells(line, self.delimiter))]
+
+    def fail(self, line: int, message: str) -> NoReturn:
+        raise FormatError(f"{self.name}:{line}: {message}")
+
+    def read(self) -> list[Listed]:
+        top = next(
+            (i for i, row in enumerate(self.rows[:_MAX_TITLE_LINE]) if _title_columns(row.cells)), None
+        )
+        if top is None:
+            rows = self.untitled(self.rows if self.delimiter else self.spaced(self.rows))
+        elif self.delimiter or _title_columns(self.rows[top].cells)[0]:  # type: ignore[index]
+            rows = self.titled(self.rows[top], self.rows[top + 1 :])
+        else:
+            rows = self.spaced(self.rows[top + 1 :])
+        listed, class_name = [], ""
+        for line, (cell, text, weight) in rows:
+            class_name = "_".join(cell.split()) or class_name  # A merged cell is saved in its first row only.
+            words = split_tokens(text[1:] if _GUARDED.match(text) else text)
+            listed.append(Listed(class_name, " ".join(words), self.weight(line, weight)))
+            if problem := _problem(listed[-1]):
+                self.fail(line, problem)
+        if not listed:
+            raise FormatError(f"{self.name}: it lists no classes; {_FORM}")
+        return listed
+
+    def titled(self, titles: _Row, rows: list[_Row]) -> list[_Row]:
+        columns = _title_columns(titles.cells) or []
+        if unread := [title for i, title in enumerate(titles.cells) if title and i not in columns]:
+            log.warning(f"{self.name}: only class, member and weight are read, and not {', '.join(unread)}")
+        for line, cells in rows:
+            if len(cells) > len(titles.cells):
+                self.fail(line, f"{len(cells)} cells under {len(titles.cells)} column names; {_FORM}")
+        return [
+            _Row(line, [cells[i] if i is not None and i < len(cells) else "" for i in columns])
+            for line, cells in rows
+            if cells != titles.cells
+        ]
+
+    def spaced(self, rows: list[_Row]) -> list[_Row]:
+        """Without delimiters, a number beside the member is a weight if all the class's lines have one."""
+        by_class: dict[str, list[_Row]] = {}
+        for row in rows:
+            by_class.setdefault(row.cells[0], []).append(row)
+        result = []
+        for name, own in by_class.items():
+            numbered = {
+                place: [line for line, cells in own if len(cells) > 2 and _NUMBER.fullmatch(cells[place])]
+                for place in (-1, 1)
+            }
+            places = [place for place, lines in numbered.items() if len(lines) == len(own)]
+            if len(places) == 2 and all("." in cells[1] for _, cells in own):
+                places = [1]
+            if not places and (lines := numbered[-1] or numbered[1]):
+                self.fail(lines[0], f"is the number a weight, or a word of the member? To tell, {_FORM}")
+            for line, cells in own:
+                weight = cells.pop(places[0]) if places else ""
+                if len(cells) > 2 and any(cell.endswith((",", ";")) for cell in cells):
+                    self.fail(line, f"this looks like several members; {_FORM}")
+                result.append(_Row(line, [name.removesuffix(":") or name, " ".join(cells[1:]), weight]))
+        return sorted(result)
+
+    def untitled(self, rows: list[_Row]) -> list[_Row]:
+        """The class comes first, unless the second column repeats and the first does not, as other clusterers write."""
+        for line, cells in rows:
+            if not 2 <= len(cells) <= 3:
+                self.fail(line, f"this line has {len(cells)} cell{'s' * (len(cells) > 1)}; {_FORM}")
+        table = [[*cells, ""][:3] for _, cells in rows]
+        numeric = [all(_NUMBER.fullmatch(cells[i]) for cells in table) for i in (1, 2)]
+        if numeric == [True, False] and all(cells[2] for cells in table):
+            table = [[name, text, weight] for name, weight, text in table]
+        firsts, seconds = ({cells[i] for cells in table} for i in (0, 1))
+        if len(firsts) > len(seconds):
+            table = [[name, text, weight] for text, name, weight in table]
+        elif len(firsts) == len(rows) and (len(rows) > 2 or any(text.count(" ") > 1 for text in seconds)):
+            self.fail(rows[0].line, f"no class has two members; {_FORM}, under the titles class and member")
+        for row, (name, _, _) in zip(rows, table, strict=True):
+            if " " in name:
+                self.fail(row.line, f"a class name is one word, not {name[:40]!r}; {_FORM}")
+        return [_Row(row.line, cells) for row, cells in zip(rows, table, strict=True)]
+
+    def weight(self, line: int, cell: str) -> float | None:
+        if not cell:
+            return None
+        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+            self.fail(line, f"the weight {cell} may have a decimal comma or not; write it without a comma")
+        number = cell.replace(",", "." if cell.count(",") == 1 and "." not in cell else "")
+        with suppress(ValueError):
+            if _NUMBER.fullmatch(cell) and (
+                "," not in cell or cell.rfind(".") in (-1, *range(cell.rfind(","), len(cell)))
+            ):
+                return float(number.removesuffix("%")) / (100 if cell.endswith("%") else 1)
+        self.fail(line, f"the weight {cell[:40]!r} is not a number; {_FORM}")
+
+
+def _problem(entry: Listed) -> str | None:
+    words = entry.text.split(" ")
+    if split_tokens(entry.class_name) != [entry.class_name] or entry.class_name in (BOS, EOS, *UNKNOWN_WORDS):
+        return f"{entry.class_name!r} cannot name a class; choose another word"
+    if not entry.text or len(words) > MAX_MEMBER_WORDS or BOS in words or EOS in words:
+        return f"a member of {entry.class_name} needs 1 to {MAX_MEMBER_WORDS} words, and no sentence marker"
+    if entry.weight is not None and not 1e-30 < entry.weight < 1e30:
+        return f"the weight of {entry.text!r} must be a positive number; to drop a member, leave it out"
+    return None
+
+
+def _given(classes: Mapping[str, Iterable[str] | Mapping[str, float]]) -> Iterator[Listed]:
+    for name, members in classes.items():
+        for text in [members] if isinstance(members, str) else members:
+            weight = members[text] if isinstance(members, Mapping) else None
+            entry = Listed(name, " ".join(split_tokens(text)), weight)
+            if problem := _problem(entry):
+                raise UsageError(problem)
+            yield entry
+
+
+def read_class_list(source: ClassList, encoding: str = "utf-8") -> list[Listed]:
+    """The members, in order."""
+    return _Reader(source, encoding).read() if isinstance(source, str | os.PathLike) else list(_given(source))
+
+
+def write_class_list(file: File, classes: Mapping[str, Iterable[str]]) -> None:
+    """Write a tab-separated file that `read_class_list` reads back."""
+    lines = (
+        f"{name}\t" + ("'" + text if _GUARDED.match(text) else table_cell(text))
+        for name, members in classes.items()
+        for text in members
+    )
+    write_lines(file, ["class\tmember", *lines])

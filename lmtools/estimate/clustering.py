@@ -1,0 +1,107 @@
+"""`cluster`: word classes learnt from text."""
+
+import logging
+
+import numpy as np
+
+from lmtools.errors import LmtoolsError, UsageError
+from lmtools.estimate.class_text import IdText, count_pairs, id_text
+from lmtools.estimate.corpus import GAP, VocabularyRule
+from lmtools.estimate.exchange import Graph, exchange
+from lmtools.kernels import Ids, Longs, kernel
+from lmtools.model.trie import MAX_ROWS
+from lmtools.parallel import using_jobs
+from lmtools.text.sources import Text, text_name
+from lmtools.text.tokenised import Lang, token_blocks
+
+log = logging.getLogger(__name__)
+
+MAX_CLASSES = 5000
+
+
+def check_class_count(count: int) -> None:
+    if not 1 <= count <= MAX_CLASSES:
+        raise UsageError(f"--classes takes a number from 1 to {MAX_CLASSES:,}, as in --classes 200")
+
+
+@kernel
+def _link(keys: Longs, times: Longs, graph: Graph, cursor: Longs) -> None:
+    for i in range(len(keys)):
+        left, right = keys[i] >> 32, keys[i] & 0xFFFFFFFF
+        for side, neighbour in ((2 * right, left), (2 * left + 1, right)):
+            graph.neighbour[cursor[side]], graph.times[cursor[side]] = neighbour, times[i]
+            cursor[side] += 1
+
+
+def _graph(keys: Longs, times: Longs, count: Longs) -> Graph:
+    sides = [np.bincount(words, minlength=len(count)) for words in (keys & 0xFFFFFFFF, keys >> 32)]
+    first = np.append(0, np.cumsum(np.column_stack(sides)))
+    graph = Graph(first, np.empty(first[-1], np.int32), np.empty(first[-1], np.int32), count)
+    _link(keys, times, graph, first.copy())
+    return graph
+
+
+def _names(count: int, text: IdText) -> list[str]:
+    """Names that are no words."""
+    prefix = "c"
+    while True:
+        names = [f"<{prefix}{number:0{len(str(count))}}>" for number in range(1, count + 1)]
+        if not any(name in text.types or name in text.vocabulary for name in names):
+            return names
+        prefix += "c"
+
+
+def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
+    """Each class's words. Both come by falling count.
+
+    Words that never occur, as the unknown word usually does not, join the class with the most singletons.
+    """
+    vocabulary, known = text.vocabulary, text.word_of != GAP
+    counts = np.bincount(text.word_of[known], text.counts[known], len(vocabulary)).astype(np.int64)
+    if counts.sum() > MAX_ROWS:
+        raise LmtoolsError(
+            f"classes are learnt from at most {MAX_ROWS:,} words; run `cluster` on part of the text"
+        )
+    markers = [vocabulary.bos, vocabulary.eos]
+    words = np.argsort(-counts, kind="stable")
+    words = words[~np.isin(words, markers)]
+    ranked = np.append(words[counts[words] > 0], markers)
+    seen = len(ranked) - len(markers)
+    if seen == 0:
+        raise LmtoolsError("no word of the vocabulary is in the text; check --vocab")
+    if seen < class_count:
+        log.info(f"The text has only {seen:,} distinct words, so there are as many classes")
+        class_count = seen
+    rank: Ids = np.full(len(vocabulary) + 1, GAP, np.int32)
+    rank[ranked] = np.arange(len(ranked))
+    keys, times = count_pairs(text.streams(rank[text.word_of]), rank[vocabulary.eos])
+    class_of = exchange(_graph(keys, times, counts[ranked]), class_count, len(markers))
+    counts = counts[words[:seen]]
+    rarest = np.bincount(class_of[counts == counts[-1]]).argmax()
+    members: list[list[str]] = [[] for _ in range(class_count)]
+    for word, class_id in zip(
+        words.tolist(), [*class_of.tolist(), *[rarest] * (len(words) - seen)], strict=True
+    ):
+        members[class_id].append(vocabulary.words[word])
+    by_count = np.argsort(-np.bincount(class_of, counts), kind="stable")
+    log.info(f"Learnt {class_count:,} classes of {seen:,} words")
+    return {name: members[c] for name, c in zip(_names(class_count, text), by_count, strict=True)}
+
+
+def cluster(
+    text: Text,
+    classes: int = 200,
+    *,
+    vocab_size: int | None = None,
+    lang: Lang = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> dict[str, list[str]]:
+    """Learn word classes by the exchange algorithm. `train(classes=...)` takes the result.
+
+    Only the `vocab_size` commonest words are placed; the others count as `<unk>`, which is in a class too.
+    """
+    check_class_count(classes)
+    rule = VocabularyRule(size=vocab_size)
+    with using_jobs(jobs), id_text(token_blocks(text, lang, encoding), text_name(text), rule) as ids:
+        return learn_classes(ids, classes)
