@@ -1,18 +1,15 @@
 """`lmtools train`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from lmtools.cli import options
-
-_VOCABULARY = "Vocabulary"
+from lmtools.cli import options, training_options
 
 
 def command(
     texts: options.Texts = None,
-    order: Annotated[int, typer.Option(metavar="N", help="The longest n-gram, from 1 to 20.")] = 3,
+    order: training_options.Order = 3,
     smoothing: Annotated[
         str,
         typer.Option(
@@ -27,24 +24,17 @@ def command(
     reverse: Annotated[
         bool, typer.Option("--reverse", help="Predict each word from those after it.")
     ] = False,
-    vocab: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="A fixed vocabulary or lexicon, a word a line.", rich_help_panel=_VOCABULARY
-        ),
-    ] = None,
-    vocab_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Keep the N commonest words.", rich_help_panel=_VOCABULARY)
-    ] = None,
-    unk: Annotated[
-        str, typer.Option(metavar="WORD", help="How to spell the unknown word.", rich_help_panel=_VOCABULARY)
-    ] = "<unk>",
-    closed: Annotated[
-        bool,
-        typer.Option(
-            "--closed", help="No unknown word: skip n-grams with other words.", rich_help_panel=_VOCABULARY
-        ),
+    vocab: training_options.Vocab = None,
+    vocab_size: training_options.VocabSize = None,
+    unk: training_options.Unk = "<unk>",
+    closed: training_options.Closed = False,
+    counts: Annotated[
+        bool, typer.Option("--counts", help="The inputs are files of counts, as lmtools count writes them.")
     ] = False,
+    weights: training_options.Weights = None,
+    memory: training_options.Memory = None,
+    temp_dir: training_options.TempDir = None,
+    scheduler: training_options.Scheduler = None,
     lang: options.Lang = None,
     unit: options.Unit = "word",
     dictionary: options.Dictionary = None,
@@ -76,6 +66,11 @@ def command(
         closed=closed,
         reverse=reverse,
         lang=choose_segmenter(lang, unit, dictionary, user_dictionary),
+        weights=options.comma_list(weights, float, "--weights 3,1"),
+        counts=counts,
+        memory=memory,
+        temp_dir=temp_dir,
+        scheduler=scheduler,
         encoding=encoding,
         jobs=jobs,
     )

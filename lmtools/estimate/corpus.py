@@ -1,5 +1,6 @@
 """From blocks of tokens to one array of word ids, and the choice of vocabulary."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 from lmtools.errors import UsageError
 from lmtools.kernels import Ids, Longs, gather
 from lmtools.parallel import map_all, ordered_map
+from lmtools.text.reading import BLOCK_BYTES
 from lmtools.text.sentences import Markers, frame
 from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import scan
@@ -18,8 +20,12 @@ from lmtools.text.word_table import ABSENT, WordTable
 GAP = ABSENT
 """Stands for a word outside a closed vocabulary. No n-gram runs across it."""
 
-_BOS_ID, _EOS_ID = 0, 1
-_MARKERS = Markers(_BOS_ID, _EOS_ID, _BOS_ID, _EOS_ID)
+BOS_ID, EOS_ID = 0, 1
+_MARKERS = Markers(BOS_ID, EOS_ID, BOS_ID, EOS_ID)
+_BETWEEN_WORDS = re.compile(rb"[^\0- >][ \t](?=[^\0- <])")
+
+Piece = tuple[int, Ids]
+"""Which of an `Encoder`'s tables was used, and a block's sentences in that table's ids."""
 
 
 @dataclass(frozen=True)
@@ -71,64 +77,86 @@ class Corpus:
 
     def reversed(self) -> "Corpus":
         """Each sentence's words in reverse, still from `<s>` to `</s>`."""
-        bos, eos = self.vocabulary.bos, self.vocabulary.eos
-        tokens = self.tokens[::-1].copy()
-        starts = tokens == eos
-        tokens[tokens == bos] = eos
-        tokens[starts] = bos
-        return Corpus(self.vocabulary, tokens)
+        return Corpus(
+            self.vocabulary, reverse_sentences(self.tokens, self.vocabulary.bos, self.vocabulary.eos)
+        )
 
 
-def _new_table() -> WordTable:
+def reverse_sentences(tokens: Ids, bos: int, eos: int) -> Ids:
+    """The tokens from last to first, with the two markers exchanged."""
+    tokens = tokens[::-1].copy()
+    starts = tokens == eos
+    tokens[tokens == bos] = eos
+    tokens[starts] = bos
+    return tokens
+
+
+def new_word_table() -> WordTable:
+    """A table that holds the markers, as `BOS_ID` and `EOS_ID`."""
     table = WordTable()
     table.add_words(f"{BOS} {EOS}".encode())
     return table
+
+
+def encode_sentences(block: bytes, table: WordTable) -> Ids:
+    """The sentences of a block in the ids of a `new_word_table`. A very long line is scanned in parts."""
+    parts: list[Ids] = []
+    start = 0
+    while start < len(block) or not parts:
+        cut = _BETWEEN_WORDS.search(block, start + 4 * BLOCK_BYTES)
+        stop = cut.end() if cut else len(block)
+        tokens = scan(block[start:stop])
+        ids = frame(tokens, table.add(tokens), _MARKERS).ids
+        parts.append(ids[1 if start else 0 :].copy())  # No sentence starts at a cut.
+        start = stop
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 class Encoder:
     """Numbers the words of blocks. Each thread has a table of its own, so that none waits for another."""
 
     def __init__(self) -> None:
-        self._tables: dict[int, WordTable] = {}
+        self.tables: dict[int, WordTable] = {}
 
-    def encode(self, block: bytes) -> tuple[int, Ids]:
-        """Which table was used, and the block's sentences in that table's ids."""
+    def encode(self, block: bytes) -> Piece:
         thread = threading.get_ident()
-        if thread not in self._tables:
-            self._tables[thread] = _new_table()
-        tokens = scan(block)
-        return thread, frame(tokens, self._tables[thread].add(tokens), _MARKERS).ids.copy()
+        if thread not in self.tables:
+            self.tables[thread] = new_word_table()
+        return thread, encode_sentences(block, self.tables[thread])
 
     def joined(self) -> tuple[WordTable, dict[int, Ids]]:
         """One table of all the words, and for each thread's table its ids' places in it."""
-        seen = max(self._tables.values(), key=lambda table: table.size, default=_new_table())
+        seen = max(self.tables.values(), key=lambda table: table.size, default=new_word_table())
         own_ids = np.arange(seen.size, dtype=np.int32)
         return seen, {
             thread: own_ids if table is seen else seen.add_words(table.words())
-            for thread, table in self._tables.items()
+            for thread, table in self.tables.items()
         }
+
+    def corpus(self, pieces: Sequence[Piece], rule: VocabularyRule) -> Corpus:
+        """The corpus of what `encode` gave."""
+        seen, seen_ids = self.joined()
+        ends = np.cumsum([0, *(len(ids) for _, ids in pieces)])
+
+        def count_words() -> Longs:
+            counts = np.zeros(seen.size, np.int64)
+            for thread, ids in pieces:
+                np.add.at(counts, seen_ids[thread][ids], 1)
+            return counts
+
+        vocabulary, new_ids = rule.apply(seen, count_words)
+        final_ids = {thread: new_ids[ids] for thread, ids in seen_ids.items()}
+        tokens = np.empty(ends[-1], np.int32)
+
+        def renumber(index: int) -> None:
+            thread, ids = pieces[index]
+            gather(final_ids[thread], ids, tokens[ends[index] : ends[index + 1]], size=len(ids) + 1)
+
+        map_all(renumber, range(len(pieces)))
+        return Corpus(vocabulary, tokens)
 
 
 def read_corpus(blocks: Iterable[bytes], rule: VocabularyRule) -> Corpus:
     """The corpus in blocks of whole lines of tokens."""
     encoder = Encoder()
-    pieces = list(ordered_map(encoder.encode, blocks))
-    seen, seen_ids = encoder.joined()
-    ends = np.cumsum([0, *(len(ids) for _, ids in pieces)])
-
-    def count_words() -> Longs:
-        counts = np.zeros(seen.size, np.int64)
-        for thread, ids in pieces:
-            np.add.at(counts, seen_ids[thread][ids], 1)
-        return counts
-
-    vocabulary, new_ids = rule.apply(seen, count_words)
-    final_ids = {thread: new_ids[ids] for thread, ids in seen_ids.items()}
-    tokens = np.empty(ends[-1], np.int32)
-
-    def renumber(index: int) -> None:
-        thread, ids = pieces[index]
-        gather(final_ids[thread], ids, tokens[ends[index] : ends[index + 1]], size=len(ids) + 1)
-
-    map_all(renumber, range(len(pieces)))
-    return Corpus(vocabulary, tokens)
+    return encoder.corpus(list(ordered_map(encoder.encode, blocks)), rule)

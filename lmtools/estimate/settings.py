@@ -1,8 +1,10 @@
 """What to train, and with what resources."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from lmtools.errors import UsageError
 from lmtools.estimate.corpus import VocabularyRule
 from lmtools.estimate.discounts import Smoothing
 from lmtools.memory import Size
@@ -19,6 +21,15 @@ class Resources:
     scheduler: str | None = None
     """The address of a Dask scheduler."""
 
+    def __post_init__(self) -> None:
+        if self.scheduler is not None and (self.memory is not None or self.temp_dir is not None):
+            raise UsageError(
+                "--memory and --temp-dir are for one machine; "
+                "with --scheduler, give `dask worker` its --memory-limit and --local-directory"
+            )
+        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
+            raise UsageError(f"{self.temp_dir}: --temp-dir takes a folder that exists")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -31,4 +42,4 @@ class Settings:
     rule: VocabularyRule
     reverse: bool
     record: Mapping[str, str]
-    resources: Resources = Resources()
+    resources: Resources = field(default_factory=Resources)

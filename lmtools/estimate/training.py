@@ -1,20 +1,23 @@
 """`train`: from text to a model."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.estimate.corpus import VocabularyRule, read_corpus
+from lmtools.estimate.budget import Budget
+from lmtools.estimate.corpus import Encoder, Piece, VocabularyRule
 from lmtools.estimate.counting import count_ngrams
 from lmtools.estimate.discounts import find_smoothing
-from lmtools.estimate.settings import Settings
+from lmtools.estimate.settings import Resources, Settings
 from lmtools.estimate.smoothing import smooth
+from lmtools.memory import Size
 from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
 from lmtools.model.summary import log_kept
 from lmtools.model.trie import MAX_ORDER, MAX_ROWS
-from lmtools.parallel import using_jobs
+from lmtools.parallel import ordered_map, using_jobs
+from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
@@ -59,6 +62,11 @@ def train(
     closed: bool = False,
     reverse: bool = False,
     lang: Lang = None,
+    weights: Sequence[float] | None = None,
+    counts: bool = False,
+    memory: Size | None = None,
+    temp_dir: File | None = None,
+    scheduler: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Model:
@@ -67,26 +75,54 @@ def train(
     `text` is a file, or an iterable of `Path`s, sentences or token lists. N-grams of order 2 and up that occur no
     more than their order's entry in `cutoffs` are left out. A word outside `vocab`, or outside the `vocab_size`
     commonest, counts as `unk`; if the vocabulary is `closed`, the n-grams that hold it are skipped.
+
+    With `counts`, the text is lines of counts, as `count` writes them. `weights` multiply the counts of each item
+    of `text`. What does not fit in `memory` goes to `temp_dir`; with a Dask `scheduler`, its workers do the work.
     """
     method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
+    resources = Resources(memory, temp_dir, scheduler)
     with using_jobs(jobs):
         rule = VocabularyRule(
             None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed
         )
-        settings = Settings(
-            order, method, limits, rule, reverse, training_record(lang, smoothing, limits, reverse)
-        )
-        return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
+        record = training_record(lang, smoothing, limits, reverse)
+        settings = Settings(order, method, limits, rule, reverse, record, resources)
+        if weights is None and scheduler is None and not counts:
+            return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
+
+        from lmtools.estimate.shards import inputs, model, starting
+
+        with starting.start(text, weights, inputs.Format(order, lang, encoding, counts), settings) as stages:
+            return model.ShardedModel(stages)
 
 
 def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Model:
     """Train on blocks of whole lines of tokens, which are read once. `name` is for messages."""
-    corpus = read_corpus(blocks, settings.rule)
-    if len(corpus.tokens) == 0:
+    budget, encoder = Budget(settings), Encoder()
+    unread = map(budget.admit, blocks)
+    pieces: list[Piece] = []
+    tokens, fits = 0, True
+
+    def while_it_fits() -> Iterator[bytes]:
+        while fits and (block := next(unread, None)) is not None:
+            yield block
+
+    for piece in ordered_map(encoder.encode, while_it_fits()):
+        pieces.append(piece)
+        tokens += len(piece[1])
+        fits = fits and budget.holds(tokens, list(encoder.tables.values()))
+    if not tokens and fits:
         raise FormatError(f"{name}: there are no words to train on")
+    if not fits:
+        from lmtools.estimate.shards import model, starting
+
+        with starting.spill(encoder, pieces, unread, name, settings, budget) as stages:
+            return model.ShardedModel(stages)
+    corpus = encoder.corpus(pieces, settings.rule)
+    del encoder, pieces
     counts = count_ngrams(corpus.reversed() if settings.reverse else corpus, settings.order)
     sentences = int(counts.count[corpus.vocabulary.eos + 1])
-    log.info(f"{sentences:,} sentences, {len(corpus.tokens) - 2 * sentences:,} words")
+    log.info(f"{sentences:,} sentences, {tokens - 2 * sentences:,} words")
     del corpus
     table = smooth(counts, settings.smoothing, settings.cutoffs, settings.record)
     log_kept(table.trie.counts, counts.trie.counts)

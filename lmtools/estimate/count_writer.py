@@ -1,0 +1,61 @@
+"""`count`: from text to a file of n-gram counts."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from lmtools import progress
+from lmtools.estimate.corpus import VocabularyRule
+from lmtools.estimate.discounts import SMOOTHINGS
+from lmtools.estimate.settings import Resources, Settings
+from lmtools.estimate.shards.count_files import count_pieces, format_counts
+from lmtools.estimate.shards.inputs import Format
+from lmtools.estimate.shards.mail import Box
+from lmtools.estimate.shards.starting import start
+from lmtools.estimate.training import cutoffs_by_order
+from lmtools.memory import Size
+from lmtools.parallel import using_jobs
+from lmtools.text.reading import File
+from lmtools.text.sources import Text
+from lmtools.text.tokenised import Lang, choose_segmenter
+from lmtools.text.word_lists import WordList, read_word_list
+from lmtools.text.writing import open_output
+
+
+def count(
+    text: Text,
+    file: File,
+    *,
+    order: int = 3,
+    vocab: WordList | None = None,
+    vocab_size: int | None = None,
+    unk: str = "<unk>",
+    closed: bool = False,
+    lang: Lang = None,
+    weights: Sequence[float] | None = None,
+    counts: bool = False,
+    memory: Size | None = None,
+    temp_dir: File | None = None,
+    scheduler: str | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> None:
+    """Write the n-grams of every order up to `order` to a file, or "-", as `words TAB count` lines.
+
+    The lines are in the order of a model's. The arguments mean what they do in `train`.
+    """
+    cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
+    rule = VocabularyRule(None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed)
+    # Witten-Bell takes the counts as they are.
+    settings = Settings(order, SMOOTHINGS["witten-bell"], cutoffs, rule, False, {}, resources)
+    form = Format(order, choose_segmenter(lang), encoding, counts)
+    with using_jobs(jobs), start(text, weights, form, settings) as stages, closing(stages.runner):
+        sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
+        render = partial(format_counts, stages.vocabulary, stages.plan.unit)
+        with open_output(file) as stream, progress.task("Writing the counts", sum(sizes)) as advance:
+            for length in range(1, len(sizes) + 1):
+                for rows, lines in stages.runner.export(
+                    count_pieces, render, length, [Box.NGRAMS, Box.COUNTS]
+                ):
+                    stream.write(lines)
+                    advance(rows)

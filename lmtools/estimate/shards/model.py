@@ -1,0 +1,144 @@
+"""A model that stays where it was made, in temporary files or on a cluster, and is written from there."""
+
+import io
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from itertools import chain
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmtools import progress
+from lmtools.errors import LmtoolsError
+from lmtools.estimate.shards.mail import Box, Mail
+from lmtools.estimate.shards.stages import Stages
+from lmtools.memory import require_memory
+from lmtools.model.arpa_writer import END, ROWS_PER_PIECE, ArpaRows, LineFormatter, header, section_title
+from lmtools.model.binary_format import Column, write_binary
+from lmtools.model.binary_table import table_facts, vocabulary_columns
+from lmtools.model.model_files import names_binary
+from lmtools.model.ngram_model import Model
+from lmtools.model.scoring import Arrays
+from lmtools.model.table import Table
+from lmtools.model.trie import MAX_ROWS, Trie
+from lmtools.parallel import job_count, split, using_jobs
+from lmtools.text.reading import File
+from lmtools.text.writing import open_output
+
+_BYTES_PER_ROW = 20
+
+
+def _arpa_pieces(top_order: int, mail: Mail) -> Iterator[ArpaRows]:
+    ngrams, prob, backoff = mail.only(Box.NGRAMS), mail.only(Box.PROBS).log10_prob, np.empty(0, np.float32)
+    if mail.order < top_order:
+        backoff, successors = mail.only(Box.BACKOFFS)
+        if mail.order > 1:
+            backoff = np.where(successors, backoff, np.float32("nan"))
+    for rows in split(range(len(prob)), ROWS_PER_PIECE):
+        part = slice(rows.start, rows.stop)
+        yield ArpaRows(ngrams[:, part], prob[part], backoff[part])
+
+
+def _arpa_lines(formatter: LineFormatter, rows: ArpaRows) -> tuple[int, bytes]:
+    lines = io.BytesIO()
+    formatter.write(formatter.format(rows._replace(ngrams=np.ascontiguousarray(rows.ngrams))), lines)
+    return len(rows.log10_prob), lines.getvalue()
+
+
+def _column_pieces(box: Box, index: int, mail: Mail) -> Iterator[NDArray[Any]]:
+    values = mail.only(box)[index]
+    return (values[rows.start : rows.stop] for rows in split(range(len(values))))
+
+
+def _running_sums(start: int, chunks: Iterable[NDArray[Any]]) -> Iterator[NDArray[Any]]:
+    for chunk in chunks:
+        sums = start + np.cumsum(chunk, dtype=np.int64)
+        start = int(sums[-1])
+        yield sums
+
+
+class ShardedModel(Model):
+    """`save` needs little memory. Any other use brings the model into memory first."""
+
+    def __init__(self, stages: Stages) -> None:
+        self._counts = stages.smooth(stages.count())
+        self._runner, self._jobs, self._mapped = stages.runner, stages.jobs, None
+        self.vocabulary, self.order, self.record = (
+            stages.vocabulary,
+            len(self._counts),
+            stages.settings.record,
+        )
+
+    @property
+    def counts(self) -> list[int]:
+        return list(self._counts)
+
+    @cached_property
+    def table(self) -> Table:  # type: ignore[override]
+        columns = self._columns()
+        require_memory(
+            _BYTES_PER_ROW * sum(self._counts), "using this model", "save it as .lmb and load that"
+        )
+        arrays = {name: np.empty(column.length, column.dtype) for name, column in columns.items()}
+        for name, column in columns.items():
+            end = 0
+            for chunk in column.chunks:
+                arrays[name][end : (end := end + len(chunk))] = chunk
+        word, suffix, first, prob, backoff = arrays.values()
+        starts = tuple(np.cumsum([0, 1, *self._counts]).tolist())
+        return Table(self.vocabulary, Trie(starts, word, suffix, first), prob, backoff, self.record)
+
+    @cached_property
+    def _arrays(self) -> Arrays:  # type: ignore[override]
+        return Arrays.of(self.table)
+
+    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
+        with using_jobs(jobs), using_jobs(min(job_count(), self._jobs)), open_output(file) as stream:
+            if names_binary(file) if binary is None else binary:
+                facts = table_facts(self.vocabulary, self._counts, self.record)
+                write_binary(stream, facts, vocabulary_columns(self.vocabulary) | self._columns())
+            else:
+                self._write_arpa(stream)
+
+    def _write_arpa(self, stream: IO[bytes]) -> None:
+        pieces, render = (
+            partial(_arpa_pieces, self.order),
+            partial(_arpa_lines, LineFormatter(self.vocabulary)),
+        )
+        stream.write(header(self.vocabulary, self._counts, self.record))
+        with progress.task("Writing the model", sum(self._counts)) as advance:
+            for order in range(1, self.order + 1):
+                stream.write(section_title(order))
+                for rows, lines in self._runner.export(
+                    pieces, render, order, [Box.NGRAMS, Box.PROBS, Box.BACKOFFS]
+                ):
+                    stream.write(lines)
+                    advance(rows)
+        stream.write(END)
+
+    def _columns(self) -> dict[str, Column]:
+        """The arrays of the `Table`. Each starts with the root's entry."""
+        rows, contexts = 1 + sum(self._counts), 1 + sum(self._counts[:-1])
+        if rows > MAX_ROWS:
+            raise LmtoolsError(
+                f"only an ARPA file holds over {MAX_ROWS:,} n-grams; save one, or use --cutoffs"
+            )
+
+        def chunks(box: Box, index: int) -> Iterator[NDArray[Any]]:
+            for order in range(1, self.order + (box != Box.BACKOFFS)):
+                yield from self._runner.export(partial(_column_pieces, box, index), np.asarray, order, [box])
+
+        def column(dtype: type, length: int, root: list[int], rest: Iterable[NDArray[Any]]) -> Column:
+            return Column(np.dtype(dtype), length, chain([np.array(root, dtype)], rest))
+
+        bigrams = 1 + self._counts[0]
+        return {
+            "word": column(np.int32, rows, [-1], chunks(Box.NGRAMS, -1)),
+            "suffix": column(np.int32, rows, [0], chunks(Box.PROBS, 1)),
+            "first": column(
+                np.int32, contexts + 1, [1, bigrams], _running_sums(bigrams, chunks(Box.BACKOFFS, 1))
+            ),
+            "log10_prob": column(np.float32, rows, [0], chunks(Box.PROBS, 0)),
+            "log10_backoff": column(np.float32, contexts, [0], chunks(Box.BACKOFFS, 0)),
+        }
