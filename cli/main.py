@@ -85,7 +85,9 @@ def main() -> None:
     """The entry point."""
     # No command uses BLAS threads, and each costs start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, _terminate)
+    for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup's choice stands.
+            signal.signal(stop, _terminate)
     # Imports make most of the objects that there will ever be. Searching them for cycles takes a fifth of start-up.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])

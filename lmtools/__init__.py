@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from lmtools.errors import FormatError as FormatError
     from lmtools.errors import LmtoolsError as LmtoolsError
     from lmtools.errors import UsageError as UsageError
+    from lmtools.estimate.clustering import cluster as cluster
+    from lmtools.estimate.count_writer import count as count
     from lmtools.estimate.training import train as train
+    from lmtools.model.class_model import ClassModel as ClassModel
     from lmtools.model.converting import convert as convert
     from lmtools.model.language_model import LanguageModel as LanguageModel
     from lmtools.model.loading import load as load
@@ -34,7 +37,10 @@ _NAMES_BY_MODULE = {
     "adapt.mixing": ["Mixture", "mix"],
     "adapt.pruning": ["prune"],
     "errors": ["FormatError", "LmtoolsError", "UsageError"],
+    "estimate.clustering": ["cluster"],
+    "estimate.count_writer": ["count"],
     "estimate.training": ["train"],
+    "model.class_model": ["ClassModel"],
     "model.converting": ["convert"],
     "model.language_model": ["LanguageModel"],
     "model.loading": ["load"],

@@ -77,6 +77,10 @@ class Mixture(LanguageModel):
             for part in zip(models, ids, unknown_shares(self.vocabulary, ids, unigrams), strict=True)
         ]
 
+    @property
+    def memory(self) -> int:
+        return max(model.memory for model in self.models)
+
     def score_ids(self, stream: Ids) -> Scores:
         prob, matched = np.zeros(len(stream)), np.zeros(len(stream), np.uint8)
         for part, weight in zip(self._parts, self.weights, strict=True):

@@ -89,7 +89,7 @@ def parse_rows(block: bytes, order: int) -> ParsedRows:
     fields = _Fields(*values, np.empty(most * order, np.int32), np.empty(most * order, np.int64))
     count, positive, bad = _parse(data, order, fields)
     if bad >= 0:
-        line = block[bad : block.index(b"\n", bad)].decode()
+        line = block[bad : block.index(b"\n", bad)].decode(errors="replace")
         expected = f"a log probability, {order} word{'s' * (order > 1)} and perhaps a back-off weight"
         remedy = "the file is damaged or cut short"
         if "nan" in line.lower().replace("-", " ").split():

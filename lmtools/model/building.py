@@ -1,9 +1,11 @@
 """Builds a table from n-grams in any order, filling the holes where a prefix or suffix is not listed."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmtools.kernels import Floats, Ids, Rows, gather, int64, kernel, prefetch_ahead
 from lmtools.model.arpa_writer import ArpaRows
@@ -80,16 +82,36 @@ def _sorted_by(keys: Rows, items: Rows, starts: Rows) -> Rows:
     return out
 
 
+@dataclass(frozen=True)
+class _Columns:
+    """The arrays of a table, with room to grow."""
+
+    word: Ids
+    suffix: Rows
+    prob: Floats
+    backoff: Floats
+
+    @classmethod
+    def empty(cls, room: int) -> "_Columns":
+        return cls(*(np.empty(room, dtype) for dtype in (np.int32, np.int32, np.float32, np.float32)))  # type: ignore[arg-type]
+
+    def __iter__(self) -> Iterator[NDArray[Any]]:
+        return iter((self.word, self.suffix, self.prob, self.backoff))
+
+
 class TableBuilder:
     """Takes the rows of each order in turn, from the bigrams up."""
 
-    def __init__(self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats) -> None:
-        """Start with the unigrams' values, by word id."""
-        root = np.zeros(1, np.float32)
-        self._vocabulary = vocabulary
-        self._trie = Trie.of_words(len(vocabulary))
-        self._prob: Floats = np.concatenate([root, log10_prob], dtype=np.float32)
-        self._backoff: Floats = np.concatenate([root, log10_backoff], dtype=np.float32)
+    def __init__(
+        self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats, expected: int = 0
+    ) -> None:
+        """Start with the unigrams' values, by word id. `expected`, a guess at the number of n-grams, saves copying."""
+        self._vocabulary, self._expected = vocabulary, expected + 1
+        self._trie = trie = Trie.of_words(len(vocabulary))
+        values = (
+            np.append(np.float32(0), values.astype(np.float32)) for values in (log10_prob, log10_backoff)
+        )
+        self._columns = _Columns(trie.word, trie.suffix, *values)
         self.holes = 0
         """How many n-grams were added because a longer one needs them."""
         self.missing_prefixes = False
@@ -98,53 +120,60 @@ class TableBuilder:
     def add_order(self, pieces: list[ArpaRows]) -> None:
         """Add all the rows of the next order, emptying the list. A missing back-off weight is 0."""
         trie = self._trie
-        ends = np.cumsum([0, *(len(piece.log10_prob) for piece in pieces)])
-        check_size([trie.size + int(ends[-1])])
+        ends = np.cumsum([0, *(len(piece.log10_prob) for piece in pieces)]).tolist()
+        size = trie.size + ends[-1]
+        self._reserve(size)
+        word, suffix, prob, backoff = new = [column[trie.size : size] for column in self._columns]
         prefix = np.empty(ends[-1], np.int32)
-        suffix = np.empty(trie.size + ends[-1], np.int32)
 
-        def link(index: int) -> int:
-            part = slice(ends[index], ends[index + 1])
-            new_suffix = suffix[trie.size :]
-            return _link(
-                pieces[index].ngrams, trie.first, trie.word, trie.suffix, prefix[part], new_suffix[part]
-            )
+        def add(index: int) -> int:
+            piece, part = pieces[index], slice(ends[index], ends[index + 1])
+            word[part], prob[part], backoff[part] = piece.ngrams[-1], piece.log10_prob, piece.log10_backoff
+            return _link(piece.ngrams, trie.first, trie.word, trie.suffix, prefix[part], suffix[part])
 
-        if sum(map_all(link, range(len(pieces)))):
+        if sum(map_all(add, range(len(pieces)))):
             self.missing_prefixes |= not prefix.all()
             self._fill_holes(pieces)
             return self.add_order(pieces)
-        suffix[: trie.size] = trie.suffix
-        word = np.concatenate([trie.word, *(piece.ngrams[-1] for piece in pieces)])
-        self._prob = np.concatenate([self._prob, *(piece.log10_prob for piece in pieces)])
-        self._backoff = np.concatenate([self._backoff, *(piece.log10_backoff for piece in pieces)])
         pieces.clear()
         prefix -= trie.context_count
         first = _starts(prefix, trie.size - trie.context_count)
-        if _first_disorder(prefix, word[trie.size :]):
-            self._sort(prefix, first, word[trie.size :], suffix[trie.size :])
+        if _first_disorder(prefix, word):
+            # Sort by word, and then stably by prefix.
+            given = _sorted_by(
+                word, np.arange(len(word), dtype=np.int32), _starts(word, len(self._vocabulary))
+            )
+            given = _sorted_by(gather(prefix, given), given, first)
+            for values in (prefix, *new):
+                values[:] = gather(values, given)
+            if repeated := _first_disorder(prefix, word):
+                raise DuplicateNgramError(int(given[repeated]))
         first = np.concatenate([trie.first[:-1], first + np.int32(trie.size)])
-        self._trie = Trie((*trie.starts, len(word)), word, suffix, first)
+        self._trie = Trie((*trie.starts, size), self._columns.word[:size], self._columns.suffix[:size], first)
         return None
 
     def finish(self, record: Mapping[str, str]) -> Table:
         """The table, in which each hole has the probability that backing off gave it."""
-        trie, prob, backoff = self._trie.truncated(self._trie.order), self._prob, self._backoff
+        trie, prob, backoff = (
+            self._trie.truncated(self._trie.order),
+            self._columns.prob,
+            self._columns.backoff,
+        )
         for order in range(2, trie.order + 1) if self.holes else ():
             for rows in split(trie.rows(order)):
                 holes = np.flatnonzero(np.isnan(prob[rows.start : rows.stop]))
                 backed_off = backoff[trie.prefixes(rows)[holes]] + prob[trie.suffix[holes + rows.start]]
                 prob[holes + rows.start] = np.maximum(backed_off, LOG10_ZERO)
-        return Table(self._vocabulary, trie, prob, backoff[: trie.context_count].copy(), record)
+        return Table(self._vocabulary, trie, prob[: trie.size], backoff[: trie.context_count].copy(), record)
 
-    def _sort(self, prefix: Rows, first: Rows, word: Ids, suffix: Rows) -> None:
-        """Put the new rows in order: by word, and then stably by prefix."""
-        given = _sorted_by(word, np.arange(len(word), dtype=np.int32), _starts(word, len(self._vocabulary)))
-        given = _sorted_by(gather(prefix, given), given, first)
-        for values in (prefix, word, suffix, self._prob[-len(word) :], self._backoff[-len(word) :]):
-            values[:] = gather(values, given)
-        if repeated := _first_disorder(prefix, word):
-            raise DuplicateNgramError(int(given[repeated]))
+    def _reserve(self, size: int) -> None:
+        check_size([size])
+        if size > len(self._columns.word):
+            # A header may lie, so the guess is only believed as far as the rows so far make it likely.
+            grown = _Columns.empty(max(size, min(self._expected, 32 * size)))
+            for old, new in zip(self._columns, grown, strict=True):
+                new[: self._trie.size] = old[: self._trie.size]
+            self._columns = grown
 
     def _fill_holes(self, pieces: list[ArpaRows]) -> None:
         """Build the top order again, with the prefixes and suffixes that `pieces` miss in it."""
@@ -154,13 +183,12 @@ class TableBuilder:
         missing = missing[:, np.lexsort(missing[::-1])]
         missing = np.ascontiguousarray(missing[:, np.append(True, np.diff(missing).any(axis=0))])
         self.holes += missing.shape[1]
-        again = list(_pieces(trie, trie.order, self._prob, self._backoff))
+        again = list(_pieces(trie, trie.order, self._columns.prob, self._columns.backoff))
         zeros = np.zeros(missing.shape[1], np.float32)
         again.append(ArpaRows(missing, zeros + np.float32("nan"), zeros))
         size = trie.context_count
         first = trie.first[: trie.starts[-3] + 1]
         self._trie = Trie(trie.starts[:-1], trie.word[:size], trie.suffix[:size], first)
-        self._prob, self._backoff = self._prob[:size], self._backoff[:size]
         self.add_order(again)
         self.missing_prefixes = missing_prefixes
 
@@ -168,8 +196,8 @@ class TableBuilder:
 def _pieces(trie: Trie, order: int, prob: Floats, backoff: Floats) -> Iterable[ArpaRows]:
     for rows in split(trie.rows(order), ROWS_PER_RANGE):
         part = slice(rows.start, rows.stop)
-        weights = backoff[part] if rows.stop <= len(backoff) else np.zeros(len(rows), np.float32)
-        yield ArpaRows(trie.ngrams(order, rows), prob[part], weights)
+        weights = backoff[part].copy() if rows.stop <= len(backoff) else np.zeros(len(rows), np.float32)
+        yield ArpaRows(trie.ngrams(order, rows), prob[part].copy(), weights)
 
 
 def respelled(table: Table, spellings: Mapping[str, str]) -> Table:

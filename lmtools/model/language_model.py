@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -18,13 +19,16 @@ from lmtools.model.text_scores import (
     blocks_for,
     encode_block,
     map_scores,
+    perplexity_of,
     score_block,
     sentence_scores,
 )
 from lmtools.parallel import using_jobs
 from lmtools.text.reading import File
+from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text
 from lmtools.text.tokenised import Lang
+from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
 
@@ -56,7 +60,7 @@ class LanguageModel(ABC):
 
     @abstractmethod
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        """A random next word for each row of `[history, order − 1]` stream entries."""
+        """A random next word for each row of `[history, memory]` stream entries."""
 
     @abstractmethod
     def word_table(self) -> Table:
@@ -80,6 +84,15 @@ class LanguageModel(ABC):
         """Write the model: in the binary format if the file is named `.lmb`, and otherwise as ARPA text."""
         self.with_table(self.table).save(file, binary=binary, jobs=jobs)
 
+    @property
+    def memory(self) -> int:
+        """How many earlier words can matter."""
+        return self.order - 1
+
+    def word_ids(self, tokens: Tokens) -> Ids:
+        """The stream entry of each token. A class model has entries of its own for the OOVs of each class."""
+        return self.vocabulary.look_up(tokens)
+
     def is_oov(self, stream: Ids) -> Flags:
         """Which entries are outside the vocabulary, or are the unknown word itself."""
         oov: Flags = (stream == ABSENT) | (stream == self.vocabulary.unk)
@@ -89,15 +102,10 @@ class LanguageModel(ABC):
         """Which entries later words are predicted from."""
         return np.ones(len(stream), bool)
 
-    @property
+    @cached_property
     def is_backward(self) -> bool:
         """Whether the model predicts each word from those after it."""
         return self.record.get(DIRECTION_KEY) == BACKWARD
-
-    @property
-    def takes_text_as_it_is(self) -> bool:
-        """Whether text needs neither segmenting nor reversing."""
-        return not self.is_backward and "segmenter" not in self.record
 
     def __contains__(self, word: str) -> bool:
         return not self.is_oov(np.array([self.vocabulary.id(word)], np.int32))[0]
@@ -116,7 +124,8 @@ class LanguageModel(ABC):
 
     def perplexity(self, sentence: Sentence) -> float:
         """The perplexity of one sentence, counting `</s>` and the OOVs."""
-        return float(sentence_scores(self._scored(sentence, True, True), self.vocabulary.eos).perplexity[0])
+        scores = [log10_prob for log10_prob, _, _ in self.full_scores(sentence)]
+        return float(perplexity_of(sum(scores), len(scores)))
 
     def score_batch(
         self,
@@ -142,8 +151,8 @@ class LanguageModel(ABC):
 
     def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
         """The log10 probability of one token in a state, and the next state. Equal states have equal futures."""
-        stream = np.array([*cast(tuple[int, ...], state), self.vocabulary.id(word)], np.int32)
-        history = stream[self.is_context(stream)][::-1][: self.order - 1][::-1]
+        stream = np.array([*cast(tuple[int, ...], state), self._entry(word)], np.int32)
+        history = stream[self.is_context(stream)][::-1][: self.memory][::-1]
         return float(self.score_ids(stream).log10_prob[-1]), tuple(history.tolist())
 
     def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
@@ -171,8 +180,16 @@ class LanguageModel(ABC):
         blocks = sample_blocks(self, count, seed, max_words)
         return (line for block in blocks for line in block[:-1].decode(errors="replace").split("\n"))
 
+    @cached_property
+    def _segmenter(self) -> Segmenter | None:
+        return Segmenter.from_record(self.record)
+
+    def _entry(self, word: str) -> int:
+        ids = self.word_ids(scan(word.encode()))
+        return max(int(ids[0]), ABSENT) if len(ids) == 1 else ABSENT
+
     def _block(self, sentence: Sentence, lang: Lang = None) -> bytes:
-        lang = lang if isinstance(sentence, str) else "none"
+        lang = (lang or self._segmenter) if isinstance(sentence, str) else "none"
         return b"".join(blocks_for(self, iter([sentence]), lang, "utf-8", keep_lines=True))
 
     def _scored(self, sentence: Sentence, bos: bool, eos: bool) -> ScoredBlock:

@@ -1,6 +1,6 @@
 """The word n-gram model."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any, cast
 
@@ -13,10 +13,10 @@ from lmtools.model.arpa_writer import write_arpa
 from lmtools.model.binary_format import write_binary
 from lmtools.model.binary_table import table_columns, table_facts, verify_table
 from lmtools.model.drawing import Drawer
-from lmtools.model.language_model import LanguageModel
+from lmtools.model.language_model import LanguageModel, Sentence
 from lmtools.model.model_files import MappedFile, names_binary, open_model_file
 from lmtools.model.one_sentence import SentenceScorer
-from lmtools.model.scoring import Arrays, Scores, context_of, score_ids, step
+from lmtools.model.scoring import START, Arrays, Scores, context_of, score_ids, step
 from lmtools.model.table import Table, from_log10
 from lmtools.model.trie import ROOT
 from lmtools.parallel import using_jobs
@@ -86,12 +86,23 @@ class Model(LanguageModel):
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         return self._drawer.draw(histories, rng)
 
-    # The general versions of the next three give the same results, several times slower.
+    # The general versions of the next four give the same results, several times slower.
 
-    def score(self, sentence: str | Sequence[str], bos: bool = True, eos: bool = True) -> float:
-        if self._sentence_scorer is None:
+    def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
+        if self.is_backward:
             return super().score(sentence, bos, eos)
-        return self._sentence_scorer(sentence if isinstance(sentence, str) else " ".join(sentence), bos, eos)
+        line, is_raw = self._line(sentence)
+        return self._scorer.score(line, bos, eos, is_raw)[0]
+
+    def full_scores(
+        self, sentence: Sentence, bos: bool = True, eos: bool = True
+    ) -> Iterator[tuple[float, int, bool]]:
+        if self.is_backward:
+            return super().full_scores(sentence, bos, eos)
+        line, is_raw = self._line(sentence)
+        details, oov = np.empty((len(line) + 2, 3)), (ABSENT, self.vocabulary.unk)
+        rows = details[: self._scorer.score(line, bos, eos, is_raw, details)[1]].tolist()
+        return ((log10_prob, int(order), word in oov) for word, log10_prob, order in rows if word > START)
 
     def begin(self, bos: bool = True) -> Hashable:
         return self.vocabulary.bos + 1 if bos and self.order > 1 else ROOT
@@ -99,9 +110,15 @@ class Model(LanguageModel):
     def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
         return step(self._arrays, cast(int, state), self.vocabulary.id(word))
 
+    def _line(self, sentence: Sentence) -> tuple[bytes, bool]:
+        """A sentence's tokens, and whether it is unknown how they were split."""
+        if not isinstance(sentence, str):
+            return " ".join(sentence).encode(), False
+        return (self._block(sentence), False) if self._segmenter else (sentence.encode(), True)
+
     @cached_property
-    def _sentence_scorer(self) -> SentenceScorer | None:
-        return SentenceScorer(self._arrays, self.vocabulary) if self.takes_text_as_it_is else None
+    def _scorer(self) -> SentenceScorer:
+        return SentenceScorer(self._arrays, self.vocabulary)
 
     @cached_property
     def _unigrams(self) -> Doubles:

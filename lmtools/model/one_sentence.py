@@ -1,10 +1,8 @@
 """Scores one sentence in one compiled call, since each call from Python costs as much as several words do."""
 
-from functools import partial
-
 import numpy as np
 
-from lmtools.kernels import Bytes, Floats, Ids, Longs, Rows, allocating_kernel
+from lmtools.kernels import Bytes, Doubles, Floats, Ids, Longs, Rows, allocating_kernel
 from lmtools.model.scoring import Arrays, Scores, score_stream
 from lmtools.model.text_scores import Framing
 from lmtools.text.segmenter import refuse_unsegmented
@@ -12,6 +10,8 @@ from lmtools.text.sentences import Markers, Sentences, frame_into
 from lmtools.text.tokens import NEWLINE, PADDING, SPACE, Tokens, scan_into
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import look_up_into
+
+_NO_DETAILS = np.empty((0, 3))
 
 
 @allocating_kernel
@@ -25,8 +25,13 @@ def _score(
     backoff: Floats,
     facts: Longs,
     text: bytes,
-) -> tuple[float, bool]:
-    """The sentence's log10 probability, and whether it has an OOV that may be unsegmented Japanese."""
+    details: Doubles,
+) -> tuple[float, int, bool]:
+    """The sentence's log10 probability, its stream's length, and whether it has OOVs and is not ASCII.
+
+    If `details` has room, it gets the stream, the log10 probabilities and the matched orders, an entry at a time.
+    Arrays come one by one, since tuples of them are slow to pass.
+    """
     line, is_ascii = np.zeros(len(text) + 1 + len(PADDING), np.uint8), True
     for i in range(len(text)):
         line[i] = max(text[i], SPACE)
@@ -39,37 +44,36 @@ def _score(
     absent = look_up_into(Tokens(line, scratch[4], keys), data, offsets, slots, ids)
     markers = Markers(facts[3], facts[4], facts[5], facts[6], True)
     count = frame_into(keys[:count], ids, markers, Sentences(stream, scratch[7], stream[:0]))[0]
-    scores = Scores(np.empty(count, np.float32), line)
+    scores = Scores(np.empty(count, np.float32), np.empty(count, np.uint8))
     model = Arrays(first, word, word, prob, backoff, facts[0], facts[1], facts[2])
     score_stream(model, stream[:count], scores, scratch)
     total = 0.0
     for i in range(count):
         total += scores.log10_prob[i]
-    return total, absent > 0 and not is_ascii
+    for i in range(min(count, len(details))):
+        details[i, 0], details[i, 1], details[i, 2] = stream[i], scores.log10_prob[i], scores.matched_order[i]
+    return total, count, absent > 0 and not is_ascii
 
 
 class SentenceScorer:
-    """`LanguageModel.score` for a table whose text needs no segmenting or reversing."""
+    """Scores a line of tokens with a forward model."""
 
     def __init__(self, model: Arrays, vocabulary: Vocabulary) -> None:
         words = vocabulary.data, vocabulary.offsets, vocabulary.slots
-        table = model.first, model.word, model.log10_prob, model.log10_backoff
-        self._calls = {
-            (bos, eos): partial(
-                _score,
-                *words,
-                *table,
-                np.array(
-                    [model.order, model.bos, model.unk, *Framing(bos, eos).markers(vocabulary)[:4]], np.int64
-                ),
+        self._arrays = *words, model.first, model.word, model.log10_prob, model.log10_backoff
+        self._facts = {
+            (bos, eos): np.array(
+                [model.order, model.bos, model.unk, *Framing(bos, eos).markers(vocabulary)[:4]]
             )
             for bos in (False, True)
             for eos in (False, True)
         }
 
-    def __call__(self, sentence: str, bos: bool, eos: bool) -> float:
-        text = sentence.encode()
-        log10_prob, suspect = self._calls[bos, eos](text)
-        if suspect:
+    def score(
+        self, text: bytes, bos: bool, eos: bool, is_raw: bool, details: Doubles = _NO_DETAILS
+    ) -> tuple[float, int]:
+        """The log10 probability and the stream's length. If `is_raw`, the text may not have been segmented."""
+        log10_prob, length, suspect = _score(*self._arrays, self._facts[bos, eos], text, details)
+        if suspect and is_raw:
             refuse_unsegmented(text, "the sentence")
-        return log10_prob
+        return log10_prob, length

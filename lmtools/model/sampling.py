@@ -33,7 +33,7 @@ def _first_words(model: "LanguageModel", histories: Ids, rng: np.random.Generato
 
 
 def _sentences(model: "LanguageModel", count: int, rng: np.random.Generator, max_words: int) -> bytes:
-    histories = np.full((count, max(model.order - 1, 1)), START, np.int32)
+    histories = np.full((count, max(model.memory, 1)), START, np.int32)
     growing, lengths = np.arange(count), np.zeros(count, np.int64)
     steps: list[tuple[Longs, Ids]] = []
     while len(growing) and len(steps) < max_words:

@@ -122,7 +122,7 @@ def _reverse_sentences(stream: Ids, eos: int, values: Ids) -> None:
 def encode_block(model: "LanguageModel", block: bytes, framing: Framing) -> tuple[Tokens, Sentences]:
     """Whole lines of tokens as the stream that the model scores. A backward model's sentences are reversed."""
     tokens, vocabulary = scan(block), model.vocabulary
-    sentences = frame(tokens, vocabulary.look_up(tokens), framing.markers(vocabulary), trace=framing.trace)
+    sentences = frame(tokens, model.word_ids(tokens), framing.markers(vocabulary), trace=framing.trace)
     if model.is_backward:
         for values in (sentences.source, sentences.ids)[not framing.trace :]:
             _reverse_sentences(sentences.ids, vocabulary.eos, values)

@@ -24,6 +24,10 @@ class Transparent(LanguageModel):
         self._is_context = np.ones(len(self._to_model), bool)
         self._is_context[filler_ids] = False
 
+    @property
+    def memory(self) -> int:
+        return self._model.memory
+
     def is_context(self, stream: Ids) -> Flags:
         return self._is_context[stream]
 
@@ -33,13 +37,14 @@ class Transparent(LanguageModel):
     def score_ids(self, stream: Ids) -> Scores:
         """Score the stream without its fillers, and then each filler after a copy of its history."""
         solid, stream = self.is_context(stream), self._to_model[stream]
-        padded = np.concatenate([np.full(self.order, BREAK, np.int32), stream[solid]])
-        windows = padded[np.cumsum(solid)[~solid, None] + np.arange(self.order)]
+        width = self.memory + 1
+        padded = np.concatenate([np.full(width, BREAK, np.int32), stream[solid]])
+        windows = padded[np.cumsum(solid)[~solid, None] + np.arange(width)]
         windows = np.column_stack([windows, stream[~solid]])
         parts = self._model.score_ids(padded), self._model.score_ids(windows.ravel())
         scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
         for values, of_solid, of_windows in zip(scores, *parts, strict=True):
-            values[solid], values[~solid] = of_solid[self.order :], of_windows[self.order :: self.order + 1]
+            values[solid], values[~solid] = of_solid[width:], of_windows[width :: width + 1]
         return scores
 
     def distribution(self, history: Ids) -> Doubles:

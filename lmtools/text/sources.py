@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
+from typing import Any
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.text.reading import BLOCK_BYTES, File, decode_blocks, display_name, read_bytes
@@ -14,6 +15,8 @@ Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
 BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
 KENLM_MAGIC = b"mmap lm http"
 _ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
+_FIRST_ITEMS = 256
+_ITEM_BLOCK_BYTES = BLOCK_BYTES // 2
 _TOKEN = re.compile(r"[^\x00-\x20]+")
 
 
@@ -35,17 +38,21 @@ def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:
     return decode_blocks(chain([head], chunks), display_name(file), encoding)
 
 
-def _sentence_blocks(sentences: Iterable[str | Sequence[str]]) -> Iterator[bytes]:
-    lines: list[str] = []
-    size = 0
-    for sentence in chain(sentences, [None]):
-        if sentence is not None:
-            line = sentence if isinstance(sentence, str) else " ".join(sentence)
-            lines.append(line.replace("\n", " "))
-            size += len(line) + 1
-        if lines and (sentence is None or size >= BLOCK_BYTES):
-            yield ("\n".join(lines) + "\n").encode()
-            lines, size = [], 0
+def _item_blocks(items: list[Any], encoding: str) -> Iterator[bytes]:
+    try:
+        plain = "\n".join(items)
+    except TypeError:
+        plain = None
+    if plain is not None and plain.count("\n") == len(items) - 1:
+        yield (plain + "\n").encode(errors="replace")
+        return
+    for are_files, group in groupby(items, lambda item: isinstance(item, os.PathLike)):
+        if are_files:
+            for file in group:
+                yield from _file_blocks(file, encoding)
+        else:
+            lines = (item if isinstance(item, str) else " ".join(item) for item in group)
+            yield "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
 
 
 def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
@@ -57,12 +64,13 @@ def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
         raise UsageError(
             f"{text[0]!r} is a file, but strings in a list are sentences; pass Path({text[0]!r})"
         )
-    for are_files, items in groupby(text, lambda item: isinstance(item, os.PathLike)):
-        if are_files:
-            for file in items:
-                yield from _file_blocks(os.fspath(file), encoding)  # type: ignore[arg-type]
-        else:
-            yield from _sentence_blocks(items)  # type: ignore[arg-type]
+    items, count = iter(text), _FIRST_ITEMS
+    while batch := list(islice(items, count)):
+        size = 1
+        for block in _item_blocks(batch, encoding):
+            size += len(block)
+            yield block
+        count = max(1, min(4 * count, count * _ITEM_BLOCK_BYTES // size))
 
 
 def _names_a_file(item: object) -> bool:
