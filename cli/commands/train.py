@@ -28,6 +28,13 @@ def command(
     vocab_size: training_options.VocabSize = None,
     unk: training_options.Unk = "<unk>",
     closed: training_options.Closed = False,
+    classes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="tags|N|FILE",
+            help="A class model: from word+class tokens, from N classes learnt from the text, or from a list.",
+        ),
+    ] = None,
     counts: Annotated[
         bool, typer.Option("--counts", help="The inputs are files of counts, as lmtools count writes them.")
     ] = False,
@@ -67,6 +74,7 @@ def command(
         reverse=reverse,
         lang=choose_segmenter(lang, unit, dictionary, user_dictionary),
         weights=options.comma_list(weights, float, "--weights 3,1"),
+        classes=classes,
         counts=counts,
         memory=memory,
         temp_dir=temp_dir,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING, Any, overload
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimate.budget import Budget
@@ -22,6 +23,10 @@ from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.text.word_lists import WordList, read_word_list
+
+if TYPE_CHECKING:
+    from lmtools.estimate.class_training import Classes
+    from lmtools.model.class_model import ClassModel
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +55,10 @@ def training_record(lang: Lang, smoothing: str, cutoffs: Sequence[int], reverse:
     return record
 
 
+@overload
+def train(text: Text, *, classes: None = None, **options: Any) -> Model: ...
+@overload
+def train(text: Text, *, classes: "Classes", **options: Any) -> "ClassModel": ...
 def train(
     text: Text,
     *,
@@ -62,6 +71,7 @@ def train(
     closed: bool = False,
     reverse: bool = False,
     lang: Lang = None,
+    classes: "Classes | None" = None,
     weights: Sequence[float] | None = None,
     counts: bool = False,
     memory: Size | None = None,
@@ -69,24 +79,35 @@ def train(
     scheduler: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
-) -> Model:
+) -> "Model | ClassModel":
     """Train a back-off n-gram model.
 
     `text` is a file, or an iterable of `Path`s, sentences or token lists. N-grams of order 2 and up that occur no
     more than their order's entry in `cutoffs` are left out. A word outside `vocab`, or outside the `vocab_size`
-    commonest, counts as `unk`; if the vocabulary is `closed`, the n-grams that hold it are skipped.
+    commonest, counts as `unk`; if the vocabulary is `closed`, the n-grams that hold it are skipped. `classes`
+    makes a class model: "tags", a number of classes to learn, or a list.
 
     With `counts`, the text is lines of counts, as `count` writes them. `weights` multiply the counts of each item
     of `text`. What does not fit in `memory` goes to `temp_dir`; with a Dask `scheduler`, its workers do the work.
     """
     method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
     resources = Resources(memory, temp_dir, scheduler)
+    if classes is not None:
+        from lmtools.estimate.class_training import classes_segmenter, train_classes
+
+        if counts or weights is not None or scheduler is not None:
+            raise UsageError(
+                "--classes takes plain text on one machine; drop --counts, --weights or --scheduler"
+            )
+        lang = classes_segmenter(classes, lang)
     with using_jobs(jobs):
         rule = VocabularyRule(
             None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed
         )
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
+        if classes is not None:
+            return train_classes(text, classes, settings, lang, encoding)
         if weights is None and scheduler is None and not counts:
             return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
 

@@ -97,11 +97,11 @@ class ShardedModel(Model):
         with using_jobs(jobs), using_jobs(min(job_count(), self._jobs)), open_output(file) as stream:
             if names_binary(file) if binary is None else binary:
                 facts = table_facts(self.vocabulary, self._counts, self.record)
-                write_binary(stream, facts, vocabulary_columns(self.vocabulary) | self._columns())
+                write_binary(stream, facts, self.binary_columns())
             else:
-                self._write_arpa(stream)
+                self.write_arpa(stream)
 
-    def _write_arpa(self, stream: IO[bytes]) -> None:
+    def write_arpa(self, stream: IO[bytes]) -> None:
         pieces, render = (
             partial(_arpa_pieces, self.order),
             partial(_arpa_lines, LineFormatter(self.vocabulary)),
@@ -116,6 +116,9 @@ class ShardedModel(Model):
                     stream.write(lines)
                     advance(rows)
         stream.write(END)
+
+    def binary_columns(self) -> dict[str, Column]:
+        return vocabulary_columns(self.vocabulary) | self._columns()
 
     def _columns(self) -> dict[str, Column]:
         """The arrays of the `Table`. Each starts with the root's entry."""
