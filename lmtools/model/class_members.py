@@ -19,7 +19,18 @@ from lmtools.text.word_table import ABSENT, WordTable
 
 FACTS_KEY = "classes"
 MAX_MEMBER_WORDS = 100
-_ARRAYS = {"first": np.int32, "word": np.int32, "class_id": np.int32, "log10_prob": np.float32}
+_ANY_BYTES = "surrogateescape"
+"""The `cmu` commands pass EUC-JP and other encodings through."""
+_ARRAYS: dict[str, type[np.generic]] = {
+    "first": np.int32,
+    "word": np.int32,
+    "class_id": np.int32,
+    "log10_prob": np.float32,
+}
+
+
+def _spellings(vocabulary: Vocabulary) -> list[str]:
+    return vocabulary.spelling().decode(errors=_ANY_BYTES).split(" ")[:-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +48,7 @@ class Members:
     def of(cls, texts: Sequence[str], class_id: Ids, log10_prob: Floats, unk: str | None) -> "Members":
         """Members whose words are separated by single spaces."""
         table = WordTable()
-        words = table.add_words(" ".join(texts).encode())
+        words = table.add_words(" ".join(texts).encode(errors=_ANY_BYTES))
         vocabulary, new_ids = Vocabulary.sort(table, unk=unk)
         first = np.cumsum([0, *(text.count(" ") + 1 for text in texts)], dtype=np.int32)
         return cls(vocabulary, first, new_ids[words], class_id, log10_prob)
@@ -48,7 +59,7 @@ class Members:
     @cached_property
     def texts(self) -> list[str]:
         """Each member's words, separated by spaces."""
-        spellings = self.vocabulary.words
+        spellings = _spellings(self.vocabulary)
         words = [spellings[word] for word in self.word.tolist()]
         if len(words) == len(self):
             return words
@@ -99,14 +110,14 @@ def read_member_columns(file: BinaryFile, class_count: int) -> Members:
 
 def class_section(members: Members, classes: Vocabulary) -> bytes:
     """What follows `\\end\\`. As in palmkit, the unknown word in another class is spelt `<unk>+CLASS`."""
-    names, unk = classes.words, members.vocabulary.unk_word
+    names, unk = _spellings(classes), members.vocabulary.unk_word
     lines = ["\\class\\", str(len(members))]
     for class_id, text, log10_prob in zip(
         members.class_id.tolist(), members.texts, members.log10_prob.tolist(), strict=True
     ):
         tag = TAG_SEPARATOR + names[class_id] if text == unk != names[class_id] else ""
         lines.append(f"{names[class_id]} {text}{tag} {log10_prob:.7g}")
-    return "\n".join([*lines, ""]).encode()
+    return "\n".join([*lines, ""]).encode(errors=_ANY_BYTES)
 
 
 def read_class_section(
@@ -115,7 +126,7 @@ def read_class_section(
     """The members in what follows `\\class\\`, which starts at line `line`."""
     lines = [
         (number, fields)
-        for number, text in enumerate(b"".join(blocks).decode().split("\n"), line)
+        for number, text in enumerate(b"".join(blocks).decode(errors=_ANY_BYTES).split("\n"), line)
         if (fields := split_tokens(text))
     ]
     if len(lines) < 2 or lines[0][1] != [str(len(lines) - 1)]:
@@ -123,7 +134,7 @@ def read_class_section(
             f"{name}:{line}: \\class\\ must be followed by the number of members, and then that many lines, "
             f"of which there are {max(len(lines) - 1, 0)}; was the download cut short?"
         )
-    class_ids = {word: index for index, word in enumerate(classes)}
+    class_ids = {word: index for index, word in enumerate(_spellings(classes))}
     log10_probs: dict[tuple[int, str], float] = {}
     for number, fields in lines[1:]:
         class_id, log10_prob = class_ids.get(fields[0], ABSENT), _log10_prob(fields[-1])

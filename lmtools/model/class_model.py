@@ -133,7 +133,7 @@ class ClassModel(LanguageModel):
     def distribution(self, history: Ids) -> Doubles:
         readings, (words, probs, groups) = Readings.room(), self._choices
         count = forward(self._paths, BETWEEN, self._known(history), _room_for(len(history)), readings)
-        contexts, nodes, shares = (values[:count] for values in readings)
+        contexts, nodes, shares = readings.context[:count], readings.node[:count], readings.prob[:count]
         class_count = len(self.classes.vocabulary)
         group_prob = np.bincount(
             class_count + nodes, shares * (nodes > ANYWHERE), max(groups[-1] + 1, class_count)
@@ -152,7 +152,7 @@ class ClassModel(LanguageModel):
         group = np.where(nodes > ANYWHERE, len(self.classes.vocabulary) + nodes, classes)
         low, high = np.searchsorted(groups, group), np.searchsorted(groups, group, "right")
         mass = mass_before[low] + rng.random(len(group)) * (mass_before[high] - mass_before[low])
-        return words[np.minimum(np.searchsorted(mass_before, mass, "right"), high) - 1]
+        return words.take(np.minimum(np.searchsorted(mass_before, mass, "right"), high) - 1)
 
     def _known(self, stream: Ids) -> Ids:
         return np.ascontiguousarray(np.where(stream == ABSENT, self.vocabulary.unk, stream), np.int32)

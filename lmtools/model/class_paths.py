@@ -5,7 +5,7 @@ of the class n-gram and a node of an automaton over the members, with its probab
 """
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def member_arcs(members: Members, unknown_probs: Doubles, backward: bool) -> Arc
     word = np.concatenate([members.word[members.first[single]], len(members.vocabulary) + tags])
     class_id = np.concatenate([members.class_id[single], tags])
     rest = class_id, np.full(len(word), BETWEEN), np.concatenate([members.prob[single], unknown_probs])
-    parts = [(word, *rest), (ANYWHERE << 32 | word, *rest)]
+    parts: list[tuple[Any, ...]] = [(word, *rest), (ANYWHERE << 32 | word, *rest)]
     if phrases := _phrase_arcs(members, backward):
         parts.append(tuple(map(np.array, zip(*phrases, strict=True))))
     key, class_id, target, prob = map(np.concatenate, zip(*parts, strict=True))
