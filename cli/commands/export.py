@@ -32,6 +32,12 @@ def julius(
         float | None, typer.Option(metavar="SHARE", help="Prune to this share, such as 0.1.")
     ] = None,
     min_order: Annotated[int, typer.Option(metavar="N", help="Prune only from this order up.")] = 2,
+    classes: Annotated[
+        str | None,
+        typer.Option(
+            metavar="tags|N|FILE", help="A class model: parts of speech, N learnt classes, or a list."
+        ),
+    ] = None,
     fillers: Annotated[
         str | None,
         typer.Option(metavar="KANA,KANA", help="Transparent words. Default: えー, あのー and the like."),
@@ -67,6 +73,7 @@ def julius(
             smoothing=smoothing,
             keep=keep,
             min_order=min_order,
+            classes=int(classes) if classes and classes.isdecimal() else classes,
             fillers=FILLERS if fillers is None else fillers.replace("、", " ").replace(",", " ").split(),
             readings=readings,
             dictionary=dictionary,

@@ -1,29 +1,33 @@
-"""Raw Japanese text as the words of a dictation system: the commonest that Julius's files can hold."""
+"""Raw Japanese text as the tokens of a dictation system, and the commonest that Julius's files can hold."""
 
+import codecs
 import logging
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from lmtools.errors import FormatError
-from lmtools.estimate.corpus import Corpus, VocabularyRule, read_corpus
-from lmtools.kernels import gather
-from lmtools.speech.julius_dictionary import Word
+from lmtools.estimate.class_text import id_text
+from lmtools.estimate.corpus import VocabularyRule
+from lmtools.speech.julius_dictionary import ENCLOSING, UNK, Word
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
-from lmtools.text.segmenter import Segmenter
-from lmtools.text.sources import Text, text_name
-from lmtools.text.tokenised import token_blocks
-from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
-from lmtools.text.word_table import ABSENT
+from lmtools.text.vocabulary import BOS, EOS
+from lmtools.text.writing import open_output
 
 log = logging.getLogger(__name__)
 
-MARKERS = (BOS, EOS, UNKNOWN_WORDS[0])
 MAX_TOKEN_BYTES = 200
 """Keeps a dictionary line within Julius's 1,024 bytes."""
 NGRAM_BYTES = 760
 """Room for the words of an n-gram, in the 800 bytes that Julius gives a line."""
+
+# Looking behind only after the first character lets the search skip ahead to it.
+_UNSPOKEN_TOKEN = re.compile(rf"{ENCLOSING}(?<![^ \n].){ENCLOSING}*\+[^ +\n]*\+[^ +\n]*(?=[ \n])")
 
 
 @dataclass(frozen=True)
@@ -36,45 +40,42 @@ class TokenRule:
     def allows(self, token: str) -> bool:
         codec = find_encoding(self.encoding).codec_info
         data = codec.encode(token, "replace")[0]
-        # Decoding again also catches two characters with one code, which would make two words one.
         fits = len(data) <= min(MAX_TOKEN_BYTES, NGRAM_BYTES // self.order - 1)
+        # Decoding again also catches two characters with one code, which would make two words one.
         return fits and codec.decode(data)[0] == token
 
+    @property
+    def objection(self) -> str:
+        return f"too long for Julius, or not in {self.encoding}"
 
-def dictation_corpus(
-    text: Text, segmenter: Segmenter, vocab_size: int, rule: TokenRule, text_encoding: str
-) -> tuple[Corpus, list[str]]:
-    """The corpus without brackets and quotation marks, and its vocabulary, commonest first."""
-    corpus = read_corpus(token_blocks(text, segmenter, text_encoding), VocabularyRule())
-    seen = corpus.vocabulary
-    counts = np.bincount(corpus.tokens, minlength=len(seen))
-    unspoken = np.array([Word.of(token).is_unspoken for token in seen])
+
+def write_spoken(
+    blocks: Iterable[bytes], name: str, file: Path, vocab_size: int, rule: TokenRule
+) -> list[str]:
+    """Write blocks of tokens without brackets and quotation marks. Return the vocabulary, commonest first."""
+    with open_output(file) as stream, id_text(_spoken(blocks, stream), name, VocabularyRule()) as text:
+        tokens, counts = text.types.words, text.counts
+    counts[[text.types.bos, text.types.eos]] = 0
     words: list[str] = []
     unfit: list[str] = []
     for word in np.argsort(-counts, kind="stable").tolist():
-        if len(words) == vocab_size:
-            break
-        if not unspoken[word] and seen.words[word] not in MARKERS:
-            (words if rule.allows(seen.words[word]) else unfit).append(seen.words[word])
-    if not words:
-        raise FormatError(f"{text_name(text)}: there are no words to train on")
+        if len(words) < vocab_size and tokens[word] not in (BOS, EOS, UNK):
+            (words if rule.allows(tokens[word]) else unfit).append(tokens[word])
     if unfit:
-        shown = first_few([Word.of(token).surface[:20] for token in unfit])
-        log.warning(f"counted as {MARKERS[2]}, being too long for Julius or not in {rule.encoding}: {shown}")
-
-    vocabulary = Vocabulary.of([*MARKERS, *words])
-    new_ids = vocabulary.ids(seen.words)
-    new_ids[new_ids == ABSENT] = vocabulary.unk
-    new_ids[unspoken] = ABSENT
-    tokens = gather(new_ids, corpus.tokens)
-    tokens = tokens[tokens != ABSENT]
-    emptied = np.flatnonzero((tokens[:-1] == vocabulary.bos) & (tokens[1:] == vocabulary.eos))
-    tokens = np.delete(tokens, np.concatenate([emptied, emptied + 1]))
-
-    sentences = np.count_nonzero(tokens == vocabulary.eos)
-    length = len(tokens) - 2 * sentences
-    covered = 1 - np.count_nonzero(tokens == vocabulary.unk) / length
+        log.warning(
+            f"counted as {UNK}, being {rule.objection}: {first_few([Word.of(t).surface[:20] for t in unfit])}"
+        )
+    if not words:
+        raise FormatError(f"{name}: there are no words to train on")
     log.info(
-        f"{sentences:,} sentences, {length:,} words; a vocabulary of {len(words):,} covers {covered:.1%}"
+        f"{len(words):,} words cover {counts[text.types.ids(words)].sum() / counts.sum():.1%} of the text"
     )
-    return Corpus(vocabulary, tokens), words
+    return words
+
+
+def _spoken(blocks: Iterable[bytes], copy: IO[bytes]) -> Iterator[bytes]:
+    copy.write(codecs.BOM_UTF8)  # So that it is read as UTF-8 beside a class list in another encoding.
+    for block in blocks:
+        block = _UNSPOKEN_TOKEN.sub("", block.decode()).encode()
+        copy.write(block)
+        yield block

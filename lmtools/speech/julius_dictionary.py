@@ -1,8 +1,9 @@
 """How `word+reading+POS` tokens are said, and their lines in a Julius dictionary."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,16 +11,20 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.speech.grammar import SHORT_PAUSE
 from lmtools.speech.kana import kana_to_phonemes
 from lmtools.text.normalising import normalise
-from lmtools.text.pronouncing import to_katakana
 from lmtools.text.reading import File, display_name, read_lines
+from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS
 
 FILLERS = ("あー", "あのー", "うーん", "えー", "えーっと", "えーと", "えっと", "そのー", "んー")
 
 Phonemes = tuple[str, ...]
 
+UNK = UNKNOWN_WORDS[0]
+ENCLOSING = r"""[「」『』()\[\]{}〈〉《》【】〔〕"'“”‘’〝〟]"""
+"""Matches a bracket or quotation mark, which speech passes over."""
+
 _INTERJECTIONS = ("感動詞", "フィラー")
-_PAUSE = re.compile(r"[、。,.!?・:;―—…‥]+")
-_ENCLOSING = re.compile(r"""[「」『』()\[\]{}〈〉《》【】〔〕"'“”‘’〝〟]+""")
+_PAUSE = re.compile("[、。,.!?・:;―—…‥]+")
+_SILENT = re.compile(f"{ENCLOSING}+|{_PAUSE.pattern}")
 
 
 class Word(NamedTuple):
@@ -28,22 +33,22 @@ class Word(NamedTuple):
     pos: str = ""
 
     @classmethod
-    def of(cls, token: str) -> "Word":
-        """The fields of a token. Only the surface can hold a `+`."""
-        fields = token.rsplit("+", 2)
-        return cls(*fields) if len(fields) == 3 else cls(token)
-
-    @property
-    def is_unspoken(self) -> bool:
-        """Whether it is a bracket or quotation mark, which speech passes over."""
-        return bool(_ENCLOSING.fullmatch(self.surface))
+    def of(cls, text: str) -> "Word":
+        """The fields of a token, where only the surface can hold a `+`; or of several tokens said as one."""
+        if " " not in text:
+            fields = text.rsplit("+", 2)
+            return cls(*fields) if len(fields) == 3 else cls(text)
+        parts = list(map(cls.of, text.split(" ")))
+        readings = [part.reading for part in parts if not _SILENT.fullmatch(part.surface)]
+        return cls("".join(part.surface for part in parts), "".join(readings) if all(readings) else "")
 
 
 class Member(NamedTuple):
-    """A word's place in a class model."""
+    """Tokens that an entry of the n-gram model stands for. In a word model, each word is its own entry."""
 
-    word_class: str
-    log10_prob: float
+    entry: str
+    text: str
+    log10_prob: float = 0.0
 
 
 def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
@@ -75,29 +80,42 @@ class Pronouncer:
                     f"--fillers takes words in kana, as in --fillers えー,あのー, not {filler!r}"
                 )
 
-    def pronunciations(self, token: str) -> list[Phonemes]:
-        """The distinct ways to say a token; none if that is not known."""
-        word = Word.of(token)
-        if given := self.readings.get(token) or self.readings.get(word.surface):
+    def pronunciations(self, text: str) -> list[Phonemes]:
+        """The distinct ways to say some tokens; none if that is not known."""
+        word = Word.of(text)
+        if given := self.readings.get(text) or self.readings.get(word.surface):
             return list(dict.fromkeys(given))
         phonemes = (SHORT_PAUSE,) if _PAUSE.fullmatch(word.surface) else kana_to_phonemes(word.reading)
         return [phonemes] if phonemes else []
 
-    def is_filler(self, word: Word) -> bool:
+    def dictionary(self, members: Sequence[Member]) -> list[str]:
+        """The lines of a dictionary: one for each pronunciation of each member."""
+        lines = [f"{BOS}\t[]\tsilB", f"{EOS}\t[]\tsilE"]
+        for entry, text, log10_prob in [*members, *self._missing_fillers(members)]:
+            word = Word.of(text)
+            fields = [f'"{entry}"' if entry.startswith('"') else entry]  # Julius unquotes the first field.
+            if entry != text:
+                fields += [f"@{log10_prob:.6f}", word.surface]
+            fields.append(f"{{{word.surface}}}" if self._is_filler(word) else f"[{word.surface}]")
+            lines += ["\t".join([*fields, " ".join(phonemes)]) for phonemes in self.pronunciations(text)]
+        return lines
+
+    def unread(self, members: Sequence[Member]) -> list[str]:
+        """The members that have no pronunciation, as `read_readings` takes them."""
+        texts = dict.fromkeys(text for _, text, _ in members if text not in (BOS, EOS, UNK))
+        return [
+            Word.of(text).surface if " " in text else text for text in texts if not self.pronunciations(text)
+        ]
+
+    def _is_filler(self, word: Word) -> bool:
         return word.pos in _INTERJECTIONS and word.surface in self.fillers
 
-    def missing_fillers(self, tokens: Iterable[str]) -> list[str]:
-        """Tokens for the fillers that are not among `tokens`, as is usual in written text."""
-        present = {word.surface for word in map(Word.of, tokens) if self.is_filler(word)}
-        absent = sorted(set(self.fillers) - present)
-        return [f"{filler}+{to_katakana(filler)}+{_INTERJECTIONS[0]}" for filler in absent]
-
-    def lines(self, token: str, member: Member | None = None) -> Iterator[str]:
-        """A dictionary line for each pronunciation."""
-        word = Word.of(token)
-        name = member.word_class if member else token
-        fields = [f'"{name}"' if name.startswith('"') else name]  # Julius reads the first field as quoted.
-        if member:
-            fields += [f"@{member.log10_prob:.6f}", token]
-        fields.append(f"{{{word.surface}}}" if self.is_filler(word) else f"[{word.surface}]")
-        return ("\t".join([*fields, " ".join(phonemes)]) for phonemes in self.pronunciations(token))
+    def _missing_fillers(self, members: Sequence[Member]) -> list[Member]:
+        """Written text lacks most fillers. Those share the probability of an unknown word."""
+        words = (Word.of(member.text) for member in members)
+        missing = sorted(set(self.fillers) - {word.surface for word in words if self._is_filler(word)})
+        unknown = [member for member in members if member.text == UNK]
+        entry, _, log10_prob = max(unknown, key=lambda member: member.entry in _INTERJECTIONS)
+        if missing and entry != UNK:  # Julius itself divides that entry among its words.
+            log10_prob -= math.log10(len(missing))
+        return [Member(entry, f"{word}+{word}+{_INTERJECTIONS[0]}", log10_prob) for word in missing]

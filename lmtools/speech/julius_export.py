@@ -2,33 +2,39 @@
 
 import io
 import logging
+import os
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
 
 from lmtools.adapt.pruning import Target, prune
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.estimate.corpus import Corpus, VocabularyRule
-from lmtools.estimate.counting import count_ngrams
+from lmtools.estimate.class_training import TAGS, Classes
+from lmtools.estimate.clustering import check_class_count
+from lmtools.estimate.corpus import VocabularyRule
 from lmtools.estimate.discounts import find_smoothing
-from lmtools.estimate.smoothing import smooth
-from lmtools.estimate.training import cutoffs_by_order, training_record
+from lmtools.estimate.training import cutoffs_by_order, train
 from lmtools.model.arpa_writer import write_arpa
+from lmtools.model.class_model import ClassModel
 from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
-from lmtools.model.summary import log_kept
 from lmtools.model.table import Table, from_log10
 from lmtools.parallel import using_jobs
-from lmtools.speech.julius_corpus import TokenRule, dictation_corpus
-from lmtools.speech.julius_dictionary import FILLERS, Pronouncer, read_readings
+from lmtools.speech.julius_corpus import TokenRule, write_spoken
+from lmtools.speech.julius_dictionary import FILLERS, UNK, Member, Pronouncer, Word, read_readings
+from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
+from lmtools.text.tokenised import token_blocks
 from lmtools.text.vocabulary import BOS, EOS
 from lmtools.text.writing import open_output
 
@@ -48,12 +54,14 @@ JCONF = """\
 -b 1500
 -b2 100
 -n 10
--output 1"""
+-output 1
+# If the second pass fails, print the first one's result.
+-fallback1pass"""
 
 
 @dataclass(frozen=True)
 class JuliusExport:
-    """What was written."""
+    """What was written. With classes, the models are those of the class names."""
 
     forward: Model
     backward: Model
@@ -71,6 +79,7 @@ def export_julius(
     smoothing: str = "witten-bell",
     keep: float | None = None,
     min_order: int = 2,
+    classes: Classes | None = None,
     fillers: Collection[str] = FILLERS,
     readings: File | None = None,
     dictionary: File | None = None,
@@ -81,41 +90,73 @@ def export_julius(
 ) -> JuliusExport:
     """Write forward.arpa, backward.arpa, words.dict, julius.jconf and no-reading.txt into a folder.
 
-    `keep` and `min_order` prune as in `prune`. `readings` is a file of words and their kana. `encoding` is
-    that of the files written, and `text_encoding` that of the text and the readings.
+    `keep` and `min_order` are as in `prune`, and `classes` as in `train`. `readings` is a file of words and
+    their kana. `encoding` is that of the files written, and `text_encoding` that of the files read.
     """
     if not 2 <= order <= MAX_ORDER:
         raise UsageError(f"Julius takes an --order from 2 to {MAX_ORDER}, as in --order 3")
-    method, limits = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order)
+    # Segmenting takes long, so a wrong argument is refused first.
+    limits = cutoffs_by_order(cutoffs, order)
+    find_smoothing(smoothing)
     VocabularyRule(size=vocab_size)
     Target(keep=1 if keep is None else keep, min_order=min_order)
+    _check_classes(classes)
     _check_destination(Path(folder), encoding)
     pronouncer = Pronouncer(read_readings(readings, text_encoding) if readings else {}, fillers)
     segmenter = Segmenter("ja", "word", "julius", dictionary, user_dictionary)
-
-    def estimate(corpus: Corpus, cutoffs: list[int], reverse: bool) -> Table:
-        counts = count_ngrams(corpus.reversed() if reverse else corpus, len(cutoffs) + 1)
-        return smooth(counts, method, cutoffs, training_record(segmenter, smoothing, cutoffs, reverse))
+    name, rule = text_name(text), TokenRule(order, encoding)
 
     with using_jobs(jobs):
-        corpus, words = dictation_corpus(
-            text, segmenter, vocab_size, TokenRule(order, encoding), text_encoding
-        )
-        backward = Model(estimate(corpus, limits, reverse=True))
-        if keep is None:
-            log_kept(backward.counts)
-        else:
+        with TemporaryDirectory(prefix="lmtools-") as scratch:
+            spoken = Path(scratch, "spoken.txt")
+            words = write_spoken(token_blocks(text, segmenter, text_encoding), name, spoken, vocab_size, rule)
+            # Only a list of classes still has words to segment.
+            lang = "none" if classes in (None, TAGS) or isinstance(classes, int) else segmenter
+            fit = partial(train, spoken, vocab=words, smoothing=smoothing, lang=lang, encoding=text_encoding)
+            log.info("Backward model:")
+            trained = fit(order=order, cutoffs=limits, reverse=True, classes=classes)
+            members = _members(trained, words)
+            if isinstance(classes, int):
+                classes = _class_list(members)
+            log.info("Forward model:")
+            bigrams = fit(order=2, cutoffs=limits[:1], classes=classes).table
+        backward = Model(replace(trained.table, record={**segmenter.record(), **trained.record}))
+        if keep is not None:
+            log.info("Pruned:")
             backward = prune(backward, keep=keep, min_order=min_order)
         if backward.order < 2:
             raise FormatError(
-                f"{text_name(text)}: no 2-gram is left, and Julius needs some; "
-                "give more text, --cutoffs 0 or a larger --keep"
+                f"{name}: no 2-gram is left, and Julius needs some; give more text, --cutoffs 0 or a larger --keep"
             )
-        forward = Model(mirrored(estimate(corpus, [0], reverse=False), backward.table))
-        export = JuliusExport(forward, backward, [w for w in words if not pronouncer.pronunciations(w)])
-        entries = [line for w in words + pronouncer.missing_fillers(words) for line in pronouncer.lines(w)]
-        _write(export, [f"{BOS}\t[]\tsilB", f"{EOS}\t[]\tsilE", *entries], Path(folder), encoding)
+        if classes is not None:
+            _check_listed([*backward.vocabulary, *(Word.of(member.text).surface for member in members)], rule)
+        forward = Model(mirrored(replace(bigrams, record=segmenter.record()), backward.table))
+        export = JuliusExport(forward, backward, pronouncer.unread(members))
+        _write(export, pronouncer.dictionary(members), Path(folder), encoding)
     return export
+
+
+def _members(model: Model | ClassModel, words: list[str]) -> list[Member]:
+    """What the model's entries stand for, in the order of `words`."""
+    if isinstance(model, Model):
+        return [Member(word, word) for word in [*words, UNK]]
+    members, names = model.members, model.classes.vocabulary.words
+    rank = {word: number for number, word in enumerate(words)}
+    listed = map(Member, [names[c] for c in members.class_id], members.texts, members.log10_prob.tolist())
+    return sorted(listed, key=lambda member: rank.get(member.text, len(rank)))
+
+
+def _class_list(members: list[Member]) -> dict[str, list[str]]:
+    classes = defaultdict(list)
+    for entry, text, _ in members:
+        if text not in (BOS, EOS):
+            classes[entry].append(text)
+    return classes
+
+
+def _check_listed(names: list[str], rule: TokenRule) -> None:
+    if unfit := [name[:20] for name in names if not rule.allows(name)]:
+        raise FormatError(f"these classes or members are {rule.objection}; change them: {first_few(unfit)}")
 
 
 def mirrored(forward: Table, backward: Table) -> Table:
@@ -131,6 +172,13 @@ def mirrored(forward: Table, backward: Table) -> Table:
     masses = Masses.of(forward).select(keep)
     masses.prob[trie.span(1)] = from_log10(backward.log10_prob[trie.span(1)])
     return masses.into_table({**forward.record, "2-grams": "those of the backward model"})
+
+
+def _check_classes(classes: Classes | None) -> None:
+    if isinstance(classes, int):
+        check_class_count(classes)
+    elif isinstance(classes, str | os.PathLike) and classes != TAGS and not os.path.isfile(classes):
+        raise UsageError(f"--classes takes tags, a number or a file, and there is no file {str(classes)!r}")
 
 
 def _check_destination(folder: Path, encoding: str) -> None:

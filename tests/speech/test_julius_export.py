@@ -1,7 +1,7 @@
 """Exported folders, read by the rules of Julius 4.6's loaders."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -42,9 +42,7 @@ def load_arpa(path, encoding):
 
 def load(folder, encoding="utf-8"):
     """The two models and the dictionary's lines, if Julius would take them without a complaint."""
-    files = dict(
-        line.split() for line in (folder / "julius.jconf").read_text().splitlines() if line[0] == "-"
-    )
+    files = dict(re.findall(r"^(-\w+) (.+)", (folder / "julius.jconf").read_text(), re.M))
     forward, backward = (load_arpa(folder / files[flag], encoding) for flag in ("-nlr", "-nrl"))
     assert len(forward) == 2
     assert backward[0]["<s>",][0] == -99  # Exactly this makes Julius swap the backward model's markers.
@@ -60,9 +58,8 @@ def load(folder, encoding="utf-8"):
     entries = [DICTIONARY_LINE.fullmatch(line).groups() for line in lines]
     assert entries[:2] == [("<s>", None, "[]", "silB"), ("</s>", None, "[]", "silE")]
     assert max(len(line.encode(encoding)) for line in lines) < 1023
-    assert ("<unk>",) in forward[0]
-    for name, _, output, phones in entries:
-        assert (name,) in forward[0] or output.startswith("{")
+    for name, _, _, phones in entries:
+        assert (name,) in forward[0]
         assert set(phones.split()) <= {*PHONES.split(), "silB", "silE", "sp"}
     return forward, backward, entries
 
@@ -85,7 +82,7 @@ def test_julius_would_load_it(tmp_path, options):
     forward, backward, entries = load(tmp_path)
     assert [len(ngrams) for ngrams in backward] == export.backward.counts
     said = {name for name, *_ in entries}
-    assert {word for (word,) in forward[0]} - said == {"<unk>", *export.no_reading}
+    assert {word for (word,) in forward[0]} - said == set(export.no_reading)
 
 
 def test_the_models_are_those_of_train_without_the_brackets(tmp_path):
@@ -129,6 +126,47 @@ def test_words_with_no_reading_are_listed_and_can_be_given_one(tmp_path):
         export_julius(TEXT, tmp_path, readings=readings)
 
 
+def class_probabilities(entries):
+    classes = defaultdict(dict)
+    for name, log10_prob, output, _ in entries:
+        classes[name][output] = 10 ** float(log10_prob or 0)
+    return classes
+
+
+def test_tags_put_in_class_probabilities_in_the_dictionary(tmp_path):
+    export_julius(TEXT, tmp_path, classes="tags", keep=0.8)
+    forward, _, entries = load(tmp_path)
+    assert ("名詞", "助詞") in forward[1]
+    tokens = [token.split("+") for line in lmtools.segment(TEXT, format="julius") for token in line.split()]
+    verbs = Counter(f"[{word}]" for word, _, pos in tokens if pos == "動詞")
+    expected = {verb: count / verbs.total() for verb, count in verbs.items()}
+    assert class_probabilities(entries)["動詞"] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("vocab_size", [10, 1000])
+def test_learnt_classes_serve_both_directions(cli, tmp_path, vocab_size):
+    flags = ["--classes", 6, "--vocab-size", vocab_size, "--cutoffs", 0]
+    assert cli("export", "julius", "-o", tmp_path, *flags, stdin="\n".join(TEXT)).status == 0
+    forward, _, entries = load(tmp_path)
+    assert len(forward[0]) <= 6 + 3
+    classes = class_probabilities(entries)
+    assert all(sum(members.values()) < 1.0001 for members in classes.values())
+    assert any("{えーと}" in members for members in classes.values())
+
+
+def test_listed_classes_take_unseen_members_and_phrases(tmp_path):
+    listed = tmp_path / "drinks.tsv"
+    listed.write_text("<飲物>\t緑茶\t2\n<飲物>\t冷たい牛乳\t1\n<飲物>\tコーヒー zzqx\t1\n", "shift_jis")
+    export = export_julius(TEXT, tmp_path, classes=listed, text_encoding="shift_jis")
+    forward, _, entries = load(tmp_path)
+    assert ("<飲物>", "を+オ+助詞") in forward[1]
+    assert class_probabilities(entries)["<飲物>"] == pytest.approx(
+        {"[緑茶]": 0.5, "[冷たい牛乳]": 0.25}, rel=1e-4
+    )
+    assert ("[冷たい牛乳]", "ts u m e t a i gy u: ny u:") in [entry[2:] for entry in entries]
+    assert "コーヒーzzqx" in export.no_reading
+
+
 @pytest.mark.parametrize("encoding", ["euc-jp", "shift_jis"])
 def test_older_encodings_hold_the_same_models(cli, tmp_path, encoding):
     text = "\n".join([*TEXT, "🍵", "ア" * 900 + "+ア+名詞"])
@@ -154,6 +192,8 @@ def test_text_in_another_encoding_names_its_own_flag(cli, tmp_path):
         (TEXT, {"keep": 10}, UsageError, "--keep"),
         (TEXT, {"vocab_size": 0}, UsageError, "--vocab-size"),
         (TEXT, {"encoding": "utf-16"}, UsageError, "--encoding"),
+        (TEXT, {"classes": 0}, UsageError, "--classes"),
+        (TEXT, {"classes": {"茶": ["緑茶", "🍵"]}, "encoding": "euc-jp"}, FormatError, "not in euc-jp.*🍵"),
         (TEXT, {"fillers": ["um"]}, UsageError, "--fillers"),
     ],
 )
