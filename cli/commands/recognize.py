@@ -66,7 +66,7 @@ def command(
     from lmtools.speech.audio import AUDIO_SUFFIXES
     from lmtools.speech.recognition import recognize
     from lmtools.speech.transcripts import transcript_lines
-    from lmtools.text.writing import write_lines
+    from lmtools.text.writing import table_cell, write_lines
 
     if output != "-":
         model_output(output, _EXAMPLE)
@@ -83,7 +83,11 @@ def command(
             encoding=encoding,
             jobs=jobs,
         )
-        write_lines(output, (f"{one.id}\t{one.score}\t{one.prompt}\t{one.heard}" for one in suspects))
+        rows = (
+            [table_cell(one.id), str(one.score), table_cell(one.prompt), table_cell(one.heard)]
+            for one in suspects
+        )
+        write_lines(output, map("\t".join, rows))
         return
     if threshold is not None or partial:
         raise UsageError("--threshold and --partial go with --screen PROMPTS")
