@@ -1,0 +1,152 @@
+"""Single-dash flags. A command's usage line is its grammar.
+
+In a usage line, `-flag KIND` takes a value, `-flag` alone is a switch, `name` is a file, `name...` is many, and
+brackets mark what may be left out. Each goes to the library function as the keyword of the same name.
+"""
+
+import importlib
+import inspect
+import math
+import re
+import textwrap
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from lmtools.cli import console, options
+from lmtools.errors import UsageError
+from lmtools.parallel import using_jobs
+
+COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
+
+_ITEM = re.compile(r"(\[?)([-+\w]+(?:\.\.\.)?)(?: ([A-Z]+(?:\.\.\.)?))?\]?")
+
+
+def _number(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _count(text: str) -> int:
+    if not 0 <= (count := int(text)) < 1 << 31:
+        raise ValueError(text)
+    return count
+
+
+_KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "N": (_count, "a whole number that is not negative"),
+    "N...": (_count, "whole numbers, separated by spaces"),
+    "X": (_number, "a number"),
+}
+
+
+class _Item(NamedTuple):
+    optional: str
+    name: str
+    kind: str
+
+
+def _items(usage: str) -> list[_Item]:
+    return [_Item(*groups) for groups in _ITEM.findall(usage)]
+
+
+@dataclass(frozen=True)
+class Command:
+    function: str
+    """`module.function` under `lmtools`."""
+    summary: str
+    usage: str
+    example: str
+    idle: str = ""
+    """Flags that cannot change the result here, such as the sizes of buffers."""
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    """Flags whose keyword is not their name. Switches that share one exclude each other, and give their name."""
+    refused: Mapping[str, str] = field(default_factory=dict)
+    """Flags of the original that are not supported, and what to do instead."""
+
+    def help(self, name: str) -> str:
+        def wrapped(title: str, usage: str) -> str:
+            items = " ".join(match[0].replace(" ", "\0") for match in _ITEM.finditer(usage))
+            text = textwrap.fill(f"{title} {items}", 100, subsequent_indent=" " * 4, break_on_hyphens=False)
+            return text.replace("\0", " ")
+
+        lines = [wrapped(f"Usage: {name}", self.usage), "", self.summary, ""]
+        lines += [wrapped("Accepted, with no effect on the result:", self.idle)] if self.idle else []
+        return "\n".join([*lines, f"Example: {name} {self.example}"])
+
+
+def _value(flag: _Item, words: deque[str]) -> Any:
+    parse, form = _KINDS.get(flag.kind, (str, "a value"))
+    try:
+        if flag.kind.endswith("..."):
+            values = [parse(words.popleft())]
+            while words and words[0].isdigit():
+                values.append(parse(words.popleft()))
+            return values
+        return parse(words.popleft())
+    except (IndexError, ValueError):
+        raise UsageError(f"{flag.name} takes {form}") from None
+
+
+def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[str, Any]:
+    """The keywords of a call."""
+    items, idle = _items(f"{command.usage} {common}"), _items(command.idle)
+    flags = {item.name: item for item in [*idle, *items] if item.name[0] in "-+"}
+    words, files, given = deque(arguments), deque[str](), dict[str, Any]()
+    while words:
+        word = words.popleft()
+        if word.startswith("--") and "=" in word:
+            word, value = word.split("=", 1)
+            words.appendleft(value)
+        if word in command.refused:
+            raise UsageError(f"{word} is not supported; {command.refused[word]}")
+        if word not in flags:
+            if re.match(r"--?[a-z]", word):
+                raise UsageError(f"there is no flag {word}; -help lists them")
+            files.append(word)
+            continue
+        flag, keyword = flags[word], command.keywords.get(word, word.lstrip("-"))
+        is_choice = list(command.keywords.values()).count(keyword) > 1
+        setting = _value(flag, words) if flag.kind else word[1:] if is_choice else True
+        if word[0] == "+":
+            given.setdefault(keyword, []).append((setting, word == "+-"))
+        elif flag not in idle and given.setdefault(keyword, setting) != setting:
+            rivals = [name for name in flags if command.keywords.get(name, name.lstrip("-")) == keyword]
+            raise UsageError(f"give {' or '.join(rivals)} only once")
+    for item in items:
+        keyword = command.keywords.get(item.name, item.name.strip("-."))
+        if item.name not in flags and files and keyword not in given:
+            given[keyword] = (
+                [files.popleft() for _ in list(files)] if item.name[-1] == "." else files.popleft()
+            )
+        if not (item.optional or keyword in given or given.keys() & {"help", "version"}):
+            raise UsageError(f"{item.name.strip('.')} is missing, as in: {command.example}")
+    if files:
+        raise UsageError(f"{files[0]!r} was not expected; -help shows the usage")
+    return given
+
+
+def run(name: str, command: Command, arguments: list[str], dialect: str) -> None:
+    """Call a command's function."""
+    given = parse(command, arguments, COMMON)
+    if given.get("help"):
+        return print(command.help(name), f"Also: {COMMON}", sep="\n")
+    if given.get("version"):
+        from importlib.metadata import version
+
+        return print(f"{name} of lmtools {version('lmtools')}")
+    if (dialect := given.pop("dialect", dialect)) not in ("cmu", "palmkit"):
+        raise UsageError(f"--dialect takes cmu or palmkit, not {dialect!r}")
+    console.be_quiet(given.pop("quiet", False) | (min(given.pop("verbosity", 2), given.pop("v", 2)) < 2))
+    files = [item.name.strip(".") for item in _items(command.usage) if item.name[0] not in "-+"]
+    if files and files[0] not in given:
+        options.inputs(None, f"{name} {command.example}")
+    module, _, function_name = command.function.rpartition(".")
+    function = getattr(importlib.import_module(f"lmtools.{module}"), function_name)
+    if "dialect" in inspect.signature(function).parameters:
+        given["dialect"] = dialect
+    with using_jobs(given.pop("jobs", None)):
+        function(**given)
+    return None

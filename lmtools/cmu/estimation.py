@@ -1,0 +1,123 @@
+"""From the counts of one order to a model: lower orders are prefix sums, and the rest is our estimator."""
+
+import logging
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from lmtools import progress
+from lmtools.cmu.discounts import Settings, cmu_unigrams, find_discount, palmkit_shares
+from lmtools.cmu.files import UNK
+from lmtools.cmu.idngrams import IdNgrams
+from lmtools.estimate.discounts import Discount
+from lmtools.estimate.smoothing import Evidence, estimate_contexts
+from lmtools.kernels import Flags, Ids, Longs
+from lmtools.model.arpa_writer import ArpaRows
+from lmtools.model.building import TableBuilder
+from lmtools.model.summary import log_kept
+from lmtools.model.table import Table
+from lmtools.model.trie import Trie
+from lmtools.parallel import over_rows, split
+from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.word_table import WordTable
+
+log = logging.getLogger(__name__)
+
+
+def vocabulary_of(words: Sequence[bytes]) -> tuple[Vocabulary, Ids]:
+    """The vocabulary of some words in any encoding, and each one's id in it."""
+    table = WordTable()
+    ids = table.add_words(b" ".join(words))
+    vocabulary, new_ids = Vocabulary.sort(table, unk=UNK.decode())
+    return vocabulary, new_ids[ids]
+
+
+def _lay_out(vocabulary: Vocabulary, new_ids: Ids, orders: list[IdNgrams]) -> tuple[Trie, Ids]:
+    """The trie of each order's n-grams, and the count of each row.
+
+    An n-gram that only ends a longer one has no prefix sum, but the trie needs it: its count is 0.
+    """
+    builder = TableBuilder(vocabulary, *np.zeros((2, len(vocabulary)), np.float32))
+    for ngrams in orders[1:]:
+        builder.add_order(
+            [
+                ArpaRows(
+                    new_ids[ngrams.ids[:, part.start : part.stop]], *np.zeros((2, len(part)), np.float32)
+                )
+                for part in split(range(len(ngrams.counts)))
+            ]
+        )
+    trie = builder.finish({}).trie
+    count = np.zeros(trie.size, np.int32)
+    for ngrams in orders:
+        count[trie.find(np.ascontiguousarray(new_ids[ngrams.ids]))] = ngrams.counts
+    return trie, count
+
+
+def _per_context(trie: Trie, order: int, values: Ids | Flags) -> Longs:
+    """For each context of an order's rows, the sum of their values."""
+    first = trie.first[trie.starts[order - 1] : trie.starts[order] + 1] - trie.starts[order]
+    return np.diff(np.append(0, np.cumsum(values))[first])
+
+
+def _raised(trie: Trie, count: Ids, discounts: dict[int, Discount], settings: Settings) -> Ids:
+    """CMU's Good-Turing counts: a context with nothing to back off with is counted once more, as are its prefixes."""
+    raised = count.copy()
+    for order in range(trie.order, 2, -1):
+        own, now = count[trie.span(order)], raised[trie.span(order)]
+        leaves_room = (own > 0) & (
+            (own <= settings.cutoff(order)) | (now < len(discounts[order].subtract) - 1)
+        )
+        is_full = (_per_context(trie, order, leaves_room) == 0) & (count[trie.span(order - 1)] > 0)
+        raised[trie.span(order - 1)] += (_per_context(trie, order, now - own) + is_full).astype(np.int32)
+    return raised
+
+
+def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], settings: Settings) -> Table:
+    """The model of some counts. `vocab` has the word of each id; in a closed model, no n-gram may hold id 0."""
+    closed = settings.vocab_type == 0 and settings.dialect == "cmu"
+    words = [vocab[1] if closed else UNK, *vocab[1:]]
+    vocabulary, new_ids = vocabulary_of(words)
+    if len(vocabulary) < len(words) - closed:  # A word is listed twice.
+        ngrams, ids = IdNgrams.summed(new_ids[ngrams.ids], ngrams.counts), np.arange(len(vocabulary))
+        trie, count = _lay_out(vocabulary, ids.astype(np.int32), ngrams.all_orders())
+    else:
+        trie, count = _lay_out(vocabulary, new_ids, ngrams.all_orders())
+
+    prob, backoff = np.zeros(trie.size, np.float32), np.ones(trie.context_count, np.float32)
+    unigrams, is_cue = count[trie.span(1)], np.zeros(len(vocabulary), bool)
+    is_cue[new_ids[[number for number, word in enumerate(words) if word in cues]]] = True
+    if settings.method == "no_discount":
+        prob[trie.span(1)] = np.where(is_cue, 0, unigrams) / unigrams[~is_cue].sum()
+    elif settings.dialect == "palmkit":
+        prob[trie.span(1)] = palmkit_shares(unigrams, np.zeros_like(unigrams), settings.discount_tweak)
+    else:
+        prob[trie.span(1)] = cmu_unigrams(settings, unigrams, is_cue, vocabulary.unk)
+    if impossible := np.count_nonzero(prob[trie.span(1)][~is_cue] == 0):
+        log.warning(f"{impossible:,} unseen words have probability zero; -witten_bell gives each word some")
+
+    orders, total = range(2, trie.order + 1), np.maximum(unigrams[~is_cue], settings.min_unicount).sum()
+    discounts = {order: find_discount(settings, order, count[trie.span(order)], total) for order in orders}
+    raises = settings.method == "good_turing" and settings.dialect == "cmu"
+    rows = Evidence(
+        trie.first, trie.suffix, _raised(trie, count, discounts, settings) if raises else count, count
+    )
+    keep = np.ones(trie.size, bool)
+    with progress.task("Smoothing"):
+        for order in orders:
+            contexts, cutoff = trie.rows(order - 1), settings.cutoff(order)
+            over_rows(estimate_contexts, contexts, rows, discounts[order], cutoff, trie.size, prob, backoff)
+            backoff[trie.span(order - 1)] *= settings.method != "no_discount"
+            keep[trie.span(order)] = count[trie.span(order)] > cutoff
+            if (
+                order < trie.order
+            ):  # A longer n-gram may need one that is cut off, at what backing off gives it.
+                cut = np.flatnonzero(~keep[trie.span(order)])
+                prefix, cut = trie.prefixes(trie.rows(order))[cut], cut + trie.starts[order]
+                prob[cut] = backoff[prefix] * prob[trie.suffix[cut]]
+    for order in reversed(orders):
+        keep[trie.suffix[trie.span(order)][keep[trie.span(order)]]] = True
+    table = Table.from_linear(vocabulary, trie, prob, backoff, {})
+    table = table if keep.all() else table.select(keep)
+    log_kept(table.trie.counts)
+    return table

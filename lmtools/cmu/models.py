@@ -1,0 +1,170 @@
+"""Models as the toolkits name and store them, and the commands from models to models."""
+
+import logging
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from urllib.parse import quote, unquote_to_bytes
+
+import numpy as np
+
+from lmtools.adapt.merging import merge
+from lmtools.adapt.mixing import Mixture
+from lmtools.cmu import palmkit_binary
+from lmtools.cmu.files import UNK, check_output, line_blocks, open_input
+from lmtools.cmu.idngrams import MAX_DISTANCE, joined
+from lmtools.cmu.interpolation import read_lambdas
+from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.kernels import Doubles, Ids
+from lmtools.model.arpa_reader import read_arpa
+from lmtools.model.arpa_writer import write_arpa
+from lmtools.model.class_members import read_class_section
+from lmtools.model.class_model import ClassModel
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.model_files import open_model_file
+from lmtools.model.ngram_model import Model
+from lmtools.model.scoring import BREAK, Scores
+from lmtools.model.table import Table
+from lmtools.text.reading import File, display_name
+from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.writing import open_output
+
+CUES_KEY = "context cues"
+
+_CMU_VERSIONS = tuple(version.to_bytes(4, "big") for version in (970314, 0o60402))
+_DISTANCE = re.compile(rb"^\\distance=(\d{1,5})$", re.MULTILINE)
+_PART = re.compile(r"([^*;]+)(?:;(\d{1,3}))?(?:\*(\d{0,9}\.?\d+(?:[eE]-?\d{1,2})?))?")
+
+log = logging.getLogger(__name__)
+
+
+class DistantBigram(Model):
+    """palmkit's bigram that skips `distance` words."""
+
+    def __init__(self, table: Table, distance: int) -> None:
+        super().__init__(table)
+        self.distance, self.order = distance, distance + 2
+
+    def score_ids(self, stream: Ids) -> Scores:
+        span, breaks = self.distance + 1, np.cumsum(stream == BREAK)
+        triples = np.full((len(stream), 3), BREAK, np.int32)
+        triples[span:, 1] = np.where(breaks[span:] == breaks[:-span], stream[:-span], BREAK)
+        triples[:, 2] = stream
+        log10_prob, matched_order = super().score_ids(triples.ravel())
+        return Scores(log10_prob[2::3], matched_order[2::3])
+
+    def distribution(self, history: Ids) -> Doubles:
+        window = np.append(np.full(self.order, BREAK, np.int32), history)[-self.distance - 1 :]
+        return super().distribution(window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32))
+
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        return super().draw(
+            np.ascontiguousarray(histories[:, : max(histories.shape[1] - self.distance, 1)]), rng
+        )
+
+    def word_table(self) -> Table:
+        raise LmtoolsError(
+            "a distant bigram has no n-gram form; mix it in evallm, as in 'a.arpa*0.8,d.arpa*0.2'"
+        )
+
+    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
+        with open_output(file) as stream:
+            stream.write(b"\\distance=%d\n" % self.distance)
+            write_arpa(self.table, stream)
+
+
+def class_model(table: Table, members: Iterable[tuple[bytes, bytes, float]], name: str) -> ClassModel:
+    """The model of a class n-gram and, for each word, its class, spelling and log10 probability."""
+    lines = [b"%s %s %r\n" % member for member in members]
+    section = [b"%d\n" % len(lines), *lines]
+    return ClassModel(Model(table), read_class_section(section, table.vocabulary, UNK.decode(), name, 0))
+
+
+def record_of_cues(cues: Iterable[bytes]) -> dict[str, str]:
+    """A model's record of its context cues, which may be in any encoding."""
+    text = " ".join(quote(cue, "</>") for cue in sorted(cues))
+    return {CUES_KEY: text} if text else {}
+
+
+def recorded_cues(model: LanguageModel) -> list[bytes]:
+    return [unquote_to_bytes(cue) for cue in model.record.get(CUES_KEY, "").split()]
+
+
+def save(model: LanguageModel, file: File, *, binary: bool = False) -> None:
+    """Write a model in the format asked for, whatever the file's name."""
+    model.save(check_output(file), binary=binary)
+
+
+def _with_distance(table: Table, distance: int, name: str) -> Model:
+    if distance and (distance > MAX_DISTANCE or table.trie.order > 2):
+        raise FormatError(f"{name}: a distance is for bigrams, and at most {MAX_DISTANCE}")
+    old = table.vocabulary
+    if UNK.decode() in old:  # Beside it, `<unk>` is a word like any other.
+        table = replace(table, vocabulary=Vocabulary(old.data, old.offsets, UNK.decode(), old.slots))
+    return DistantBigram(table, distance) if distance else Model(table)
+
+
+def _from_arpa(blocks: Iterator[bytes], name: str) -> LanguageModel:
+    first = next(blocks)
+    found = _DISTANCE.search(first, 0, first.find(b"\\data\\"))
+    opened = read_arpa(chain([first.replace(found[0], b"", 1) if found else first], blocks), name)
+    if opened.has_classes and found:
+        raise FormatError(f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm")
+    if opened.has_classes:
+        return ClassModel.read(opened, name)
+    return _with_distance(opened.table, int(found[1]) if found else 0, name)
+
+
+def load_model(file: File) -> LanguageModel:
+    """Open an ARPA file in any encoding, our binary format, or palmkit's."""
+    name, (head, chunks) = display_name(file), open_input(file)
+    if head.startswith(_CMU_VERSIONS):
+        raise FormatError(
+            f"{name}: this is a memory dump of the CMU toolkit; convert it with the original binlm2arpa"
+        )
+    if head.startswith(palmkit_binary.MAGIC):
+        table, distance, members = palmkit_binary.read_palmkit_binary(joined(chunks), name)
+        if members and distance:
+            raise FormatError(
+                f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm"
+            )
+        return class_model(table, members, name) if members else _with_distance(table, distance, name)
+    if b"\\data\\" in head and b"\0" not in head:
+        return _from_arpa(line_blocks(head, chunks, name), name)
+    opened = open_model_file(file, chunks=chunks)
+    return ClassModel.read(opened, name) if opened.has_classes else Model(opened)
+
+
+def load_combination(spec: File) -> LanguageModel:
+    """A model, or palmkit's mixture `file[;order][*weight][,file…]`. The weights are scaled to sum to one."""
+    text = os.fspath(spec)
+    if os.path.exists(text) or not re.search("[*;,]", text):
+        return load_model(spec)
+    parts = [part for part in map(_PART.fullmatch, text.split(",")) if part]
+    weights = [float(part[3] or 1) for part in parts]
+    if len(parts) <= text.count(",") or not any(weights) or any(int(part[2] or 1) == 0 for part in parts):
+        raise UsageError(f"cannot read {text!r}; combine models as in 'a.arpa*0.3,b.arpa;2*0.7'")
+    if not math.isclose(sum(weights), 1, abs_tol=0.01) and len(parts) > 1:
+        log.warning(f"the weights sum to {sum(weights):g}, and are scaled to sum to one")
+    loaded = {file: load_model(file) for file in dict.fromkeys(part[1] for part in parts)}
+    models = []
+    for part, weight in zip(parts, weights, strict=True):
+        model, order = loaded[part[1]], int(part[2] or 0)
+        if weight:
+            lowered = 0 < order < len(model.counts)
+            models.append(model.with_table(model.table.truncated(order)) if lowered else model)
+    return Mixture(models, [weight for weight in weights if weight]) if len(models) > 1 else models[0]
+
+
+def binlm2arpa(*, binary: File, arpa: File) -> None:
+    """Write a binary model, ours or palmkit's, as ARPA text."""
+    save(load_model(binary), arpa)
+
+
+def lm_combine(*, lm1: File, lm2: File, weight: File, lm: File) -> None:
+    """Merge two models linearly, with the weights in a file that `interpolate` wrote."""
+    weights = np.maximum(read_lambdas(weight, 1, 2)[0], 1e-10).tolist()
+    save(merge([load_model(lm1), load_model(lm2)], method="linear", weights=weights), lm)
