@@ -15,8 +15,20 @@ def command(
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="Stolcke's threshold, such as 1e-8.")
     ] = None,
-    min_order: Annotated[int, typer.Option(metavar="N", help="Leave the orders below this whole.")] = 2,
-    method: Annotated[str, typer.Option(metavar="stolcke", help="How to prune.")] = "stolcke",
+    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
+    method: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|refit|stolcke", help="Only stolcke leaves the kept probabilities as they are."
+        ),
+    ] = "auto",
+    tune: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TEXT", help="Try several ways, and keep the best on this held-out text.", readable=False
+        ),
+    ] = None,
+    lang: options.Lang = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -27,17 +39,20 @@ def command(
     Example: lmtools prune model.arpa --keep 0.1 -o small.arpa
     """
     example = "lmtools prune model.arpa --keep 0.1 -o small.arpa"
-    [file], output = options.inputs([model], example), options.model_output(output, example)
+    options.inputs([model, tune] if tune else [model], example)
+    options.model_output(output, example)
 
     from lmtools import prune
 
     small = prune(
-        file,
+        model,
         keep=keep,
         ngrams=ngrams,
         threshold=threshold,
         min_order=min_order,
         method=method,
+        tune=tune,
+        lang=lang,
         encoding=encoding,
         jobs=jobs,
     )

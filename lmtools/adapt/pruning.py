@@ -1,20 +1,38 @@
 """`prune`: a smaller model, with no corpus."""
 
+import logging
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+import numpy as np
+
 from lmtools import progress
+from lmtools.adapt.frequencies import Frequencies
+from lmtools.adapt.recipes import ALTERNATIVES, Recipe
+from lmtools.adapt.refit import refit, shrink
 from lmtools.adapt.relative_entropy import costliest, protect_needed, row_costs
-from lmtools.errors import UsageError
-from lmtools.model.loading import ModelSource, word_table
+from lmtools.errors import FormatError, UsageError
+from lmtools.kernels import Flags
+from lmtools.memory import require_memory
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.loading import ModelSource, as_model
 from lmtools.model.masses import Masses
-from lmtools.model.ngram_model import Model
+from lmtools.model.perplexity import ppl
 from lmtools.model.summary import log_kept
+from lmtools.model.text_scores import blocks_for
 from lmtools.model.trie import MAX_ORDER, Trie
 from lmtools.parallel import using_jobs
+from lmtools.text.sources import Text, split_tokens, text_name
+from lmtools.text.tokenised import Lang
 
-METHODS = ("stolcke",)
+log = logging.getLogger(__name__)
+
+METHODS = ("auto", "refit", "stolcke")
+
+_WORKING_BYTES = {"auto": (24, 36), "refit": (24, 28), "stolcke": (18, 10)}
+"""At most, beside the model itself: per row, and per context on top of that."""
 
 
 @dataclass(frozen=True)
@@ -51,16 +69,70 @@ class Target:
         return f"{size}, from order {self.min_order}"
 
 
-def stolcke(masses: Masses, target: Target) -> Masses:
-    """Drop the rows that cost least. The others keep their probabilities."""
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise UsageError(f"--method takes one of {', '.join(METHODS)}; not {method!r}")
+
+
+def stolcke_rows(masses: Masses, target: Target) -> Flags:
+    """All but the rows that cost least."""
     cost = row_costs(masses, masses.log_history(), target.min_order)
     protect_needed(masses.trie, cost, target.min_order)
     if target.threshold is not None:
-        keep = cost >= math.log1p(target.threshold)
-    else:
-        keep = costliest(cost, target.rows(masses.trie))
-    del cost
-    return masses.select(keep)
+        return cost >= math.log1p(target.threshold)
+    return costliest(cost, target.rows(masses.trie))
+
+
+class Pruner:
+    """Shrinks one model to any number of sizes. A recipe of None stands for Stolcke's method."""
+
+    def __init__(self, model: LanguageModel, method: str) -> None:
+        trie, (per_row, per_context) = model.table.trie, _WORKING_BYTES[method]
+        remedy = "use a machine with more" + " or --method stolcke" * (method != "stolcke")
+        require_memory(per_row * trie.size + per_context * trie.context_count, "pruning this model", remedy)
+        self._model, self._masses = model, Masses.of(model.table)
+        self.recipe: Recipe | None = None
+        if method != "stolcke" and self._masses.trie.order > 1:
+            self.recipe = Recipe.for_model(self._masses) if method == "auto" else Recipe()
+
+    def models(self, targets: Sequence[Target], recipe: Recipe | None) -> Iterator[LanguageModel]:
+        """A model for each target. One that drops nothing leaves the probabilities as they are."""
+        masses, frequencies = self._masses, None
+        for target in targets:
+            keep = stolcke_rows(masses, target) if recipe is None or target.threshold is not None else None
+            if recipe is None or (
+                target.rows(masses.trie) == masses.trie.size if keep is None else keep.all()
+            ):
+                small = masses.select(np.ones(masses.trie.size, bool) if keep is None else keep)
+            else:
+                frequencies = frequencies or recipe.frequencies(masses)
+                if keep is None:
+                    small = refit(shrink(frequencies, target.rows(masses.trie), target.min_order))
+                else:
+                    small = refit(Frequencies(frequencies.select(keep)))
+            record = {**self._model.table.record, "pruned": f"{recipe or 'stolcke'}, {target}"}
+            yield self._model.with_table(small.into_table(record))
+
+    def best(self, target: Target, sentences: list[str]) -> LanguageModel:
+        """Of the models that several recipes give, the one with the least perplexity on held-out sentences."""
+
+        def attempt(recipe: Recipe | None) -> tuple[float, LanguageModel]:
+            [model] = self.models([target], recipe)
+            perplexity = ppl(model, sentences, lang="none").perplexity
+            log.info(f"Perplexity {perplexity:,.2f} with {recipe or 'stolcke'}")
+            return perplexity, model
+
+        recipes = dict.fromkeys([self.recipe, *ALTERNATIVES, None] if self.recipe else [None])
+        return min(map(attempt, recipes), key=lambda result: result[0])[1]
+
+
+def held_out(model: LanguageModel, text: Text, lang: Lang, encoding: str) -> list[str]:
+    """A text's sentences as the model's tokens, to be scored many times."""
+    blocks = blocks_for(model, text, lang, encoding)
+    sentences = [line for block in blocks for line in block.decode().split("\n") if split_tokens(line)]
+    if not sentences:
+        raise FormatError(f"{text_name(text)}: there are no words to score")
+    return sentences
 
 
 def prune(
@@ -70,24 +142,31 @@ def prune(
     ngrams: int | None = None,
     threshold: float | None = None,
     min_order: int = 2,
-    method: str = "stolcke",
+    method: str = "auto",
+    tune: Text | None = None,
+    lang: Lang = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
-) -> Model:
-    """Shrink a model, or a model file, by relative entropy.
+) -> LanguageModel:
+    """Shrink a model, or a model file.
 
     Of the n-grams of `min_order` and up it keeps the share `keep`, the count `ngrams`, or those whose loss would
-    raise the model's own perplexity by a fraction of `threshold` or more.
+    raise the model's own perplexity by a fraction of `threshold` or more. "stolcke" leaves their probabilities as
+    they are, "refit" brings them nearest to the full model, and "auto" also makes up for the model's smoothing.
+    Given held-out text to `tune` on, "auto" tries several ways and keeps the best.
     """
     target = Target(keep, ngrams, threshold, min_order)
-    if method not in METHODS:
-        raise UsageError(f"--method takes {' or '.join(METHODS)}, not {method!r}")
+    check_method(method)
+    if tune is not None and method != "auto":
+        raise UsageError("--tune chooses the method; leave out --method")
     with using_jobs(jobs):
-        table = word_table(model, encoding)
-        record, before = {**table.record, "pruned": f"{method}, {target}"}, table.trie.counts
+        model = as_model(model, encoding)
+        sentences = None if tune is None else held_out(model, tune, lang, encoding)
         with progress.task("Pruning"):
-            masses = Masses.of(table)
-            del table
-            table = stolcke(masses, target).into_table(record)
-    log_kept(table.trie.counts, before)
-    return Model(table)
+            pruner = Pruner(model, method)
+            [small] = (
+                [pruner.best(target, sentences)] if sentences else pruner.models([target], pruner.recipe)
+            )
+    log.info(f"Pruned by {small.table.record['pruned']}")
+    log_kept(small.table.trie.counts, model.table.trie.counts)
+    return small

@@ -17,7 +17,7 @@ def test_a_threshold_drops_the_rows_that_cost_less(corpus, smoothing, threshold)
         ngram for ngram in full.prob if len(ngram) == 1 or math.expm1(pruning_cost(full, ngram)) >= threshold
     ]
     needed = {ngram[i:j] for ngram in worth for j in range(1, len(ngram) + 1) for i in range(j)}
-    pruned = assert_sound(lmtools.prune(model, threshold=threshold))
+    pruned = assert_sound(lmtools.prune(model, threshold=threshold, method="stolcke"))
     assert pruned.prob == pytest.approx({ngram: full.prob[ngram] for ngram in needed}, rel=1e-5)
 
 

@@ -1,0 +1,66 @@
+"""Which frequencies a pruned model is fitted to. The best choice depends on how the model was smoothed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmtools.adapt.frequencies import Frequencies, chain_rule, overshoot, stationary
+from lmtools.adapt.recounting import as_kneser_ney, completeness
+from lmtools.kernels import Floats, kernel
+from lmtools.model.masses import Masses
+from lmtools.parallel import over_rows
+
+_OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)
+"""From a model whose lower orders are plain estimates, through merges of both kinds, to Kneser-Ney."""
+
+_COMPLETE = (0.95, 0.7, 0.45, 0), (0.1, 0, 0, 0)
+_INCOMPLETE = (0.5, 0.2, 0, 0), (0.55, 0.1, 0, 0)
+"""The shares `recounted` and `chained` at each overshoot, chosen on held-out text. Cut-offs blur the counts."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The default is plain refit: the frequencies of the model's own text."""
+
+    recounted: float = 0
+    """The share of the model that is replaced by a Kneser-Ney model of its counts."""
+    chained: float = 0
+    """The share of the frequencies that comes from the chain rule."""
+
+    @classmethod
+    def for_model(cls, masses: Masses) -> "Recipe":
+        """The recipe of `auto`."""
+        excess = overshoot(masses)
+        if excess >= _OVERSHOOTS[-1]:
+            return cls()
+        shares = _COMPLETE if completeness(masses) > 0.95 else _INCOMPLETE
+        return cls(*(round(float(np.interp(excess, _OVERSHOOTS, share)), 2) for share in shares))
+
+    def frequencies(self, masses: Masses) -> Frequencies:
+        frequencies = stationary(
+            _blend(as_kneser_ney(masses), masses, self.recounted) if self.recounted else masses
+        )
+        if self.chained:
+            _blend(frequencies, chain_rule(masses), 1 - self.chained)
+        return frequencies
+
+    def __str__(self) -> str:
+        shares = {"recounted": self.recounted, "chain rule": self.chained}
+        return ", ".join(["refit", *(f"{share:.0%} {name}" for name, share in shares.items() if share)])
+
+
+ALTERNATIVES = (Recipe(), Recipe(0, 0.75), Recipe(0.5, 0), Recipe(1, 0), Recipe(0.8, 0.3))
+"""What `--tune` tries as well."""
+
+
+@kernel
+def _weigh(start: int, stop: int, ours: Floats, theirs: Floats, share: float) -> None:
+    for i in range(start, stop):
+        ours[i] = share * ours[i] + (1 - share) * theirs[i]
+
+
+def _blend(first: Masses, second: Masses, share: float) -> Masses:
+    """`first`, changed in place to `share` of itself and the rest of `second`."""
+    for ours, theirs in ((first.prob, second.prob), (first.leftover, second.leftover)):
+        over_rows(_weigh, range(len(ours)), ours, theirs, float(share))
+    return first
