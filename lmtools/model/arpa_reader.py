@@ -3,15 +3,15 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import NoReturn
 
 import numpy as np
 
 from lmtools.errors import FormatError
-from lmtools.kernels import Ids, kernel
+from lmtools.kernels import Ids
+from lmtools.model.arpa_quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.model.arpa_rows import BadLineError, ParsedRows, parse_rows
 from lmtools.model.arpa_writer import UNKNOWN_WORD_KEY, ArpaRows
 from lmtools.model.building import DuplicateNgramError, TableBuilder
@@ -28,24 +28,6 @@ _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})")
 _RECORD = re.compile(r"# ([a-z][a-z -]{0,30}): (.+)")
 
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class Quirks:
-    """What the reader put up with. Some decoders do not."""
-
-    prose: bool = False
-    """Lines before `\\data\\` that are not comments."""
-    declared_counts: list[int] = field(default_factory=list)
-    row_counts: list[int] = field(default_factory=list)
-    positive: int = 0
-    """Log probabilities clearly above zero."""
-    holes: int = 0
-    """N-grams that a longer one needs as its prefix or suffix, and that are not listed."""
-    missing_prefixes: bool = False
-    unsorted: bool = False
-    """Some order is not sorted left to right in the order of the unigrams."""
-    spaces_for_tabs: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +50,10 @@ class _Lines:
         self._block, self._position = b"", 0
         self.number = 0
         """The number of the last line taken."""
+        self.raw = b""
+        """The last line that `next_line` gave, with its blanks."""
+        self.after_blank = False
+        """Whether a blank line came before it."""
 
     def _available(self) -> bool:
         if self._position == len(self._block):
@@ -76,11 +62,14 @@ class _Lines:
 
     def next_line(self) -> str | None:
         """The next line that is not blank, stripped, or None at the end."""
+        self.after_blank = False
         while self._available():
             start, self._position = self._position, self._block.index(b"\n", self._position) + 1
             self.number += 1
-            if line := self._block[start : self._position].strip():
+            self.raw = self._block[start : self._position - 1]
+            if line := self.raw.strip():
                 return line.decode(errors="replace")
+            self.after_blank = True
         return None
 
     def section(self) -> Iterator[tuple[int, bytes]]:
@@ -115,16 +104,27 @@ class _Place:
 
 
 class _Reader:
-    def __init__(self, blocks: Iterable[bytes], name: str, note_order: bool) -> None:
+    def __init__(self, blocks: Iterable[bytes], name: str, note_order: bool, head: bytes) -> None:
         self.lines, self.name, self.note_order = _Lines(blocks), name, note_order
-        self.quirks = Quirks()
+        self.quirks = Quirks(layout=head_layout(head))
+        self.row_layouts: set[Layout] = set()
+        """A set, since several threads add to it."""
         self.record: dict[str, str] = {}
 
     def fail(self, message: str, line: int | None = None) -> NoReturn:
         raise FormatError(f"{self.name}:{line or self.lines.number}: {message}")
 
+    def note(self, quirk: Layout, found: object = True) -> None:
+        if found:
+            self.quirks.layout |= quirk
+
+    def note_title(self) -> None:
+        self.note(Layout.INDENTED_TITLE, self.lines.raw[:1].isspace())
+        self.note(Layout.LOOSE_HEADER, self.lines.raw[-1:].isspace())
+
     def read(self) -> ArpaFile:
         self.read_preamble()
+        self.note_title()
         title = self.read_counts()
         self.expect(title, 1)
         builder, vocabulary, rank = self.read_unigrams()
@@ -133,8 +133,13 @@ class _Reader:
             self.expect(title, order)
             self.read_ngrams(order, builder, vocabulary, rank)
         self.quirks.holes, self.quirks.missing_prefixes = builder.holes, builder.missing_prefixes
+        self.note_title()
         self.report()
-        has_classes = self.lines.next_line() == "\\class\\"
+        trailer = self.lines.next_line()
+        has_classes = trailer == "\\class\\"
+        self.note(Layout.TRAILER, trailer and not has_classes)
+        for layout in self.row_layouts:
+            self.note(layout)
         table = builder.finish(self.record)
         return ArpaFile(table, self.quirks, has_classes, self.lines.rest(), self.lines.number + 1)
 
@@ -153,7 +158,7 @@ class _Reader:
                 self.fail("this is palmkit's distant bigram, which only palmkit can score")
             if entry := _RECORD.fullmatch(line):
                 self.record[entry[1]] = entry[2]
-            self.quirks.prose |= not line.startswith("#")
+            self.note(Layout.PROSE, not self.lines.raw.startswith(b"#"))
 
     def read_counts(self) -> str | None:
         """Read the `ngram N=COUNT` lines, and return the line after them."""
@@ -162,8 +167,11 @@ class _Reader:
             if int(match[1]) != len(counts) + 1 or len(counts) == MAX_ORDER:
                 self.fail(f"expected the orders in turn, from 1 to at most {MAX_ORDER}, not {line!r}")
             counts.append(int(match[2]))
+            self.note(Layout.LOOSE_HEADER, self.lines.after_blank or not self.lines.raw.startswith(b"ngram "))
+            self.note(Layout.SPACE_BEFORE_EQUALS, line[match.end(1)] != "=")
             if sum(counts) > MAX_ROWS:
                 self.fail(f"it claims {sum(counts):,} n-grams, and the limit is {MAX_ROWS:,}; is it damaged?")
+        self.note(Layout.LOOSE_HEADER, not self.lines.after_blank)
         return line
 
     def expect(self, title: str | None, order: int) -> None:
@@ -174,6 +182,7 @@ class _Reader:
             self.fail(f"expected \\{order}-grams:, not {title[:60]!r}; the file is damaged")
         if order > MAX_ORDER:
             self.fail(f"the order is above the limit of {MAX_ORDER}")
+        self.note_title()
 
     def parse(self, order: int, first_line: int, block: bytes) -> tuple[ParsedRows, _Place]:
         try:
@@ -187,7 +196,8 @@ class _Reader:
             has_row = np.zeros(rows.line_count, bool)
             has_row[np.searchsorted(line_ends, rows.words.start[::order])] = True
             blank_lines = np.cumsum(has_row, dtype=np.int32)[~has_row]
-        self.quirks.spaces_for_tabs |= count > 0 and b"\t" not in block
+        if self.note_order:
+            self.row_layouts.add(rows_layout(block, order, order == len(self.quirks.declared_counts)))
         return rows, _Place(first_line, count, blank_lines)
 
     def read_unigrams(self) -> tuple[TableBuilder, Vocabulary, Ids]:
@@ -234,7 +244,8 @@ class _Reader:
             places.append(place)
             self.quirks.positive += positive
         self.quirks.row_counts.append(sum(place.row_count for place in places))
-        self.quirks.unsorted |= self.note_order and not _follow(pieces, rank)
+        if self.note_order and Layout.SCATTERED not in self.quirks.layout:
+            self.note(order_layout([piece.ngrams for piece in pieces], rank))
         try:
             builder.add_order(pieces)
         except DuplicateNgramError as error:
@@ -258,27 +269,9 @@ class _Reader:
             log.warning(f"{self.name}: {quirks.positive} log probabilities are positive; they are read as 0")
 
 
-@kernel
-def _is_sorted(ngrams: Ids, rank: Ids) -> bool:
-    for i in range(1, ngrams.shape[1]):
-        position = 0
-        while position < len(ngrams) - 1 and ngrams[position, i] == ngrams[position, i - 1]:
-            position += 1
-        if rank[ngrams[position, i]] < rank[ngrams[position, i - 1]]:
-            return False
-    return True
-
-
-def _follow(pieces: list[ArpaRows], rank: Ids) -> bool:
-    """Whether the rows are sorted left to right by their words' ranks."""
-    parts = [piece.ngrams for piece in pieces if piece.ngrams.size]
-    seams = [np.stack([left[:, -1], right[:, 0]], axis=1) for left, right in pairwise(parts)]
-    return all(_is_sorted(ngrams, rank) for ngrams in parts + seams)
-
-
-def read_arpa(blocks: Iterable[bytes], name: str, *, note_order: bool = False) -> ArpaFile:
+def read_arpa(blocks: Iterable[bytes], name: str, *, note_order: bool = False, head: bytes = b"") -> ArpaFile:
     """Read a model from blocks of UTF-8 lines. `name` is for messages.
 
-    `Quirks.unsorted` costs a pass, and is only looked for with `note_order`.
+    `Quirks.layout` costs a pass, and is complete only with `note_order` and `head`, the file's first raw bytes.
     """
-    return _Reader(blocks, name, note_order).read()
+    return _Reader(blocks, name, note_order, head).read()

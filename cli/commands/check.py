@@ -1,0 +1,58 @@
+"""`lmtools check`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+from lmtools.errors import LmtoolsError, UsageError
+from lmtools.text.reading import display_name
+from lmtools.text.writing import write_lines
+
+log = logging.getLogger(__name__)
+
+_EXAMPLE = "lmtools check model.arpa --repair -o mended.arpa"
+
+
+def command(
+    model: options.ModelFile = Path("-"),
+    decoders: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for",
+            metavar="kenlm|pocketsphinx|kaldi|julius",
+            help="Fail too if this decoder would refuse or misread the file. May be repeated.",
+        ),
+    ] = None,
+    mend: Annotated[
+        bool, typer.Option("--repair", help="Write a mended model. The report goes to standard error.")
+    ] = False,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Check that a model is sound, and say what KenLM, pocketsphinx, Kaldi and Julius would make of it.
+
+    Example: lmtools check model.arpa --repair -o mended.arpa
+    """
+    [file] = options.inputs([model], _EXAMPLE)
+    if mend:
+        options.model_output(output, _EXAMPLE)
+    elif output != "-" and Path(output).exists() and file.exists() and file.samefile(output):
+        raise UsageError(f"the report would replace the model; did you mean: {_EXAMPLE}")
+
+    from lmtools.model.checking import check, repair
+
+    checkup = check(file, decoders=decoders or (), encoding=encoding, jobs=jobs)
+    if mend:
+        log.info("\n".join(checkup.lines()))
+        checkup = check(repair(checkup.model, jobs=jobs), decoders=decoders or (), jobs=jobs)
+        checkup.model.save(output, jobs=jobs)
+    else:
+        write_lines(output, checkup.lines())
+    if checkup.failures:
+        verdict = "was written, but could not be fully mended" if mend else "failed the check"
+        raise LmtoolsError(f"{display_name(file)}: the model {verdict}: {checkup.failures[0]}")
