@@ -18,11 +18,17 @@ def command(
     ] = "complementary",
     weights: options.Weights = None,
     tau: Annotated[
-        float,
-        typer.Option(metavar="T", help="How far to trust, in each context, the model that knows it better."),
-    ] = 1.0,
+        float | None,
+        typer.Option(metavar="T", help="How far to trust the model that knows a context better. Default: 1."),
+    ] = None,
+    tune: Annotated[
+        Path | None, typer.Option(metavar="TEXT", help="Fit the weights on held-out text.", readable=False)
+    ] = None,
     order: Annotated[int | None, typer.Option(metavar="N", help="Lower the result's order.")] = None,
     force: options.Force = False,
+    lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -30,15 +36,28 @@ def command(
 ) -> None:
     """Merge models of any orders and vocabularies, with no corpus.
 
-    Example: lmtools merge general.arpa domain.arpa --weights 0.7,0.3 -o merged.arpa
+    Example: lmtools merge general.arpa domain.arpa --tune dev.txt -o merged.arpa
     """
     example = "lmtools merge a.arpa b.arpa -o merged.arpa"
     files, output = options.inputs(models, example), options.model_output(output, example)
+    if tune:
+        options.inputs([*files, tune], example)
     shares = options.comma_list(weights, float, "--weights 0.7,0.3")
 
     from lmtools import merge
 
     model = merge(
-        files, method=method, weights=shares, tau=tau, order=order, force=force, encoding=encoding, jobs=jobs
+        files,
+        method=method,
+        weights=shares,
+        tau=tau,
+        tune=tune,
+        order=order,
+        force=force,
+        lang=lang,
+        dictionary=dictionary,
+        user_dictionary=user_dictionary,
+        encoding=encoding,
+        jobs=jobs,
     )
     model.save(output, jobs=jobs)

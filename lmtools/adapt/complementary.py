@@ -10,26 +10,52 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from lmtools.adapt.union import Component, Union, own_rows
-from lmtools.kernels import Doubles, Floats, kernel, prefetch_ahead
+from lmtools.kernels import Doubles, Floats, Rows, inline, kernel, prefetch_ahead
 from lmtools.model.masses import Level, Masses, backoff_weight, lower_leftover
 from lmtools.model.trie import last_at_most
 from lmtools.parallel import map_all, split
+
+CONTEXTS_PER_RANGE = 1 << 15
 
 ContextWeights = Callable[[int, range], Floats]
 """Gives λᵢ(h), as `[model, context]`, for some contexts of an order. Order 0 is the root alone."""
 
 
+@inline
+def _lower_left(merged: Level, model: Component, context: int, start: int, stop: int) -> float:
+    """1 − Σ M(v|h′) over a model's rows after a context of the union."""
+    lower_listed = 0.0
+    for row in range(start, stop):
+        lower_listed += merged.prob[merged.suffix[model.union_row[row]]]
+    return lower_leftover(merged, context, lower_listed)
+
+
 @kernel
-def _add_model(start: int, stop: int, merged: Level, model: Component, weights: Floats) -> None:
+def _backoffs(contexts: Rows, merged: Level, model: Component, backoff: Floats) -> None:
+    for i, context in enumerate(contexts):
+        own = last_at_most(model.union_row, 0, len(model.leftover), context)
+        start, stop, _ = own_rows(model.first, model.union_row, own, context)
+        if start < stop:
+            backoff[i] = backoff_weight(model.leftover[own], _lower_left(merged, model, context, start, stop))
+
+
+def merged_backoffs(union: Union, merged: Level, contexts: Rows) -> Floats:
+    """βᵢ(h) / (1 − Σ M(v|h′)), as `[model, context]`, for any contexts of the level's order."""
+    distinct, places = np.unique(contexts, return_inverse=True)
+    backoff = np.ones((len(union.components), len(distinct)), np.float32)
+    for model, own in zip(union.components, backoff, strict=True):
+        _backoffs(distinct, merged, model, own)
+    return backoff[:, places]
+
+
+@kernel
+def add_model(start: int, stop: int, merged: Level, model: Component, weights: Floats) -> None:
     """Add λᵢ(h) · P̂ᵢ to the rows and leftovers of the union's contexts from `start` to `stop`."""
     own = last_at_most(model.union_row, 0, len(model.leftover), start - 1) + 1
     for context in range(start, stop):
         row, own_stop, next_own = own_rows(model.first, model.union_row, own, context)
-        lower_listed = 0.0
-        for listed in range(row, own_stop):
-            lower_listed += merged.prob[merged.suffix[model.union_row[listed]]]
         leftover = model.leftover[own] if row < own_stop else 1.0
-        lower_left = lower_leftover(merged, context, lower_listed)
+        lower_left = _lower_left(merged, model, context, row, own_stop)
         weight = np.float64(weights[context - start])
         backoff = weight * backoff_weight(leftover, lower_left)
         if lower_left == 0 and leftover < 1:  # No word can take the leftover, so the listed ones share it.
@@ -50,10 +76,8 @@ def _add_model(start: int, stop: int, merged: Level, model: Component, weights: 
 
 def blend(union: Union, models: Sequence[Component], weights: ContextWeights, top_order: int) -> Masses:
     """M for some of the union's models. Only the rows up to `top_order` get their values."""
-    trie = union.trie
-    prob = np.zeros(trie.starts[top_order + 1], np.float32)
-    merged = Masses(union.vocabulary, trie, prob, np.zeros(trie.starts[top_order], np.float32))
-    prob[trie.span(1)] = sum(
+    trie, merged = union.trie, union.zeros(top_order)
+    merged.prob[trie.span(1)] = sum(
         weight * model.unigrams for weight, model in zip(weights(0, trie.rows(0))[:, 0], models, strict=True)
     )
     for order in range(1, top_order):
@@ -61,9 +85,9 @@ def blend(union: Union, models: Sequence[Component], weights: ContextWeights, to
 
         def add_models(contexts: range, order: int = order, level: Level = level) -> None:
             for model, model_weights in zip(models, weights(order, contexts), strict=True):
-                _add_model(contexts.start, contexts.stop, level, model, model_weights)
+                add_model(contexts.start, contexts.stop, level, model, model_weights)
 
-        map_all(add_models, split(trie.rows(order), 1 << 15))
+        map_all(add_models, split(trie.rows(order), CONTEXTS_PER_RANGE))
     return merged
 
 
@@ -72,10 +96,25 @@ def alone(union: Union, model: Component, top_order: int) -> Masses:
     return blend(union, [model], lambda order, contexts: np.ones((1, len(contexts)), np.float32), top_order)
 
 
-def history_weights(union: Union, weights: Doubles, tau: float) -> ContextWeights:
-    """λᵢ(h) ∝ λᵢ · Pᵢ(h)^τ. The probability of a context stands in for the count that a model no longer has."""
-    top_order = max(union.trie.order - 1, 1)
-    histories = [alone(union, model, top_order).log_history() for model in union.components]
+def linear(union: Union, weights: Doubles) -> Masses:
+    """Σ λᵢ Pᵢ(w|h) on every row."""
+    merged = union.zeros(union.trie.order)
+    for model, weight in zip(union.components, weights, strict=True):
+        part = alone(union, model, union.trie.order)
+        for total, values in ((merged.prob, part.prob), (merged.leftover, part.leftover)):
+            total += np.multiply(values, np.float32(weight), out=values)
+    return merged
+
+
+def complementary(union: Union, weights: Doubles, tau: float) -> Masses:
+    """M for all the union's models."""
+    order = union.trie.order
+    histories = [alone(union, model, max(order - 1, 1)).log_history() for model in union.components]
+    return blend(union, union.components, history_weights(histories, weights, tau), order)
+
+
+def history_weights(histories: Sequence[Floats], weights: Doubles, tau: float) -> ContextWeights:
+    """λᵢ(h) ∝ λᵢ · Pᵢ(h)^τ, given each ln Pᵢ(h). It stands in for the count that a model no longer has."""
     log_weights = np.log(weights).astype(np.float32)[:, None]
 
     def of_contexts(order: int, contexts: range) -> Floats:

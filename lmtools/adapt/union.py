@@ -34,6 +34,13 @@ class Union:
     trie: Trie
     components: list[Component]
 
+    def zeros(self, top_order: int) -> Masses:
+        """Room for the values of the rows up to an order."""
+        prob, leftover = (
+            np.zeros(self.trie.starts[order], np.float32) for order in (top_order + 1, top_order)
+        )
+        return Masses(self.vocabulary, self.trie, prob, leftover)
+
 
 class _Side(NamedTuple):
     first: Rows

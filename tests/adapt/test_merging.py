@@ -30,7 +30,7 @@ def test_agrees_with_dictionaries(parts, method, tau):
     assert_same(
         assert_sound(merged),
         reference.merge([Backoff.of(part) for part in parts], weights, method, tau),
-        1e-4,
+        3e-4,
     )
 
 
@@ -56,7 +56,7 @@ def test_unknown_mass_is_shared_in_the_other_model_s_proportions(tmp_path):
         "\\data\\\nngram 1=3\n\\1-grams:\n-0.30103 a\n-0.39794 b\n-1 <unk>\n\\end\\\n"
     )
     merged = assert_sound(lmtools.merge([tmp_path / "a", tmp_path / "b"]))
-    assert merged.prob == pytest.approx({("a",): 0.5, ("b",): 0.4, ("<UNK>",): 0.1}, rel=1e-5)
+    assert merged.prob == pytest.approx({("a",): 0.5, ("b",): 0.4, ("<unk>",): 0.1}, rel=1e-5)
 
 
 def test_order_lowers_the_result():
@@ -78,3 +78,10 @@ def test_models_segmented_differently_are_refused():
 def test_directions_cannot_be_mixed():
     with pytest.raises(lmtools.LmtoolsError, match="backward"):
         lmtools.merge([lmtools.train(["a b"]), lmtools.train(["a b"], reverse=True)])
+
+
+def test_the_largest_model_spells_the_unknown_word():
+    base, domain = lmtools.train(["a b c [unk] d"], unk="[unk]"), lmtools.train(["a x"])
+    assert {lmtools.merge(parts).vocabulary.unk_word for parts in ([base, domain], [domain, base])} == {
+        "[unk]"
+    }

@@ -1,0 +1,157 @@
+"""`merge --tune`: fits several kinds of merge to held-out text, and keeps the one that predicts it best."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.adapt.complementary import blend, history_weights, linear, merged_backoffs
+from lmtools.adapt.contextual import (
+    BIAS,
+    FEATURES,
+    PARTS,
+    TRUST,
+    TRUST_UNIT,
+    Profile,
+    blend_by_context,
+    gather_evidence,
+)
+from lmtools.adapt.held_out import HeldOut
+from lmtools.adapt.mixing import MIN_WEIGHT, likeliest_weights
+from lmtools.adapt.union import Union
+from lmtools.adapt.weight_fitting import Evidence, fit, log_likelihood
+from lmtools.kernels import Doubles, Flags, Floats
+from lmtools.model.combining import normalised_weights
+from lmtools.model.masses import Masses
+from lmtools.model.ngram_model import Model
+from lmtools.model.table import Table
+from lmtools.model.trie import Trie
+
+log = logging.getLogger(__name__)
+
+MAX_TAU = 10
+MAX_WORDS_TIMES_MODELS = 200_000
+"""More held-out text than this changes the weights too little to be worth the time."""
+
+# Standard deviations of the priors on the coefficients. They are what keeps a short text from being overfitted.
+WEIGHT_SPREAD = 3.0
+SHARED_SPREAD = 0.4
+ORDER_OR_MODEL_SPREAD = 0.2
+OWN_SPREAD = 0.1
+
+
+class _Candidate(NamedTuple):
+    name: str
+    masses: Masses
+    penalty: float = 0
+    """Nats to add to its cost, for having been fitted more closely."""
+
+
+def listed(weights: Doubles) -> str:
+    """Weights as `--weights` takes them."""
+    return ",".join(f"{weight:.4g}" for weight in weights)
+
+
+class _Tuner:
+    def __init__(self, union: Union, text: HeldOut) -> None:
+        self.union, self.model_count, self.order = union, len(union.components), union.trie.order
+        self.profiles = [Profile(union, model) for model in union.components]
+        self.matches = [text.matches(union.trie, order) for order in range(1, self.order)]
+        self.unigrams: Floats = np.array(
+            [model.unigrams[text.words] for model in union.components], np.float32
+        )
+
+    @cached_property
+    def listed_probs(self) -> list[tuple[Floats, Flags]]:
+        """For each order from 2, as `[model, word]`: the listed probabilities, and where there is none."""
+        orders = []
+        for match in self.matches:
+            rows = np.stack([profile.own_rows(match.rows) for profile in self.profiles])
+            probs = np.stack(
+                [model.prob[own] for model, own in zip(self.union.components, rows, strict=True)]
+            )
+            orders.append((probs * (rows > 0), rows <= 0))
+        return orders
+
+    def linear_weights(self) -> Doubles:
+        prob = self.unigrams.astype(np.float64)
+        for match, (direct, unlisted) in zip(self.matches, self.listed_probs, strict=True):
+            backoff = np.stack(
+                [profile.backoff[profile.own_contexts(match.contexts)] for profile in self.profiles]
+            )
+            prob[:, match.words] = direct + unlisted * backoff * prob[:, match.words]
+        return likeliest_weights(prob)
+
+    def complementary(self, weights: Doubles, tau: float, order: int) -> Masses:
+        histories = [profile.log_history for profile in self.profiles]
+        return blend(self.union, self.union.components, history_weights(histories, weights, tau), order)
+
+    def weights_and_tau(self, weights: Doubles, tau: float) -> tuple[Doubles, float]:
+        """Better values. The normalisers of the back-off are held as the given values make them."""
+        lower = self.complementary(weights, tau, max(self.order - 1, 1))
+        direct = self.unigrams[:, None]
+        features = np.stack([np.ones_like(self.unigrams), np.zeros_like(self.unigrams)], axis=1)
+        zero = np.zeros(1, np.float32)
+        orders = [Evidence(np.arange(direct.shape[2]), features, zero, direct, zero)]
+        for order, (match, (direct, unlisted)) in enumerate(
+            zip(self.matches, self.listed_probs, strict=True), 1
+        ):
+            history = np.stack([profile.log_history[match.contexts] for profile in self.profiles])
+            features = np.stack([np.ones_like(history), history - history.max(axis=0)], axis=1)
+            carry = unlisted * merged_backoffs(self.union, lower.level(order), match.contexts)
+            orders.append(Evidence(match.words, features, zero, direct[:, None], carry[:, None]))
+        start = np.zeros((self.order, self.model_count, 1, 2))
+        start[..., TRUST] = 1
+        spreads = [np.tile([WEIGHT_SPREAD, 0.0], (1, self.model_count, 1, 1)), np.array([[[[0.0, 1.0]]]])]
+        fitted = fit(start, spreads, orders)[0][0, :, 0]
+        if fitted[0, TRUST] < 0:
+            fitted = fit(start * 0, spreads[:1], orders)[0][0, :, 0]
+        weights = np.maximum(np.exp(fitted[:, BIAS] - fitted[:, BIAS].max()), MIN_WEIGHT)
+        return normalised_weights(weights.tolist(), len(weights)), min(float(fitted[0, TRUST]), MAX_TAU)
+
+    def contextual(self, weights: Doubles, tau: float) -> _Candidate:
+        orders = gather_evidence(self.profiles, self.unigrams, self.matches)
+        start = np.zeros((self.order, self.model_count, PARTS, FEATURES))
+        start[..., BIAS], start[..., TRUST] = np.log(weights)[:, None], TRUST_UNIT * tau
+        spreads = [
+            np.full((1, 1, PARTS, FEATURES), SHARED_SPREAD),
+            np.full((self.order, 1, PARTS, FEATURES), ORDER_OR_MODEL_SPREAD),
+            np.full((1, self.model_count, PARTS, FEATURES), ORDER_OR_MODEL_SPREAD),
+            np.full(start.shape, OWN_SPREAD),
+        ]
+        coefficients, cost = fit(start, spreads, orders)
+        penalty = cost + log_likelihood(coefficients, orders)[0].sum()
+        masses = blend_by_context(self.union, self.profiles, coefficients)
+        return _Candidate("weights by order and context", masses, 2 * penalty)
+
+    def candidates(self, method: str) -> Iterator[_Candidate]:
+        weights = self.linear_weights()
+        yield _Candidate(f"--method linear --weights {listed(weights)}", linear(self.union, weights))
+        if method == "complementary":
+            weights, tau = self.weights_and_tau(*self.weights_and_tau(weights, 0.5))
+            name = f"--weights {listed(weights)} --tau {tau:.3g}"
+            yield _Candidate(name, self.complementary(weights, tau, self.order))
+            yield self.contextual(weights, tau)
+
+
+def tuned(union: Union, method: str, blocks: Iterable[bytes], name: str, record: Mapping[str, str]) -> Table:
+    """The merge that suits some blocks of tokens best. Each candidate's settings and perplexity are logged."""
+    trie = Trie.of_words(len(union.vocabulary))
+    words = Model(
+        Table(union.vocabulary, trie, np.zeros(trie.size, np.float32), np.zeros(1, np.float32), record)
+    )
+    text = HeldOut(words, union.trie.order, blocks, name, MAX_WORDS_TIMES_MODELS // len(union.components))
+    log.info(f"perplexity of {len(text.words):,} held-out words:")
+    best: tuple[float, str, Table] | None = None
+    for candidate in _Tuner(union, text).candidates(method):
+        table = candidate.masses.into_table({**record, "merged": f"tuned, {candidate.name}"})
+        cost = text.cost(Model(table))
+        log.info(f"{np.exp(cost / len(text.words)):10.2f}  {candidate.name}")
+        if best is None or cost + candidate.penalty < best[0]:
+            best = cost + candidate.penalty, candidate.name, table
+        del candidate, table
+    assert best is not None
+    log.info(f"kept: {best[1]}")
+    return best[2]
