@@ -7,7 +7,9 @@ more words only reorders slots within a prefix.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from lmtools import progress
 from lmtools.estimate.corpus import Corpus
 from lmtools.kernels import (
     AHEAD,
+    Bytes,
     Ids,
     Longs,
     Rows,
@@ -23,18 +26,20 @@ from lmtools.kernels import (
     inline,
     int64,
     kernel,
+    load8,
     prefetch,
     uint32,
     uint64,
 )
 from lmtools.model.trie import MAX_ROWS, ROOT, Trie, check_size
-from lmtools.parallel import job_count, map_all, split
+from lmtools.parallel import job_count, map_all, over_rows, split
 from lmtools.text.vocabulary import Vocabulary
 
 Slots = Longs
-"""Each is `row << 32 | position`. The row is `ROOT` where no n-gram starts."""
+"""The high half of each is a row, or `ROOT` where no n-gram starts. The low half tells the words before it."""
 
-_POSITION = (1 << 32) - 1
+_LOW_HALF = (1 << 32) - 1
+_BITS_PER_READ = 57
 _SLOTS_PER_RANGE = 1 << 19
 
 
@@ -51,31 +56,56 @@ def _row(slot: int) -> int:
     return slot >> 32
 
 
+class _Text(NamedTuple):
+    """The text backwards, as unigram rows of `bits` bits each. It is a circle: its start follows its end again."""
+
+    packed: Longs
+    bits: int
+
+
 @kernel
-def _first_slots(start: int, stop: int, tokens: Ids, slots: Slots) -> None:
-    """Slots that, once sorted, hold each position with its unigram's row."""
+def _pack(start: int, stop: int, tokens: Ids, text: _Text, slots: Slots) -> None:
+    """Write the positions from `start`, a multiple of 64, and their slots: these sort to give the unigrams."""
+    token = len(tokens) - 1 - start % len(tokens)
     for position in range(start, stop):
-        slots[position] = (int64(tokens[position - 1]) + 1) << 32 | position
+        row, bit = int64(tokens[token]) + 1, position * text.bits
+        text.packed[uint64(bit >> 6)] |= row << (bit & 63)
+        if (bit & 63) + text.bits > 64:
+            text.packed[uint64((bit >> 6) + 1)] = row >> (64 - (bit & 63))
+        if position < len(slots):
+            slots[position] = row << 32 | position
+        token = (token or len(tokens)) - 1
 
 
 @kernel
-def _words_before(tokens: Ids, slots: Slots, before: Rows, histogram: Ids) -> None:
-    """The unigram row of the word before each slot, and how often each occurs. The text is a circle."""
+def _read_words(text: Bytes, bits: int, carry: bool, slots: Slots, before: Rows, histogram: Ids) -> None:
+    """Read the word at each slot's position, and move the position on or, to `carry`, replace it by the next words."""
     for i in range(len(slots)):
-        prefetch(tokens, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & _POSITION) - 1)
-        row = uint32(tokens[(slots[i] & _POSITION) - 1] + 1)
-        before[i] = row
+        prefetch(text, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & _LOW_HALF) * bits >> 3)
+        bit = (slots[i] & _LOW_HALF) * bits
+        words = load8(text, bit >> 3) >> (bit & 7)
+        before[i] = row = uint32(words & ((1 << bits) - 1))
         histogram[row] += 1
+        slots[i] = slots[i] & ~_LOW_HALF | (words >> bits) & _LOW_HALF if carry else slots[i] + 1
 
 
 @kernel
-def _step_back(slots: Slots, before: Rows, cursor: Ids, length: int, out: Slots) -> None:
-    """Move each slot one position back, into the bucket of the word there."""
+def _take_words(bits: int, slots: Slots, before: Rows, histogram: Ids) -> None:
+    """`_read_words`, for slots that carry their words."""
+    for i in range(len(slots)):
+        before[i] = row = uint32(slots[i] & ((1 << bits) - 1))
+        histogram[row] += 1
+        slots[i] = slots[i] & ~_LOW_HALF | (slots[i] & _LOW_HALF) >> bits
+
+
+@kernel
+def _distribute(slots: Slots, before: Rows, cursor: Ids, out: Slots) -> None:
+    """Move each slot into the bucket of the word before it."""
     for i in range(len(slots)):
         prefetch(out, cursor[uint32(before[uint64(min(i + AHEAD, len(slots) - 1))])])
         bucket = uint32(before[i])
         place = uint32(cursor[bucket])
-        out[place] = slots[i] - 1 + (length if slots[i] & _POSITION == 0 else 0)
+        out[place] = slots[i]
         cursor[bucket] = place + 1
 
 
@@ -112,7 +142,7 @@ def _number(
             suffix[uint64(row)], count[uint64(row)] = _row(slots[i]), run
         if _row(prefixes[i]) != ROOT:
             first[uint64(_row(prefixes[i]) + 1)] = end
-        slots[i] = row << 32 | slots[i] & _POSITION
+        slots[i] = row << 32 | slots[i] & _LOW_HALF
         previous = ngram
 
 
@@ -127,25 +157,36 @@ def _next_prefix(prefixes: Slots, i: int) -> int:
 class _Sorter:
     """The slots, sorted by one more word at each step. `previous` holds them as they were before it."""
 
-    def __init__(self, tokens: Ids, word_count: int) -> None:
-        self._tokens, self._buckets = tokens, word_count + 1
+    def __init__(self, tokens: Ids, word_count: int, steps: int) -> None:
+        self._buckets, self._steps_left, self._carrying = word_count + 1, steps, False
         self._before = np.empty(len(tokens), np.int32)
         self.slots, self.previous = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
         part_count = max(1, min(job_count(), len(tokens) // max(self._buckets, 1 << 14)))
-        self._parts = split(range(len(tokens)), -(-len(tokens) // part_count))
-        map_all(lambda part: _first_slots(part.start, part.stop, tokens, self.slots), self._parts)
+        self._parts = [
+            slice(p.start, p.stop) for p in split(range(len(tokens)), -(-len(tokens) // part_count))
+        ]
+        bits, length = word_count.bit_length(), len(tokens) + steps
+        self._text = _Text(np.zeros(length * bits // 64 + 2, np.int64), bits)
+        over_rows(_pack, range(length), tokens, self._text, self.slots, size=_SLOTS_PER_RANGE)
 
     def step(self) -> Ids:
         """Sort by the word before. Return the number of slots of each unigram row."""
         self.previous, self.slots = self.slots, self.previous
-        parts = [(self.previous[p.start : p.stop], self._before[p.start : p.stop]) for p in self._parts]
+        self._steps_left -= 1
+        parts = [(self.previous[part], self._before[part]) for part in self._parts]
         sizes = np.zeros((len(parts), self._buckets), np.int32)
-        map_all(lambda k: _words_before(self._tokens, *parts[k], sizes[k]), range(len(parts)))
+        packed, bits = self._text
+        if self._carrying:
+            find_words = partial(_take_words, bits)
+        else:  # Each read misses the cache, so once all the words still needed fit in a slot, they go with it.
+            self._carrying = self._steps_left * bits <= min(32, _BITS_PER_READ - bits)
+            find_words = partial(_read_words, packed.view(np.uint8), bits, self._carrying)
+        map_all(lambda k: find_words(*parts[k], sizes[k]), range(len(parts)))
         totals: Ids = sizes.sum(axis=0, dtype=np.int32)
         cursors = (
             np.cumsum(sizes, axis=0, dtype=np.int32) - sizes + (np.cumsum(totals, dtype=np.int32) - totals)
         )
-        map_all(lambda k: _step_back(*parts[k], cursors[k], len(self._tokens), self.slots), range(len(parts)))
+        map_all(lambda k: _distribute(*parts[k], cursors[k], self.slots), range(len(parts)))
         return totals
 
     def by_prefix(self) -> list[tuple[Slots, Slots]]:
@@ -180,7 +221,7 @@ def count_ngrams(corpus: Corpus, order: int, *, across_sentences: bool = False) 
     word[: starts[2]] = np.arange(-1, word_count)
     first[:2] = starts[1:]
     with progress.task("Counting", order) as advance:
-        sorter = _Sorter(tokens, word_count)
+        sorter = _Sorter(tokens, word_count, order)
         count[1 : starts[2]] = sorter.step()[1:]
         for _ in range(2, order + 1):
             advance(1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from functools import cached_property
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from lmtools.errors import FormatError, LmtoolsError
 from lmtools.kernels import Doubles, Ids
 from lmtools.model.arpa_reader import ArpaFile
 from lmtools.model.arpa_writer import write_arpa
-from lmtools.model.binary_format import write_binary
+from lmtools.model.binary_format import Column, write_binary
 from lmtools.model.binary_table import table_columns, table_facts, verify_table
 from lmtools.model.drawing import Drawer
 from lmtools.model.language_model import LanguageModel, Sentence
@@ -57,14 +57,19 @@ class Model(LanguageModel):
         return self._unverified.trie.counts
 
     def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        table = self.table
         with using_jobs(jobs), open_output(file) as stream:
             if names_binary(file) if binary is None else binary:
                 write_binary(
-                    stream, table_facts(self.vocabulary, self.counts, self.record), table_columns(table)
+                    stream, table_facts(self.vocabulary, self.counts, self.record), self.binary_columns()
                 )
             else:
-                write_arpa(table, stream)
+                self.write_arpa(stream)
+
+    def write_arpa(self, stream: IO[bytes]) -> None:
+        write_arpa(self.table, stream)
+
+    def binary_columns(self) -> dict[str, Column]:
+        return table_columns(self.table)
 
     def score_ids(self, stream: Ids) -> Scores:
         return score_ids(self._arrays, stream)

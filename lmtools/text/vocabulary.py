@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.kernels import Bytes, Ids, Longs, inline, kernel, prefetch_ahead
+from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch, prefetch_ahead, uint64
+from lmtools.parallel import over_rows
 from lmtools.text.tokens import PADDING, SPACE, Tokens, scan
 from lmtools.text.word_table import ABSENT, WordTable, index_words, look_up
 
@@ -36,46 +37,63 @@ def _leading_bytes(data: Bytes, offsets: Longs, words: Ids, keys: Longs) -> None
         keys[i] = key
 
 
-@kernel
-def _sort_ties(data: Bytes, offsets: Longs, keys: Longs, words: Ids, spare: Ids) -> None:
-    """Merge-sort each run of words that have the same key."""
-    start = 0
-    for stop in range(1, len(words) + 1):
-        if stop < len(words) and keys[stop] == keys[start]:
-            continue
-        width = 1
-        while width < stop - start:
-            for low in range(start, stop - width, 2 * width):
-                middle, high = low + width, min(low + 2 * width, stop)
-                left, right = low, middle
-                for i in range(low, high):
-                    if right == high or (
-                        left < middle and _precedes(data, offsets[words[left]], offsets[words[right]])
-                    ):
-                        spare[i] = words[left]
-                        left += 1
-                    else:
-                        spare[i] = words[right]
-                        right += 1
-                for i in range(low, high):
-                    words[i] = spare[i]
-            width *= 2
-        start = stop
+@inline
+def _merge_sort(start: int, stop: int, data: Bytes, offsets: Longs, words: Ids, spare: Ids) -> None:
+    width = 1
+    while width < stop - start:
+        for low in range(start, stop - width, 2 * width):
+            middle, high = low + width, min(low + 2 * width, stop)
+            left, right = low, middle
+            for i in range(low, high):
+                if right == high or (
+                    left < middle and _precedes(data, offsets[words[left]], offsets[words[right]])
+                ):
+                    spare[i] = words[left]
+                    left += 1
+                else:
+                    spare[i] = words[right]
+                    right += 1
+            for i in range(low, high):
+                words[i] = spare[i]
+        width *= 2
+
+
+@inline
+def _prefetch_word(data: Bytes, offsets: Longs, words: Ids, i: int) -> None:
+    prefetch_ahead(offsets, words, i)
+    prefetch(data, offsets[words[min(i + AHEAD // 2, len(words) - 1)]])
 
 
 @kernel
-def _copy_words(data: Bytes, offsets: Longs, words: Ids, out: Bytes, out_offsets: Longs) -> None:
-    for i in range(len(words)):
-        prefetch_ahead(offsets, words, i)
-        for k in range(out_offsets[i + 1] - out_offsets[i]):
-            out[out_offsets[i] + k] = data[offsets[words[i]] + k]
+def _sort_ties(
+    start: int, stop: int, data: Bytes, offsets: Longs, keys: Longs, words: Ids, spare: Ids
+) -> None:
+    """Sort each run of words with the same key that begins between `start` and `stop`."""
+    for begin in range(start, stop):
+        if begin == 0 or keys[begin] != keys[begin - 1]:
+            end = begin
+            while end < len(words) and keys[end] == keys[begin]:
+                _prefetch_word(data, offsets, words, end)
+                end += 1
+            _merge_sort(begin, end, data, offsets, words, spare)
+
+
+@kernel
+def _copy_words(
+    start: int, stop: int, data: Bytes, offsets: Longs, words: Ids, out: Bytes, places: Longs
+) -> None:
+    for i in range(start, stop):
+        _prefetch_word(data, offsets, words, i)
+        source, place = offsets[words[i]], places[i]
+        for k in range(places[i + 1] - place):
+            out[uint64(place + k)] = data[uint64(source + k)]
 
 
 def _spell(data: Bytes, offsets: Longs, words: Ids) -> tuple[Bytes, Longs]:
     out_offsets = np.zeros(len(words) + 1, np.int64)
     np.cumsum(offsets[words + 1] - offsets[words], out=out_offsets[1:])
     out = np.zeros(out_offsets[-1] + len(PADDING), np.uint8)
-    _copy_words(data, offsets, words, out, out_offsets)
+    over_rows(_copy_words, range(len(words)), data, offsets, words, out, out_offsets)
     return out, out_offsets
 
 
@@ -105,7 +123,15 @@ class Vocabulary:
         _leading_bytes(table.data, table.offsets, words, keys)
         by_key = np.argsort(keys)
         words = words[by_key]
-        _sort_ties(table.data, table.offsets, keys[by_key], words, np.empty_like(words))
+        over_rows(
+            _sort_ties,
+            range(len(words)),
+            table.data,
+            table.offsets,
+            keys[by_key],
+            words,
+            np.empty_like(words),
+        )
         new_ids = np.full(table.size, ABSENT, np.int32)
         new_ids[words] = np.arange(len(words), dtype=np.int32)
         return cls(*_spell(table.data, table.offsets, words), unk), new_ids
