@@ -18,8 +18,8 @@ from lmtools.estimate.corpus import Corpus, VocabularyRule
 from lmtools.estimate.from_ids import train_on_ids
 from lmtools.kernels import Doubles, Flags, Ids, Longs, gather
 from lmtools.model.ngram_model import Model
-from lmtools.model.perplexity import perplexity_of
 from lmtools.model.scoring import START
+from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import map_all, ordered_map, split, using_jobs
 from lmtools.text.lines import as_lines, sum_lines, take_lines, tokenised_lines
 from lmtools.text.reading import File, count_lines
@@ -177,7 +177,8 @@ class Selector:
             def perplexity(count: int) -> float:
                 """All the models have one vocabulary, or the smallest would seem the best."""
                 model = pool.take(place < count).train(vocabulary, TUNING_ORDER)
-                return tried.setdefault(count, perplexity_of(dev.log10_probs(model).sum(), predicted))
+                tried[count] = float(perplexity_of(dev.log10_probs(model).sum(), predicted))
+                return tried[count]
 
             with progress.task("Tuning the amount"):
                 count = _best_count(len(ranking), perplexity)

@@ -47,9 +47,9 @@ def tokenised_lines(blocks: Iterable[bytes], lang: Lang, name: str) -> Iterator[
         yield block
 
 
-def regroup(parts: Iterator[Doubles], sizes: Iterable[int]) -> Iterator[Doubles]:
+def regroup(parts: Iterator[Doubles], sizes: Iterable[int], columns: int) -> Iterator[Doubles]:
     """The rows of some arrays, in groups of other sizes. Segmenting keeps lines, but not blocks."""
-    rest = next(parts, np.empty((0, 2)))
+    rest = np.empty((0, columns))
     for size in sizes:
         pieces = [rest]
         while sum(map(len, pieces)) < size:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmtools.estimate.corpus import Corpus
 from lmtools.estimate.from_ids import train_on_ids
-from lmtools.kernels import Bytes, Doubles, Floats, Ids, Longs, inline, kernel
+from lmtools.kernels import Bytes, Doubles, Ids, Longs, inline, kernel
 from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import BREAK, START
 from lmtools.text.lines import as_block
@@ -22,6 +22,8 @@ MIN_COUNT = 3
 MAX_REMEMBERED = 1 << 21
 VARIETY_SPAN = 200
 
+_SCALE = 1e6
+"""Log probabilities are remembered as whole millionths, which add up faster."""
 _BITS = 20
 _MASK = (1 << _BITS) - 1
 _SPACE, _IGNORED, _ZERO = ord(" "), 0xFEFF, ord("0")
@@ -128,14 +130,14 @@ def _trigrams(data: Bytes, ids: Ids, bos: int, eos: int, keys: Longs, ends: Long
 
 
 @kernel
-def _sum_lines(numbers: Ids, ends: Longs, log10_prob: Floats, totals: Doubles) -> None:
+def _sum_lines(numbers: Ids, ends: Longs, log10_prob: Ids, totals: Doubles) -> None:
     start = 0
     for line in range(len(ends)):
         for model in range(len(log10_prob)):
-            row, total = log10_prob[model], 0.0
-            for i in range(start, ends[line]):
-                total += row[np.uint32(numbers[np.uint64(i)])]
-            totals[model, line] = total
+            row, total = log10_prob[model], 0
+            for i in range(np.uint64(start), np.uint64(ends[line])):
+                total += row[np.uint32(numbers[i])]
+            totals[model, line] = total / _SCALE
         start = ends[line]
 
 
@@ -165,7 +167,7 @@ class _Memory(threading.local):
 
     def __init__(self, models: int) -> None:
         self.trigrams = Numbering()
-        self.log10_prob: Floats = np.empty((models, 0), np.float32)
+        self.log10_prob: Ids = np.empty((models, 0), np.int32)
 
 
 class Panel:
@@ -188,7 +190,7 @@ class Panel:
             memory.log10_prob = np.pad(memory.log10_prob[:, :known], [(0, 0), (0, 2 * size - known)])
         stream = self._stream(memory.trigrams.keys[known:])
         for row, model in zip(memory.log10_prob, self._models, strict=True):
-            row[known:size] = model.score_ids(stream).log10_prob[2::3]
+            row[known:size] = np.rint(model.score_ids(stream).log10_prob[2::3] * _SCALE)
         totals = np.empty((len(self._models), len(ends)))
         _sum_lines(numbers, ends, memory.log10_prob, totals)
         tokens, distinct = np.diff(ends, prepend=0), np.empty_like(ends)

@@ -1,7 +1,7 @@
 """Visits pages on many hosts at once, and on each host one at a time, at the pace that it asks for."""
 
 import time
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 from lmtools.progress import Advance
 from lmtools.web.client import MAX_WAIT_S, TIMED_OUT, Client, FetchError, Response, page_url
+from lmtools.web.extraction import PageError
 from lmtools.web.journal import FETCHED, REDIRECTED, Journal, Target, Visit
 from lmtools.web.links import find_links
 from lmtools.web.pages import MAX_PAGE_BYTES, read_page
-from lmtools.web.extraction import PageError
 from lmtools.web.robots import Robots, fetch_robots, robots_url
 from lmtools.web.search import MediaWiki
 
@@ -165,7 +165,7 @@ class Crawler:
         self._client = client
         self._frontier = frontier
         self._hosts: dict[str, _Host] = {}
-        self._turns: dict[str, _Host] = {}
+        self._turns: OrderedDict[str, _Host] = OrderedDict()
         """The hosts with something queued, the one served longest ago first."""
         self._attempts: Counter[str] = Counter()
         self._running: dict[Future[Visit | _Busy | Robots], tuple[_Host, Target]] = {}
@@ -196,10 +196,10 @@ class Crawler:
 
     def _dispatch(self) -> float | None:
         """Start what may start. Return the time until more may, or None if that depends on a result."""
-        pauses = []
-        for name, host in list(self._turns.items()):
+        pauses, served = [], []
+        for name, host in self._turns.items():
             if len(self._running) >= CONNECTIONS:
-                return None
+                break
             if host.busy or not self._frontier.room_for(host.peek(), len(self._running)):
                 continue
             target = host.peek()
@@ -212,8 +212,9 @@ class Crawler:
                 continue
             else:
                 self._start(host, robots_known=robots is not None)
-            del self._turns[name]
-            if host.queues:
+            served.append(name)
+        for name in served:
+            if (host := self._turns.pop(name)).queues:
                 self._turns[name] = host
         return min(pauses, default=None)
 

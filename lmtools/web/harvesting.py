@@ -93,7 +93,9 @@ class Harvest:
                 self._fetch(journal, search)
                 yield journal
             except BaseException as error:
-                keep = bool(journal.outcomes()[FETCHED]) and not isinstance(error, NothingKeptError)
+                keep = bool(journal.outcomes()[FETCHED]) and not isinstance(
+                    error, NothingKeptError | BrokenPipeError
+                )
                 if keep:
                     log.info(f"the pages so far are in {path}; run the same command again to go on")
                 else:

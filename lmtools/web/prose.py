@@ -16,6 +16,7 @@ import numpy as np
 from lmtools.errors import FormatError
 from lmtools.kernels import Bytes, Doubles, Flags, Longs
 from lmtools.model.ngram_model import Model
+from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import ordered_map
 from lmtools.text.lines import as_block
 from lmtools.web.characters import Alphabet, LineTotals, Panel
@@ -46,7 +47,7 @@ class Assessment(NamedTuple):
 
     @property
     def perplexity(self) -> Doubles:
-        return 10 ** (-self.log10_prob / np.maximum(self.tokens, 1))
+        return perplexity_of(self.log10_prob, self.tokens.astype(np.int32))
 
 
 def sample_lines(name: str) -> list[str]:

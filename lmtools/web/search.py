@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from urllib.parse import urlencode, urlsplit
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.web.client import MAX_WAIT_S, Client, FetchError, Response, page_url
+from lmtools.web.client import MAX_WAIT_S, TIMED_OUT, Client, FetchError, Response, page_url
 from lmtools.web.journal import FETCHED, Target, Visit
 
 log = logging.getLogger(__name__)
@@ -115,6 +115,10 @@ def _quoted(value: object) -> str:
     return repr(value)[:200]
 
 
+class _Declined(FetchError):
+    """An error that concerns one request, not the whole service."""
+
+
 class MediaWiki(Search):
     """Wikipedia, or another wiki. Its addresses are titles, and articles come through the same API."""
 
@@ -135,7 +139,7 @@ class MediaWiki(Search):
     def _query(self, **parameters: object) -> Any:
         answer = self._ask(action="query", format="json", maxlag=5, **parameters)
         if "error" in answer:
-            raise FetchError(_quoted(answer["error"].get("info") or answer["error"]))
+            raise _Declined(_quoted(answer["error"].get("info") or answer["error"]))
         return answer
 
     def _result_pages(self, query: str, limit: int) -> Iterator[list[str]]:
@@ -152,7 +156,12 @@ class MediaWiki(Search):
         links = {"prop": "extracts|info|links", "plnamespace": 0, "pllimit": 500} if with_links else {}
         request = {"prop": "extracts|info", "explaintext": 1, "inprop": "url", "redirects": 1, **links}
         with self._answering():
-            (page,) = self._query(titles=target.address, **request)["query"]["pages"].values()
+            try:
+                (page,) = self._query(titles=target.address, **request)["query"]["pages"].values()
+            except FetchError as error:
+                if isinstance(error, _Declined) or str(error) == TIMED_OUT:
+                    return Visit(str(error), transient=True)
+                raise
             if "missing" in page or "invalid" in page:
                 return Visit("no such article")
             if "extract" not in page:

@@ -86,7 +86,8 @@ class Sieve:
             None if reference is None else clean_sample(text_lines(reference, encoding), text_name(reference))
         )
         if model is not None:
-            self._judge = ModelJudge(as_model(model), lang, clean)
+            calibrated = cut.max_perplexity is None and cut.percentile is None
+            self._judge = ModelJudge(as_model(model), lang, clean, with_rivals=calibrated)
         elif clean:
             self._judge = ProseJudge.of_reference(clean)
         elif lang not in (None, *BUILT_IN):

@@ -12,8 +12,6 @@ from lmtools.text.reading import BLOCK_BYTES
 from lmtools.web.batches import Document, RawPage
 from lmtools.web.pages import MAX_PAGE_BYTES
 
-MAX_TRAILING_BYTES = 32
-
 
 class _Stream(io.RawIOBase):
     """Chunks of bytes, as a file."""
@@ -53,22 +51,21 @@ def _content(record: Any) -> RawPage | Document | None:
 
 def read_warc(chunks: Iterator[bytes], name: str) -> Iterator[RawPage | Document]:
     """Each successful response, stored resource and extracted text in a decompressed archive."""
-    stream, number, end = _Stream(chunks), 1, 0
+    stream, number = _Stream(chunks), 1
     records = ArchiveIterator(stream)
     try:
         for record in records:
-            if record.length is None:
+            if not record.rec_headers.get_header("Content-Length", "").isdigit():
                 raise EOFError
             content = _content(record)
             while record.raw_stream.read(BLOCK_BYTES):
                 pass
             if record.raw_stream.limit:
                 raise EOFError
-            end = records.get_record_offset() + records.get_record_length()
             if content:
                 yield content
             number += 1
-        if stream.tell() - end > MAX_TRAILING_BYTES:
+        if records.offset < stream.tell():
             raise EOFError  # warcio stops quietly at a record that has only headers.
     except (ArchiveLoadFailed, EOFError, AttributeError):  # The last is warcio's, for a missing header.
         raise FormatError(f"{name}: WARC record {number} is damaged; was the download cut short?") from None

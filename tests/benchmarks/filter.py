@@ -96,14 +96,14 @@ def pages(folder):
             print(f"| F1, {group} ({len(numbers)} pages) | {name} | {score:.3f} |")
     vocab = " ".join(lmtools.segment("\n".join(labels).splitlines(), lang="en")).split()
     for half, name in enumerate(["even", "odd"]):
-        held_out = "\n".join(labels[1 - half :: 2]).splitlines()
+        others = range(1 - half, len(files), 2)
+        tests = [[labels[n] for n in others], [labels[n] for n in others if n in english]]
         corpora = {tool: "\n".join(texts[half::2]).splitlines() for tool, texts in outputs.items()}
         corpora["filter"] = filter(files[half::2]).lines
         for tool, lines in corpora.items():
             model = lmtools.train(lines, lang="en", vocab=vocab)
-            print(
-                f"| Perplexity, trained on {name} | {tool} | {lmtools.ppl(model, held_out).perplexity:.1f} |"
-            )
+            every, own = (lmtools.ppl(model, "\n".join(test).splitlines()).perplexity for test in tests)
+            print(f"| Perplexity, trained on {name} | {tool} | {every:.0f}; English only {own:.0f} |")
 
 
 def _python(name, program, *arguments):

@@ -86,7 +86,9 @@ def test_a_character_model_calibrates_itself(recorded):
         lmtools.train(text, lang=characters) if recorded else lmtools.train(map(characters.tokenize, text))
     )
     junk = make_junk(ENGLISH)
-    assert filter([*ENGLISH, *junk["base64"], *JAPANESE], model=model).lines == ENGLISH
+    assert (
+        filter([*ENGLISH, *junk["shuffled"], *junk["base64"], MENU, *JAPANESE], model=model).lines == ENGLISH
+    )
 
 
 @pytest.fixture
@@ -102,7 +104,7 @@ def unigrams(tmp_path):
     ("flags", "kept"),
     [
         (["--max-perplexity", 8.1], "b a"),
-        (["--max-perplexity", 20, "--min-perplexity", 5], "c b z"),
+        (["--max-perplexity", 20, "--min-perplexity", 5], "c b"),
         (["--percentile", 25], "a"),
         (["--percentile", 50], "b a"),
         (["--percentile", 100], "c b z a"),

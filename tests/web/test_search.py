@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 
 import pytest
 
+from lmtools.web.search import Brave, MediaWiki
 from tests.web.prose import ENGLISH, JAPANESE, page
 
 KEY = "made-up-key-1234"
@@ -45,6 +46,11 @@ def test_mediawiki_results_are_continued_and_their_links_followed(serve, search)
     assert all(request.query["maxlag"] == "5" for request in site.log)
 
 
+def test_the_default_hosts_need_no_set_up():
+    assert MediaWiki(None, None, "ja", 0).host == "ja.wikipedia.org"
+    assert Brave(None, None, "ja", 0).host == "api.search.brave.com"
+
+
 def test_a_lagging_wiki_is_asked_again(serve, search):
     lag = 200, {"Retry-After": "0"}, b'{"error":{"code":"maxlag","info":"Waiting"}}'
     site = serve({"/w/api.php": lambda handler: lag if len(site.log) % 2 else wiki(handler)})
@@ -57,6 +63,15 @@ def test_a_wiki_that_fails_midway_is_resumed_without_searching_again(serve, sear
     assert (failed.status, failed.out) == (1, "") and "run the same command again" in failed.err
     assert search("wikipedia", site.url, "健康").out.splitlines() == JAPANESE[:4]
     assert [request.query.get("titles") for request in site.log] == [None, None, "0", "1", "2", "2", "3"]
+
+
+def test_one_article_in_error_is_skipped(serve, search):
+    error = {"error": {"code": "internal_api_error", "info": "Too complex"}}
+    site = serve(
+        {"/w/api.php": lambda handler: error if handler.query.get("titles") == "0" else wiki(handler)}
+    )
+    result = search("wikipedia", site.url, "健康")
+    assert result.out.splitlines() == JAPANESE[1:4] and "1 'Too complex'" in result.err
 
 
 BUSY = 429, {"Retry-After": "0"}, b""
