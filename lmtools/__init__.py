@@ -17,8 +17,12 @@ if TYPE_CHECKING:
     from lmtools.estimate.clustering import cluster as cluster
     from lmtools.estimate.count_writer import count as count
     from lmtools.estimate.training import train as train
+    from lmtools.model.checking import check as check
+    from lmtools.model.checking import repair as repair
     from lmtools.model.class_model import ClassModel as ClassModel
     from lmtools.model.converting import convert as convert
+    from lmtools.model.describing import info as info
+    from lmtools.model.describing import list_words as list_words
     from lmtools.model.language_model import LanguageModel as LanguageModel
     from lmtools.model.loading import load as load
     from lmtools.model.ngram_model import Model as Model
@@ -27,6 +31,14 @@ if TYPE_CHECKING:
     from lmtools.model.transparent import Transparent as Transparent
     from lmtools.speech.coverage import select_covering as select_covering
     from lmtools.speech.error_rates import wer as wer
+    from lmtools.speech.grammar import Grammar as Grammar
+    from lmtools.speech.grammar import read_grammar as read_grammar
+    from lmtools.speech.grammar_compiler import compile_grammar as compile_grammar
+    from lmtools.speech.grammar_model import grammar_model as grammar_model
+    from lmtools.speech.grammar_sentences import accept_sentences as accept_sentences
+    from lmtools.speech.grammar_sentences import sample_grammar as sample_grammar
+    from lmtools.speech.jsgf import grammar_to_jsgf as grammar_to_jsgf
+    from lmtools.speech.julius_export import export_julius as export_julius
     from lmtools.speech.recognition import recognize as recognize
     from lmtools.speech.screening import screen as screen
     from lmtools.text.segmenter import Segmenter as Segmenter
@@ -40,8 +52,10 @@ _NAMES_BY_MODULE = {
     "estimate.clustering": ["cluster"],
     "estimate.count_writer": ["count"],
     "estimate.training": ["train"],
+    "model.checking": ["check", "repair"],
     "model.class_model": ["ClassModel"],
     "model.converting": ["convert"],
+    "model.describing": ["info", "list_words"],
     "model.language_model": ["LanguageModel"],
     "model.loading": ["load"],
     "model.ngram_model": ["Model"],
@@ -50,6 +64,12 @@ _NAMES_BY_MODULE = {
     "model.transparent": ["Transparent"],
     "speech.coverage": ["select_covering"],
     "speech.error_rates": ["wer"],
+    "speech.grammar": ["Grammar", "read_grammar"],
+    "speech.grammar_compiler": ["compile_grammar"],
+    "speech.grammar_model": ["grammar_model"],
+    "speech.grammar_sentences": ["accept_sentences", "sample_grammar"],
+    "speech.jsgf": ["grammar_to_jsgf"],
+    "speech.julius_export": ["export_julius"],
     "speech.recognition": ["recognize"],
     "speech.screening": ["screen"],
     "text.segmenter": ["Segmenter", "segment"],

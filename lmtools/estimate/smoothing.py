@@ -47,6 +47,26 @@ def _discounted(count: float, discount: Discount) -> float:
 
 
 @kernel
+def settle(prob: Floats) -> None:
+    """Make a whole distribution sum to one in spite of float32, from its largest values down.
+
+    A longer context takes what it leaves unlisted as 1 − Σ P, which may be no larger than the rounding error.
+    """
+    missing = 1.0
+    for p in prob:
+        missing -= p
+    for leeway in (1e-6, 0.5):
+        ceiling = 2.0
+        while ceiling > 1e-12 and abs(missing) > 1e-14:
+            for row in range(len(prob)):
+                old = np.float64(prob[row])
+                if ceiling / 16 <= old < ceiling:
+                    prob[row] = old + min(max(missing, -leeway * old), leeway * old)
+                    missing -= prob[row] - old
+            ceiling /= 16
+
+
+@kernel
 def estimate_contexts(
     start: int,
     stop: int,
@@ -92,6 +112,7 @@ def estimate_contexts(
         elif listed_words >= words:  # There is no word to back off to.
             for row in range(begin, end):
                 prob[row] /= listed
+            settle(prob[begin:end])
             backoff[context] = 1
         elif discount.mode == BACK_OFF:
             backoff[context] = backoff_weight(1 - listed, 1 - lower_listed)
@@ -176,6 +197,8 @@ def smooth(counts: Counts, smoothing: Smoothing, cutoffs: Sequence[int], record:
             )
             if vocabulary.bos != ABSENT:
                 prob[vocabulary.bos + 1] = 0
+            if order == 1:
+                settle(prob[trie.span(1)])
             advance(len(trie.rows(order)))
     table = Table.from_linear(vocabulary, trie, prob, backoff, record)
     if not any(cutoffs):

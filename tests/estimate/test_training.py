@@ -49,6 +49,13 @@ def test_degenerate_counts(smoothing, text, closed):
     assert_sound(lmtools.prune(lmtools.merge([model, model]), keep=0.5))
 
 
+@pytest.mark.parametrize("closed", [False, True])
+@pytest.mark.parametrize("smoothing", ["linear", "absolute", "witten-bell"])
+def test_contexts_that_list_nearly_every_word(smoothing, closed):
+    model = lmtools.train(zipf_sentences(2000, 30), order=4, smoothing=smoothing, closed=closed)
+    assert Backoff.of(model).worst_total() < 1e-5
+
+
 def test_witten_bell_by_hand():
     model = Backoff.of(lmtools.train(["a b"] * 5 + ["a c"], order=2))
     assert model.p("b", ("a",)) == pytest.approx(5 / 8, rel=1e-5)
