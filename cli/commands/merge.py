@@ -19,7 +19,7 @@ def command(
     weights: options.Weights = None,
     tau: Annotated[
         float | None,
-        typer.Option(metavar="T", help="How far to trust the model that knows a context better. Default: 1."),
+        typer.Option(metavar="T", help="How far to trust the model that knows a context better."),
     ] = None,
     tune: Annotated[
         Path | None, typer.Option(metavar="TEXT", help="Fit the weights on held-out text.", readable=False)

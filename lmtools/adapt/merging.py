@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lmtools import progress
 from lmtools.adapt.complementary import complementary, linear
-from lmtools.adapt.tuning import MAX_TAU, listed, tuned
+from lmtools.adapt.tuning import CAUTIOUS_TAU, MAX_TAU, listed, tuned
 from lmtools.adapt.union import Union, union_of
 from lmtools.errors import UsageError
 from lmtools.kernels import Doubles
@@ -42,6 +42,12 @@ def _union(tables: list[Table]) -> Union:
     return union_of(models, unk)
 
 
+def _default_tau(tables: list[Table]) -> float:
+    """A model of little text overrates every context that it has seen, so beside a large one it is trusted less."""
+    sizes = [table.trie.size for table in tables]
+    return 1.0 if 10 * min(sizes) >= max(sizes) else CAUTIOUS_TAU
+
+
 def _untuned(tables: list[Table], method: str, weights: Doubles, tau: float, record: dict[str, str]) -> Table:
     settings = f"{method}, weights {listed(weights)}"
     if method == "linear":
@@ -69,7 +75,8 @@ def merge(
     """Merge two or more models, or model files, of any orders and vocabularies.
 
     `tau` is how far complementary back-off trusts, in each context, the model that finds the context likelier;
-    the default is 1. `tune` is held-out text to fit all the weights on, segmented as the models record or by `lang`.
+    the default is 1, or 0.3 if one model is under a tenth the size of another.
+    `tune` is held-out text to fit all the weights on. It is segmented as the models record, or by `lang`.
     `order` lowers the result's order. `force` goes on although the models record different segmenters.
     """
     if not isinstance(models, list | tuple) or len(models) < 2:
@@ -95,7 +102,7 @@ def merge(
         )
         with progress.task("Merging"):
             if tune is None:
-                table = _untuned(tables, method, shares, 1.0 if tau is None else tau, record)
+                table = _untuned(tables, method, shares, _default_tau(tables) if tau is None else tau, record)
             else:
                 lang = lang_for(record, lang, dictionary, user_dictionary)
                 table = tuned(

@@ -32,8 +32,11 @@ from lmtools.model.trie import Trie
 log = logging.getLogger(__name__)
 
 MAX_TAU = 10
+CAUTIOUS_TAU = 0.3
 MAX_WORDS_TIMES_MODELS = 200_000
 """More held-out text than this changes the weights too little to be worth the time."""
+
+MIN_EXPECTED_BACKOFFS = 20
 
 # Standard deviations of the priors on the coefficients. They are what keeps a short text from being overfitted.
 WEIGHT_SPREAD = 3.0
@@ -111,6 +114,14 @@ class _Tuner:
         weights = np.maximum(np.exp(fitted[:, BIAS] - fitted[:, BIAS].max()), MIN_WEIGHT)
         return normalised_weights(weights.tolist(), len(weights)), min(float(fitted[0, TRUST]), MAX_TAU)
 
+    def plain(self, method: str, weights: Doubles, tau: float) -> _Candidate:
+        """A merge that flags can describe."""
+        if method == "linear":
+            return _Candidate(f"--method linear --weights {listed(weights)}", linear(self.union, weights))
+        return _Candidate(
+            f"--weights {listed(weights)} --tau {tau:.3g}", self.complementary(weights, tau, self.order)
+        )
+
     def contextual(self, weights: Doubles, tau: float) -> _Candidate:
         orders = gather_evidence(self.profiles, self.unigrams, self.matches)
         start = np.zeros((self.order, self.model_count, PARTS, FEATURES))
@@ -126,13 +137,34 @@ class _Tuner:
         masses = blend_by_context(self.union, self.profiles, coefficients)
         return _Candidate("weights by order and context", masses, 2 * penalty)
 
+    def trained_on_text(self) -> int | None:
+        """The number, from 1, of a model that expects to back off often on the text, and hardly ever does."""
+        for number, profile in enumerate(self.profiles, 1):
+            expected = found = tried = 0.0
+            for match, (_, unlisted) in zip(self.matches, self.listed_probs, strict=True):
+                own = profile.own_contexts(match.contexts)
+                known = profile.size[own] > 0
+                expected += profile.model.leftover[own[known]].sum()
+                found += np.count_nonzero(unlisted[number - 1, known])
+                tried += np.count_nonzero(known)
+            if expected > max(MIN_EXPECTED_BACKOFFS, 0.2 * tried, 10 * found):
+                return number
+        return None
+
     def candidates(self, method: str) -> Iterator[_Candidate]:
         weights = self.linear_weights()
-        yield _Candidate(f"--method linear --weights {listed(weights)}", linear(self.union, weights))
+        if number := self.trained_on_text():
+            log.warning(
+                f"model {number} seems to have been trained on the --tune text, so the weights only lean towards it; "
+                "to fit them, keep about a hundred sentences out of its training text, and tune on those"
+            )
+            weights = 0.5 * weights + 0.5 / self.model_count
+            yield self.plain(method, weights, CAUTIOUS_TAU)
+            return
+        yield self.plain("linear", weights, 0)
         if method == "complementary":
             weights, tau = self.weights_and_tau(*self.weights_and_tau(weights, 0.5))
-            name = f"--weights {listed(weights)} --tau {tau:.3g}"
-            yield _Candidate(name, self.complementary(weights, tau, self.order))
+            yield self.plain(method, weights, tau)
             yield self.contextual(weights, tau)
 
 

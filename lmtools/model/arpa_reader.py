@@ -218,7 +218,8 @@ class _Reader:
         vocabulary, new_ids = Vocabulary.sort(words, unk=self.record.pop(UNKNOWN_WORD_KEY, None))
         rank = np.empty_like(new_ids)
         rank[new_ids] = np.arange(len(new_ids))
-        builder = TableBuilder(vocabulary, np.concatenate(probs)[rank], np.concatenate(backoffs)[rank])
+        values = np.concatenate(probs)[rank], np.concatenate(backoffs)[rank]
+        builder = TableBuilder(vocabulary, *values, expected=sum(self.quirks.declared_counts))
         return builder, vocabulary, rank
 
     def parse_ngrams(

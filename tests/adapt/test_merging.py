@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import lmtools
 from tests import reference
 from tests.reference import SMOOTHINGS, Backoff, assert_same, assert_sound, corpora
+from tests.texts import zipf_sentences
 
 METHODS = st.sampled_from(["complementary", "linear"])
 
@@ -85,3 +86,16 @@ def test_the_largest_model_spells_the_unknown_word():
     assert {lmtools.merge(parts).vocabulary.unk_word for parts in ([base, domain], [domain, base])} == {
         "[unk]"
     }
+
+
+def test_a_small_domain_model_is_trusted_less_and_outlives_pruning():
+    general, domain = zipf_sentences(5000, 300), zipf_sentences(600, 400, seed=1)
+    base, small = lmtools.train(general[:4500], smoothing="kneser-ney"), lmtools.train(domain[:100])
+    merged, text = lmtools.merge([base, small]), general[4500:] + domain[100:]
+    assert merged.record["merged"].endswith("tau 0.3")
+    assert (
+        lmtools.ppl(merged, text).perplexity
+        < lmtools.ppl(lmtools.merge([base, small], tau=1), text).perplexity
+    )
+    pruned = lmtools.prune(merged, keep=0.1)
+    assert lmtools.ppl(pruned, domain[100:]).perplexity < 0.7 * lmtools.ppl(base, domain[100:]).perplexity

@@ -93,7 +93,7 @@ def test_three_models_and_any_number_of_cores():
 def test_raw_text_is_segmented_as_the_models_were():
     parts = [lmtools.train([text], lang="ja") for text in ("猫が寝る。", "犬が走る。")]
     model = lmtools.merge(parts, tune=["猫が寝る。"] * 5)
-    assert model.score("猫が寝る。") > model.score("犬が走る。") + 1
+    assert model.score("猫が寝る。") > model.score("犬が走る。") + 0.5
 
 
 @pytest.mark.parametrize("text", [[], ["zzq qqz"]])
@@ -114,3 +114,17 @@ def test_too_little_memory_is_refused(monkeypatch):
     monkeypatch.setattr(memory, "available_memory", lambda: 1000)
     with pytest.raises(lmtools.LmtoolsError, match="merging these models needs"):
         lmtools.merge(parts)
+
+
+@pytest.mark.parametrize("smoothing", ["witten-bell", "kneser-ney"])
+def test_tuning_on_a_model_s_training_text_does_not_ruin_the_merge(smoothing, caplog):
+    parts = [lmtools.train(FIRST[:2000]), lmtools.train(SECOND[:200], smoothing=smoothing)]
+    model = lmtools.merge(parts, tune=SECOND[:200])
+    assert "model 2 seems to have been trained on" in caplog.text
+    assert perplexity(model, SECOND[3000:]) < 1.05 * perplexity(lmtools.merge(parts), SECOND[3000:])
+
+
+def test_held_out_commands_that_were_all_seen_are_not_taken_for_training_text(caplog):
+    commands = [f"turn {way} the {thing}" for way in ("on", "off") for thing in ("light", "fan", "radio")]
+    lmtools.merge([lmtools.train(FIRST[:500]), lmtools.train(commands * 20)], tune=commands * 50)
+    assert "trained on" not in caplog.text

@@ -7,6 +7,7 @@ A and B name tokenised corpora: A.train.txt, A.dev.txt and A.test.txt.
 """
 
 import argparse
+import shutil
 import subprocess
 import tempfile
 from bisect import bisect_right
@@ -64,7 +65,7 @@ def quality(args, folder):
 
     for model, file in zip(models, files, strict=True):
         model.save(file)
-    for method in ("model_merge", "bayes_model_merge"):
+    for method in ("model_merge", "bayes_model_merge") if all(map(shutil.which, OPENGRM)) else ():
         if not (merged := folder / f"{method}.arpa").exists():
             command = opengrm_merge(*files, merged, method, weights)
             subprocess.run(["bash", "-o", "pipefail", "-c", command], check=True)

@@ -43,7 +43,7 @@ def test_our_models_pass(corpus, smoothing, order, closed):
 
 @pytest.mark.parametrize("smoothing", SMOOTHINGS)
 def test_four_decimals_pass(cli, file, smoothing):
-    text = arpa_text(lmtools.train(zipf_sentences(1000, 100), order=5, smoothing=smoothing))
+    text = arpa_text(lmtools.train(zipf_sentences(2000, 30), order=5, smoothing=smoothing))
     result = cli("check", file(re.sub(NUMBER, lambda number: f"{float(number[0]):.4f}", text)))
     assert result.status == 0
     assert all(line.endswith(" ok") for line in result.out.splitlines())
