@@ -162,13 +162,11 @@ class _Reader:
             return None
         if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
             self.fail(line, f"the weight {cell} may have a decimal comma or not; write it without a comma")
-        number = cell.replace(",", "." if cell.count(",") == 1 and "." not in cell else "")
-        with suppress(ValueError):
-            if _NUMBER.fullmatch(cell) and (
-                "," not in cell or cell.rfind(".") in (-1, *range(cell.rfind(","), len(cell)))
-            ):
-                return float(number.removesuffix("%")) / (100 if cell.endswith("%") else 1)
-        self.fail(line, f"the weight {cell[:40]!r} is not a number; {_FORM}")
+        grouped = re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", cell) and not cell.startswith("0")
+        number = cell.replace(",", "" if grouped else ".").removesuffix("%")
+        if not _NUMBER.fullmatch(cell) or number.count(".") > 1:
+            self.fail(line, f"the weight {cell[:40]!r} is not a plain number; {_FORM}")
+        return float(number) / (100 if cell.endswith("%") else 1)
 
 
 def _problem(entry: Listed) -> str | None:

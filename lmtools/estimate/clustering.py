@@ -8,7 +8,7 @@ from lmtools.errors import LmtoolsError, UsageError
 from lmtools.estimate.class_text import IdText, count_pairs, id_text
 from lmtools.estimate.corpus import GAP, VocabularyRule
 from lmtools.estimate.exchange import Graph, exchange
-from lmtools.kernels import Ids, Longs, kernel
+from lmtools.kernels import Ids
 from lmtools.model.trie import MAX_ROWS
 from lmtools.parallel import using_jobs
 from lmtools.text.sources import Text, text_name
@@ -22,23 +22,6 @@ MAX_CLASSES = 5000
 def check_class_count(count: int) -> None:
     if not 1 <= count <= MAX_CLASSES:
         raise UsageError(f"--classes takes a number from 1 to {MAX_CLASSES:,}, as in --classes 200")
-
-
-@kernel
-def _link(keys: Longs, times: Longs, graph: Graph, cursor: Longs) -> None:
-    for i in range(len(keys)):
-        left, right = keys[i] >> 32, keys[i] & 0xFFFFFFFF
-        for side, neighbour in ((2 * right, left), (2 * left + 1, right)):
-            graph.neighbour[cursor[side]], graph.times[cursor[side]] = neighbour, times[i]
-            cursor[side] += 1
-
-
-def _graph(keys: Longs, times: Longs, count: Longs) -> Graph:
-    sides = [np.bincount(words, minlength=len(count)) for words in (keys & 0xFFFFFFFF, keys >> 32)]
-    first = np.append(0, np.cumsum(np.column_stack(sides)))
-    graph = Graph(first, np.empty(first[-1], np.int32), np.empty(first[-1], np.int32), count)
-    _link(keys, times, graph, first.copy())
-    return graph
 
 
 def _names(count: int, text: IdText) -> list[str]:
@@ -75,7 +58,7 @@ def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
     rank: Ids = np.full(len(vocabulary) + 1, GAP, np.int32)
     rank[ranked] = np.arange(len(ranked))
     keys, times = count_pairs(text.streams(rank[text.word_of]), rank[vocabulary.eos])
-    class_of = exchange(_graph(keys, times, counts[ranked]), class_count, len(markers))
+    class_of = exchange(Graph.of(keys, times, counts[ranked]), class_count, len(markers))
     counts = counts[words[:seen]]
     rarest = np.bincount(class_of[counts == counts[-1]]).argmax()
     members: list[list[str]] = [[] for _ in range(class_count)]

@@ -10,16 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools import progress
-from lmtools.kernels import Floats, Ids, Longs, inline, int64, kernel, uint32
+from lmtools.kernels import Doubles, Floats, Ids, Longs, inline, int64, kernel, uint32
 from lmtools.parallel import job_count, map_all
 
-GROWTH = 2
+GROWTH = 4
 """Words join in order of frequency, and each stage has this many times as many as the last."""
 
-SWEEPS_PER_STAGE = 2
 MAX_LAST_SWEEPS = 20
-ENOUGH_NATS = 5e-4
+ENOUGH_NATS = 1e-3
 """A sweep that gains less than this, per word of the text, is the last."""
+
+MIN_SPARE_CLASSES = 32
+MAX_SPARE_CLASSES = 200
+WORDS_PER_CLASS = 8
+"""The spare classes go when this many words have joined."""
 
 BATCHES = 16
 _WORK_PER_THREAD = 1 << 21
@@ -31,7 +35,16 @@ class Graph(NamedTuple):
     first: Longs
     neighbour: Ids
     times: Ids
-    count: Longs
+    occurrences: Longs
+
+    @classmethod
+    def of(cls, keys: Longs, times: Longs, occurrences: Longs) -> "Graph":
+        """From the pairs `first << 32 | second` and their counts."""
+        sides = [np.bincount(words, minlength=len(occurrences)) for words in (keys & 0xFFFFFFFF, keys >> 32)]
+        first = np.append(0, np.cumsum(np.column_stack(sides)))
+        graph = cls(first, np.empty(first[-1], np.int32), np.empty(first[-1], np.int32), occurrences)
+        _link(keys, times, graph, first.copy())
+        return graph
 
 
 class Partition(NamedTuple):
@@ -42,6 +55,13 @@ class Partition(NamedTuple):
     """`[2K, K]`. Row `d` has N(d, c) for each c, and row `K + d` has N(c, d)."""
     total: Longs
     free: int
+
+    @classmethod
+    def of(cls, graph: Graph, class_of: Ids, free: int) -> "Partition":
+        size = int(class_of.max()) + 1
+        partition = cls(class_of, np.zeros((2 * size, size), np.int32), np.zeros(size, np.int64), free)
+        _count_pairs(graph, partition)
+        return partition
 
 
 class Profile(NamedTuple):
@@ -54,6 +74,15 @@ class Profile(NamedTuple):
     @classmethod
     def room(cls, partition: Partition) -> "Profile":
         return cls(*np.zeros((2, len(partition.pairs) + 1), np.int32))
+
+
+@kernel
+def _link(keys: Longs, times: Longs, graph: Graph, cursor: Longs) -> None:
+    for i in range(len(keys)):
+        left, right = keys[i] >> 32, keys[i] & 0xFFFFFFFF
+        for side, neighbour in ((2 * right, left), (2 * left + 1, right)):
+            graph.neighbour[cursor[side]], graph.times[cursor[side]] = neighbour, times[i]
+            cursor[side] += 1
 
 
 @inline
@@ -98,13 +127,13 @@ def _rough_rise(count: int, more: int) -> np.float32:
 
 @kernel
 def _propose(
-    graph: Graph, partition: Partition, words: Ids, profile: Profile, gain: Floats, out: Ids
+    graph: Graph, partition: Partition, words: Ids, may_stay: bool, profile: Profile, gain: Floats, out: Ids
 ) -> None:
     """The class that seems best for each word."""
     pairs, size = partition.pairs, len(partition.total)
     for i in range(len(words)):
         word = words[i]
-        own, count = partition.class_of[word], graph.count[word]
+        own, count = partition.class_of[word], graph.occurrences[word]
         rows, repeats = _take_profile(graph, partition, word, profile)
         for c in range(partition.free):
             gain[c] = np.float32(-2) * _rough_rise(partition.total[c], count)
@@ -120,7 +149,7 @@ def _propose(
             inside = profile.times[c] + profile.times[size + c]
             gain[c] += _rough_rise(pairs[c, c] + inside, repeats)
         if own < partition.free:
-            gain[own] = staying + _rough_rise(pairs[own, own] - repeats, repeats)
+            gain[own] = staying + _rough_rise(pairs[own, own] - repeats, repeats) if may_stay else -np.inf
         highest = gain[best]
         for c in range(partition.free):
             if gain[c] > highest:
@@ -162,82 +191,102 @@ def _count_in(partition: Partition, c: int, profile: Profile, rows: int, repeats
 
 
 @kernel
-def _move(graph: Graph, partition: Partition, words: Ids, proposed: Ids, profile: Profile) -> float:
-    """Make the moves that help, and all those out of a class that is not free. Return the gain in nats."""
-    gained = 0.0
+def _move(
+    graph: Graph, partition: Partition, words: Ids, proposed: Ids, profile: Profile, gains: Doubles
+) -> None:
+    """Note what each move gains, in nats. Make it if it helps and empties no class, or the word is only joining."""
     for i in range(len(words)):
         word, new = words[i], int64(proposed[i])
-        own, count = int64(partition.class_of[word]), graph.count[word]
-        if new == own or (own < partition.free and partition.total[own] == count):
+        own, count = int64(partition.class_of[word]), graph.occurrences[word]
+        if new == own:
             continue
         rows, repeats = _take_profile(graph, partition, word, profile)
         _count_in(partition, own, profile, rows, repeats, -1)
         partition.total[own] -= count
         if own < partition.free:
-            gain = _gain(partition, new, profile, rows, repeats, count)
-            gain -= _gain(partition, own, profile, rows, repeats, count)
-            new = new if gain > 1e-6 else own
-            gained += max(gain, 0)
+            gains[i] = _gain(partition, new, profile, rows, repeats, count)
+            gains[i] -= _gain(partition, own, profile, rows, repeats, count)
+            new = new if gains[i] > 1e-6 and partition.total[own] > 0 else own
         _count_in(partition, new, profile, rows, repeats, 1)
         partition.total[new] += count
         partition.class_of[word] = new
         _clear(profile, rows)
-    return gained
 
 
 @kernel
 def _count_pairs(graph: Graph, partition: Partition) -> None:
-    for word in range(len(graph.count)):
+    for word in range(len(graph.occurrences)):
         c = partition.class_of[word]
-        partition.total[c] += graph.count[word]
+        partition.total[c] += graph.occurrences[word]
         for k in range(graph.first[2 * word], graph.first[2 * word + 1]):
             d = partition.class_of[graph.neighbour[k]]
             partition.pairs[d, c] += graph.times[k]
             partition.pairs[len(partition.total) + c, d] += graph.times[k]
 
 
+def _offer(graph: Graph, partition: Partition, words: Ids, *, may_stay: bool = True) -> tuple[Ids, Doubles]:
+    """Offer each word a move. Return the classes offered, and the gains."""
+
+    def propose(part: Ids) -> Ids:
+        out, gain = np.empty_like(part), np.empty(partition.free, np.float32)
+        _propose(graph, partition, part, may_stay, Profile.room(partition), gain, out)
+        return out
+
+    work = int((graph.first[2 * words + 2] - graph.first[2 * words]).sum()) * partition.free
+    threads = max(1, min(job_count(), work // _WORK_PER_THREAD))
+    proposed, gains = np.empty_like(words), np.zeros(len(words))
+    for thread, part in enumerate(map_all(propose, (words[k::threads].copy() for k in range(threads)))):
+        proposed[thread::threads] = part
+    _move(graph, partition, words, proposed, Profile.room(partition), gains)
+    return proposed, gains
+
+
 def _sweep(graph: Graph, partition: Partition, word_count: int) -> float:
     """Offer a move to each of the commonest words. Return the gain in nats."""
+    batches = (np.arange(k, word_count, BATCHES, dtype=np.int32) for k in range(min(BATCHES, word_count)))
+    return sum(float(np.maximum(_offer(graph, partition, words)[1], 0).sum()) for words in batches)
 
-    def propose(words: Ids) -> Ids:
-        proposed, gain = np.empty(len(words), np.int32), np.empty(partition.free, np.float32)
-        _propose(graph, partition, words, Profile.room(partition), gain, proposed)
-        return proposed
 
-    work = int(graph.first[2 * word_count]) * partition.free // BATCHES
-    threads = max(1, min(job_count(), work // _WORK_PER_THREAD))
-    gained, profile = 0.0, Profile.room(partition)
-    for batch in range(min(BATCHES, word_count)):
-        words = np.arange(batch, word_count, BATCHES, dtype=np.int32)
-        proposed = np.empty_like(words)
-        parts = map_all(propose, (words[thread::threads].copy() for thread in range(threads)))
-        for thread, part in enumerate(parts):
-            proposed[thread::threads] = part
-        gained += _move(graph, partition, words, proposed, profile)
-    return gained
+def _merged(graph: Graph, partition: Partition, merges: int) -> Partition:
+    """Merge up to so many pairs of classes, those that lose least, by treating each class as a word."""
+    size, free = len(partition.total), partition.free
+    left, right = np.nonzero(partition.pairs[:size])
+    classes = Graph.of(
+        left << 32 | right, partition.pairs[left, right].astype(np.int64), partition.total.copy()
+    )
+    new_class = np.arange(size, dtype=np.int32)
+    partners, gains = _offer(
+        classes, partition._replace(class_of=new_class), new_class[:free], may_stay=False
+    )
+    touched: set[int] = set()
+    for own in np.argsort(-gains, kind="stable")[: 2 * merges].tolist():
+        if len(touched) < 2 * merges and touched.isdisjoint(pair := (own, int(partners[own]))):
+            touched.update(pair)
+            new_class[own] = partners[own]
+    new_class = np.unique(new_class, return_inverse=True)[1].astype(np.int32)
+    return Partition.of(graph, new_class[partition.class_of], free - len(touched) // 2)
 
 
 def exchange(graph: Graph, class_count: int, fixed: int) -> Ids:
-    """A class below `class_count` for each word but the last `fixed`, which stand alone. No class is empty."""
-    word_count = len(graph.count) - fixed
-    waiting = class_count + fixed
-    class_of = np.full(len(graph.count), waiting, np.int32)
-    class_of[:class_count], class_of[word_count:] = range(class_count), range(class_count, waiting)
-    size = waiting + 1
-    partition = Partition(
-        class_of, np.zeros((2 * size, size), np.int32), np.zeros(size, np.int64), class_count
-    )
-    _count_pairs(graph, partition)
-    stages, joined = [], class_count
-    while joined < word_count:
-        joined = min(joined * GROWTH, word_count)
-        stages += [joined] * SWEEPS_PER_STAGE
-    with progress.task("Clustering", len(stages) + MAX_LAST_SWEEPS) as advance:
-        for joined in stages:
+    """A class below `class_count` for each word but the last `fixed`, which stand alone. No class is empty.
+
+    Exchanges alone cannot mend two classes that should be one. So it starts with spare classes, and merges
+    them away before the rare words join.
+    """
+    word_count = len(graph.occurrences) - fixed
+    spare = min(max(class_count // 2, MIN_SPARE_CLASSES), MAX_SPARE_CLASSES)
+    joined = min(class_count + spare, word_count)
+    class_of = np.minimum(np.arange(word_count + fixed, dtype=np.int32), joined)
+    class_of[word_count:] = joined + 1 + np.arange(fixed)
+    partition = Partition.of(graph, class_of, joined)
+    with progress.task("Clustering"):
+        while joined < word_count or partition.free > class_count:
+            joined = min(joined * GROWTH, word_count)
             _sweep(graph, partition, joined)
-            advance(1)
+            while partition.free > class_count and joined >= min(WORDS_PER_CLASS * class_count, word_count):
+                partition = _merged(graph, partition, (partition.free - class_count + 1) // 2)
+                _sweep(graph, partition, joined)
         for _ in range(MAX_LAST_SWEEPS):
-            if _sweep(graph, partition, word_count) < ENOUGH_NATS * graph.count.sum():
+            if _sweep(graph, partition, word_count) < ENOUGH_NATS * graph.occurrences.sum():
                 break
-            advance(1)
-    return class_of[:word_count]
+    return partition.class_of[:word_count]
