@@ -7,20 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools import progress
 from lmtools.adapt.frequencies import RAREST, Frequencies, at_or_zero
 from lmtools.adapt.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead, uint32
 from lmtools.model.masses import Masses
-from lmtools.model.trie import Trie
 from lmtools.parallel import map_all, over_rows
 
-STAGES = (16, 4, 2, 1.4, 1.15)
-"""The sizes on the way down, as multiples of the budget."""
+STAGES = (2.2, 1.3)
+"""The sizes on the way down, as multiples of the budget. More stages gain nothing."""
 
 FINAL_ROUNDS = 4
 
-FREQUENCY_POWER = 1.0
+_TRUST = np.float32(0.15)
+"""Costs are weighted by this power of the row's frequency: what a model says of rare rows holds up less well."""
 
 _LEAST_USE = 0.01
 """The share of its frequency that a row keeps, however much the longer rows claim."""
@@ -100,12 +99,12 @@ def _uses(joint: Floats, claimed: Doubles, uses: Floats) -> None:
 
 
 def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> Masses:
-    """The model with the same rows that best predicts text of these frequencies."""
+    """The model with the same rows that best predicts text of these frequencies. No rounds gives J(h,w) / H(h)."""
     trie = frequencies.trie
     fit = _Fit(
         trie.first,
         trie.suffix,
-        uses=frequencies.prob.copy(),
+        uses=frequencies.prob.copy() if rounds else frequencies.prob,
         unlisted=frequencies.leftover,
         prob=np.zeros(trie.size, np.float32),
         leftover=np.empty(trie.context_count, np.float32),
@@ -116,7 +115,7 @@ def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> Masses:
     def fit_order(order: int) -> None:
         """Each order is a problem of its own, given the rows one longer."""
         contexts, rows = trie.rows(order - 1), trie.span(order)
-        if order < trie.order:
+        if order < trie.order and rounds:
             add_to_suffixes(rows.stop, trie.starts[order + 2], trie.suffix, frequencies.prob, fit.masked)
             _uses(frequencies.prob[rows], fit.masked[rows], fit.uses[rows])
         _estimate(contexts.start, contexts.stop, fit)
@@ -143,22 +142,20 @@ def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
     trie, masses, history = frequencies.trie, refit(frequencies, rounds), frequencies.leftover.copy()
     over_rows(_totals, range(trie.context_count), trie.first, frequencies.prob, history)
     cost = row_costs(masses, np.log(history, out=history), min_order)
+    del masses, history
+    cost[trie.starts[min_order] :] *= frequencies.prob[trie.starts[min_order] :] ** _TRUST
     protect_needed(trie, cost, min_order)
     return cost
 
 
-def _stages(trie: Trie, rows: int, min_order: int) -> list[int]:
-    fixed = trie.starts[min_order]
-    sizes = [int(factor * (rows - fixed)) for factor in STAGES]
-    return [fixed + size for size in sizes if rows - fixed < size < 0.8 * (trie.size - fixed)] + [rows]
-
-
 def shrink(frequencies: Frequencies, rows: int, min_order: int) -> Frequencies:
-    """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth."""
-    stages = _stages(frequencies.trie, rows, min_order)
-    with progress.task("Choosing n-grams", frequencies.trie.size + sum(stages[:-1])) as advance:
-        for size in stages:
-            advance(frequencies.trie.size)
-            keep = costliest(_costs(frequencies, 1, min_order), size)
-            frequencies = Frequencies(frequencies.select(keep))
+    """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth.
+
+    The first cut judges each row as if no longer ones were left. The later cuts judge it in the refitted model.
+    """
+    fixed, full = frequencies.trie.starts[min_order], frequencies.trie.size
+    sizes = [fixed + int(factor * (rows - fixed)) for factor in STAGES]
+    for stage, size in enumerate([*(size for size in sizes if rows < size < full), rows]):
+        keep = costliest(_costs(frequencies, min(stage, 1), min_order), size)
+        frequencies = Frequencies(frequencies.select(keep))
     return frequencies

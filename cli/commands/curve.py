@@ -1,0 +1,86 @@
+"""`lmtools curve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lmtools.cli import options
+from lmtools.errors import UsageError
+
+_EXAMPLE = "lmtools curve model.arpa test.txt --plot curve.png"
+_SPEECH = "Word error"
+
+
+def command(
+    model: options.ModelFile,
+    text: options.Texts = None,
+    keep: Annotated[str, typer.Option(metavar="SHARE,...", help="The sizes.")] = "0.5,0.2,0.1,0.05,0.02,0.01",
+    method: Annotated[
+        str, typer.Option(metavar="NAME,...", help="Any of auto, refit and stolcke.")
+    ] = "auto,stolcke",
+    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=MODEL,...", help="Add a curve of models pruned elsewhere. May be repeated."
+        ),
+    ] = None,
+    plot: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Draw the curves: .png, .svg or .pdf.")
+    ] = None,
+    audio: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Recordings to recognise with each model.", rich_help_panel=_SPEECH),
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Their `id text` lines.", rich_help_panel=_SPEECH)
+    ] = None,
+    dictionary: Annotated[
+        str | None, typer.Option(metavar="FILE", help="As in recognize.", rich_help_panel=_SPEECH)
+    ] = None,
+    acoustic_model: Annotated[
+        str | None, typer.Option(metavar="DIR", help="As in recognize.", rich_help_panel=_SPEECH)
+    ] = None,
+    lang: options.Lang = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+    jobs: options.Jobs = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Prune to several sizes, and tabulate size against perplexity and word error.
+
+    Example: lmtools curve model.arpa test.txt --plot curve.png
+    """
+    _, *texts = options.inputs([model, *(text or [Path("-")])], _EXAMPLE)
+    for file in (output, plot):
+        if file not in ("-", None):
+            options.model_output(str(file), _EXAMPLE)
+    shares = options.comma_list(keep, float, "--keep 0.1,0.01") or []
+    others: dict[str, list[str]] = {}
+    for group in compare or []:
+        name, _equals, files = group.partition("=")
+        if not (name and files):
+            raise UsageError("--compare takes a name and models, as in --compare IRSTLM=a.arpa,b.arpa")
+        others.setdefault(name, []).extend(files.split(","))
+
+    from lmtools.speech.curves import curve, table_lines
+    from lmtools.text.writing import write_lines
+
+    points = curve(
+        model,
+        texts,
+        keep=shares,
+        methods=[name.strip() for name in method.split(",")],
+        min_order=min_order,
+        compare=others,
+        audio=audio,
+        reference=reference,
+        dictionary=dictionary,
+        acoustic_model=acoustic_model,
+        plot=plot,
+        lang=lang,
+        encoding=encoding,
+        jobs=jobs,
+    )
+    write_lines(output, table_lines(points))

@@ -1,0 +1,159 @@
+"""`curve`: what each size of a model costs in perplexity and in word error."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from lmtools import progress
+from lmtools.adapt.pruning import Pruner, Target, check_method, held_out
+from lmtools.errors import UsageError
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.loading import ModelSource, as_model
+from lmtools.model.perplexity import ppl
+from lmtools.parallel import using_jobs
+from lmtools.speech.audio import Audio, find_recordings
+from lmtools.speech.error_rates import wer
+from lmtools.speech.recognition import recognize
+from lmtools.speech.transcripts import read_transcripts
+from lmtools.text.figures import figure_format, saved_figure
+from lmtools.text.reading import File
+from lmtools.text.sources import Text
+from lmtools.text.tokenised import Lang
+from lmtools.text.writing import table_cell
+
+log = logging.getLogger(__name__)
+
+SHARES = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
+UNPRUNED = "unpruned"
+
+
+@dataclass(frozen=True)
+class Point:
+    """One model of a curve."""
+
+    name: str
+    """The method, "unpruned", or the name under which the model was given."""
+    ngrams: int
+    """Of order 2 and up."""
+    share: float
+    """Of the unpruned model's `ngrams`."""
+    perplexity: float
+    """Without OOVs."""
+    word_error: float | None
+    """As a fraction. None without audio."""
+
+
+def curve(
+    model: ModelSource,
+    text: Text,
+    *,
+    keep: Sequence[float] = SHARES,
+    methods: Sequence[str] = ("auto", "stolcke"),
+    min_order: int = 2,
+    compare: Mapping[str, Sequence[ModelSource]] | None = None,
+    audio: Audio | None = None,
+    reference: File | None = None,
+    dictionary: File | None = None,
+    acoustic_model: File | None = None,
+    plot: File | None = None,
+    lang: Lang = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> list[Point]:
+    """Prune a model to each share in `keep` by each method, and measure every result on held-out `text`.
+
+    `compare` names groups of models that were pruned elsewhere. Given `audio` and its `reference` transcripts,
+    each model also recognises the speech, as in `recognize`. `plot` is a picture to write.
+    """
+    targets = [Target(share, min_order=min_order) for share in sorted(set(keep), reverse=True)]
+    for method in methods:
+        check_method(method)
+    if (audio is None) != (reference is None):
+        raise UsageError("--audio and --reference go together, as in --audio clips/ --reference clips.txt")
+    if plot is not None:
+        figure_format(plot)
+    with using_jobs(jobs):
+        word_error = None
+        if audio is not None and reference is not None:
+            word_error = _word_error(audio, reference, dictionary, acoustic_model, encoding)
+        full = as_model(model, encoding)
+        sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
+
+        def measure(name: str, model: LanguageModel) -> Point:
+            ngrams, perplexity = sum(model.counts[1:]), ppl(model, sentences, lang="none").perplexity
+            rate = word_error(model) if word_error else None
+            return Point(name, ngrams, ngrams / size if size else 1, perplexity, rate)
+
+        def own_models() -> Iterator[tuple[str, LanguageModel]]:
+            yield UNPRUNED, full
+            for method in dict.fromkeys(methods):
+                pruner = Pruner(full, method)
+                yield from ((method, small) for small in pruner.models(targets, pruner.recipe))
+
+        given = [(name, source) for name, sources in (compare or {}).items() for source in sources]
+        others, points = [], []
+        with progress.task("Measuring", len(given) + 1 + len(set(methods)) * len(targets)) as advance:
+            for name, source in given:  # First, so that a wrong file name wastes little time.
+                others.append(measure(name, _comparable(as_model(source, encoding), full, name)))
+                advance(1)
+            for name, small in own_models():
+                points.append(measure(name, small))
+                advance(1)
+    if plot is not None:
+        draw(points + others, plot)
+    return points + others
+
+
+def _comparable(other: LanguageModel, full: LanguageModel, name: str) -> LanguageModel:
+    if abs(len(other.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop the unknown word.
+        log.warning(f"a model of {name} has another vocabulary, so its perplexity is not comparable")
+    return other
+
+
+def _word_error(
+    audio: Audio, reference: File, dictionary: File | None, acoustic_model: File | None, encoding: str
+) -> Callable[[LanguageModel], float]:
+    """The function from a model to its word error rate. Unpaired recordings are refused at once."""
+    recordings, truth = find_recordings(audio), read_transcripts(reference, encoding)
+    wer(truth, dict.fromkeys(recordings, ""))
+
+    def rate(model: LanguageModel) -> float:
+        heard = recognize(
+            model, recordings, dictionary=dictionary, acoustic_model=acoustic_model, encoding=encoding
+        )
+        return wer(truth, heard).rate
+
+    return rate
+
+
+def table_lines(points: Sequence[Point]) -> Iterator[str]:
+    """A tab-separated table, with a header."""
+    yield "model\tngrams\tshare\tperplexity" + "\tword_error" * (points[0].word_error is not None)
+    for point in points:
+        rate = "" if point.word_error is None else f"\t{point.word_error:.2%}"
+        yield f"{table_cell(point.name)}\t{point.ngrams}\t{point.share:.1%}\t{point.perplexity:.2f}{rate}"
+
+
+def draw(points: Sequence[Point], file: File) -> None:
+    """Plot perplexity against size, with a line for each name, and word error beside it if there is any."""
+    panels = {"Perplexity": {point: point.perplexity for point in points}}
+    if rates := {point: 100 * point.word_error for point in points if point.word_error is not None}:
+        panels["Word error rate (%)"] = rates
+    with saved_figure(file, (2.5 + 5 * len(panels), 4.5)) as figure:
+        for axes, (label, values) in zip(
+            figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
+        ):
+            for name in dict.fromkeys(point.name for point in values):
+                line = sorted((point.ngrams, value) for point, value in values.items() if point.name == name)
+                if name == UNPRUNED:
+                    axes.axhline(
+                        line[0][1], color="grey", linestyle=":", label=f"{name} ({line[0][0]:,} n-grams)"
+                    )
+                else:
+                    axes.plot(
+                        *zip(*line, strict=True), marker="o", markersize=4, label=name.replace("$", r"\$")
+                    )
+            axes.set(xscale="log", xlabel="N-grams of order 2 and up", ylabel=label)
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.grid(alpha=0.3)
+            axes.legend()
