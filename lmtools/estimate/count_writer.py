@@ -53,9 +53,7 @@ def count(
         sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
         render = partial(format_counts, stages.vocabulary, stages.plan.unit)
         with open_output(file) as stream, progress.task("Writing the counts", sum(sizes)) as advance:
-            for length in range(1, len(sizes) + 1):
-                for rows, lines in stages.runner.export(
-                    count_pieces, render, length, [Box.NGRAMS, Box.COUNTS]
-                ):
-                    stream.write(lines)
-                    advance(rows)
+            orders = range(1, len(sizes) + 1)
+            for rows, lines in stages.runner.export(count_pieces, render, orders, [Box.NGRAMS, Box.COUNTS]):
+                stream.write(lines)
+                advance(rows)

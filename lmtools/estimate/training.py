@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimate.budget import Budget
@@ -55,10 +55,31 @@ def training_record(lang: Lang, smoothing: str, cutoffs: Sequence[int], reverse:
     return record
 
 
+class _Options(TypedDict, total=False):
+    """For type checkers: the arguments of `train` that do not decide the kind of model."""
+
+    order: int
+    smoothing: str
+    cutoffs: Sequence[int] | None
+    vocab: WordList | None
+    vocab_size: int | None
+    unk: str
+    closed: bool
+    reverse: bool
+    lang: Lang
+    weights: Sequence[float] | None
+    counts: bool
+    memory: Size | None
+    temp_dir: File | None
+    scheduler: str | None
+    encoding: str
+    jobs: int | None
+
+
 @overload
-def train(text: Text, *, classes: None = None, **options: Any) -> Model: ...
+def train(text: Text, *, classes: None = None, **options: Unpack[_Options]) -> Model: ...
 @overload
-def train(text: Text, *, classes: "Classes", **options: Any) -> "ClassModel": ...
+def train(text: Text, *, classes: "Classes | None", **options: Unpack[_Options]) -> "Model | ClassModel": ...
 def train(
     text: Text,
     *,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -152,4 +152,6 @@ def count_shard(plan: Plan, mail: Mail, _: None) -> ShardSummary:
     mail.keep(Box.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows))
     if mail.order == 1:
         adjusted[plan.bos] = 0  # It is never predicted.
-    return ShardSummary(mail.shard, total.size, int(np.count_nonzero(kept)), counts_of_counts(adjusted))
+    return ShardSummary(
+        mail.shard, total.size, int(np.count_nonzero(kept)), counts_of_counts(cast(Ids, adjusted))
+    )

@@ -82,10 +82,10 @@ class Runner(ABC):
         self,
         pieces: Callable[[Mail], Iterable[T]],
         render: Callable[[T], R],
-        order: int,
+        orders: range,
         reads: Sequence[Box],
     ) -> Iterator[R]:
-        """Render each piece of each shard that has mail in `reads[0]`, and yield the large results in order."""
+        """Render each piece of each shard with mail in `reads[0]`. Yield the results by order and shard."""
 
     @abstractmethod
     def addresses(self) -> Iterable[Address]:

@@ -1,6 +1,5 @@
 """A model that stays where it was made, in temporary files or on a cluster, and is written from there."""
 
-import io
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
 from itertools import chain
@@ -12,19 +11,18 @@ from numpy.typing import NDArray
 from lmtools import progress
 from lmtools.errors import LmtoolsError
 from lmtools.estimate.shards.mail import Box, Mail
+from lmtools.estimate.shards.on_disk import DiskRunner
 from lmtools.estimate.shards.stages import Stages
+from lmtools.kernels import Bytes
 from lmtools.memory import require_memory
 from lmtools.model.arpa_writer import END, ROWS_PER_PIECE, ArpaRows, LineFormatter, header, section_title
-from lmtools.model.binary_format import Column, write_binary
-from lmtools.model.binary_table import table_facts, vocabulary_columns
-from lmtools.model.model_files import names_binary
+from lmtools.model.binary_format import Column
+from lmtools.model.binary_table import vocabulary_columns
 from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import Arrays
 from lmtools.model.table import Table
 from lmtools.model.trie import MAX_ROWS, Trie
 from lmtools.parallel import job_count, split, using_jobs
-from lmtools.text.reading import File
-from lmtools.text.writing import open_output
 
 _BYTES_PER_ROW = 20
 
@@ -40,10 +38,9 @@ def _arpa_pieces(top_order: int, mail: Mail) -> Iterator[ArpaRows]:
         yield ArpaRows(ngrams[:, part], prob[part], backoff[part])
 
 
-def _arpa_lines(formatter: LineFormatter, rows: ArpaRows) -> tuple[int, bytes]:
-    lines = io.BytesIO()
-    formatter.write(formatter.format(rows._replace(ngrams=np.ascontiguousarray(rows.ngrams))), lines)
-    return len(rows.log10_prob), lines.getvalue()
+def _arpa_lines(formatter: LineFormatter, rows: ArpaRows) -> tuple[tuple[int, ...], list[Bytes]]:
+    """The order and the number of some rows, and their lines."""
+    return rows.ngrams.shape, formatter.format(rows._replace(ngrams=np.ascontiguousarray(rows.ngrams)))
 
 
 def _column_pieces(box: Box, index: int, mail: Mail) -> Iterator[NDArray[Any]]:
@@ -64,18 +61,15 @@ class ShardedModel(Model):
     def __init__(self, stages: Stages) -> None:
         self._counts = stages.smooth(stages.count())
         self._runner, self._jobs, self._mapped = stages.runner, stages.jobs, None
-        self.vocabulary, self.order, self.record = (
-            stages.vocabulary,
-            len(self._counts),
-            stages.settings.record,
-        )
+        self.vocabulary, self.record = stages.vocabulary, stages.settings.record
+        self.order = len(self._counts)
 
     @property
     def counts(self) -> list[int]:
         return list(self._counts)
 
     @cached_property
-    def table(self) -> Table:  # type: ignore[override]
+    def table(self) -> Table:
         columns = self._columns()
         require_memory(
             _BYTES_PER_ROW * sum(self._counts), "using this model", "save it as .lmb and load that"
@@ -93,28 +87,23 @@ class ShardedModel(Model):
     def _arrays(self) -> Arrays:  # type: ignore[override]
         return Arrays.of(self.table)
 
-    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        with using_jobs(jobs), using_jobs(min(job_count(), self._jobs)), open_output(file) as stream:
-            if names_binary(file) if binary is None else binary:
-                facts = table_facts(self.vocabulary, self._counts, self.record)
-                write_binary(stream, facts, self.binary_columns())
-            else:
-                self.write_arpa(stream)
-
     def write_arpa(self, stream: IO[bytes]) -> None:
-        pieces, render = (
-            partial(_arpa_pieces, self.order),
-            partial(_arpa_lines, LineFormatter(self.vocabulary)),
-        )
+        formatter, boxes = LineFormatter(self.vocabulary), [Box.NGRAMS, Box.PROBS, Box.BACKOFFS]
+        pieces, render = partial(_arpa_pieces, self.order), partial(_arpa_lines, formatter)
         stream.write(header(self.vocabulary, self._counts, self.record))
-        with progress.task("Writing the model", sum(self._counts)) as advance:
-            for order in range(1, self.order + 1):
-                stream.write(section_title(order))
-                for rows, lines in self._runner.export(
-                    pieces, render, order, [Box.NGRAMS, Box.PROBS, Box.BACKOFFS]
-                ):
-                    stream.write(lines)
-                    advance(rows)
+        section = 0
+        with (
+            using_jobs(min(job_count(), self._jobs)),
+            progress.task("Writing the model", sum(self._counts)) as advance,
+        ):
+            for (order, rows), lines in self._runner.export(pieces, render, range(1, self.order + 1), boxes):
+                if order > section:
+                    stream.write(section_title(section := order))
+                if isinstance(self._runner, DiskRunner):
+                    formatter.write(lines, stream)
+                else:  # A worker made these lines, so the formatter here has no use for their memory.
+                    stream.writelines(part.data for part in lines)
+                advance(rows)
         stream.write(END)
 
     def binary_columns(self) -> dict[str, Column]:
@@ -129,8 +118,8 @@ class ShardedModel(Model):
             )
 
         def chunks(box: Box, index: int) -> Iterator[NDArray[Any]]:
-            for order in range(1, self.order + (box != Box.BACKOFFS)):
-                yield from self._runner.export(partial(_column_pieces, box, index), np.asarray, order, [box])
+            orders = range(1, self.order + (box != Box.BACKOFFS))
+            yield from self._runner.export(partial(_column_pieces, box, index), np.asarray, orders, [box])
 
         def column(dtype: type, length: int, root: list[int], rest: Iterable[NDArray[Any]]) -> Column:
             return Column(np.dtype(dtype), length, chain([np.array(root, dtype)], rest))

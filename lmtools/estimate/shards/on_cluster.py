@@ -3,17 +3,18 @@
 Every task is a pure function of its arguments, so Dask can run again whatever a lost worker held.
 """
 
-import logging
+import asyncio
+import concurrent.futures
 import pickle
+import socket
 import warnings
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from lmtools.errors import LmtoolsError, MissingExtraError, UsageError
 from lmtools.estimate.shards.mail import Address, Box, Mail, R, Runner, T
@@ -22,55 +23,70 @@ from lmtools.parallel import using_jobs
 try:
     from dask.sizeof import sizeof
     from distributed import Client, Future, KilledWorker, as_completed
+    from distributed.comm.addressing import get_address_host_port
 except ImportError:
     raise MissingExtraError("--scheduler", "dask") from None
-
-log = logging.getLogger(__name__)
 
 CONNECT_TIMEOUT_S = 5
 WORKER_TIMEOUT_S = 10
 
 
-class _Outcome:
-    """A task's result and the letters that it posted."""
+class _Parcel:
+    """Any data. Dask does not look inside, and sends its arrays with no copy."""
 
-    def __init__(self) -> None:
-        self.result: Any = None
-        self.posted: dict[Address, list[bytes]] = defaultdict(list)
-
-    def post(self, address: Address, letter: Any) -> None:
-        self.posted[address].append(pickle.dumps(letter, pickle.HIGHEST_PROTOCOL))
+    def __init__(self, content: Any) -> None:
+        self.content = content
 
 
-@sizeof.register(_Outcome)
-def _outcome_bytes(outcome: _Outcome) -> int:
-    return sum(len(letter) for letters in outcome.posted.values() for letter in letters)
+@sizeof.register(_Parcel)
+def _parcel_bytes(parcel: _Parcel) -> int:
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(parcel.content, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
+    return len(rest) + sum(array.raw().nbytes for array in arrays)
 
 
-def _perform(
-    work: Any, argument: Any, order: int, shard: int, boxes: dict[str, list[list[bytes]]]
-) -> _Outcome:
-    def letters(address: Address) -> Iterator[Any]:
-        return (pickle.loads(letter) for bundle in boxes[address.box.name] for letter in bundle)
-
-    outcome = _Outcome()
+def _perform(work: Any, argument: Any, order: int, shard: int, boxes: dict[str, list[_Parcel]]) -> _Parcel:
+    """A task's result, and the letters that it posted to each address."""
+    posted: dict[Address, list[Any]] = defaultdict(list)
+    mail = Mail(
+        order,
+        shard,
+        lambda address: (letter for bundle in boxes[address.box.name] for letter in bundle.content),
+        lambda address, letter: posted[address].append(letter),
+    )
     with using_jobs(1):
-        outcome.result = work(Mail(order, shard, letters, outcome.post), argument)
-    return outcome
+        return _Parcel((work(mail, argument), posted))
 
 
-def _receipt(outcome: _Outcome) -> tuple[Any, list[Address]]:
-    return outcome.result, list(outcome.posted)
+def _receipt(outcome: _Parcel) -> tuple[Any, list[Address]]:
+    result, posted = outcome.content
+    return result, list(posted)
 
 
-def _bundle(index: int, outcome: _Outcome) -> list[bytes]:
-    return list(outcome.posted.values())[index]
+def _bundle(index: int, outcome: _Parcel) -> _Parcel:
+    return _Parcel(list(outcome.content[1].values())[index])
 
 
-def _rendered(pieces: Any, render: Any, order: int, shard: int, boxes: dict[str, list[list[bytes]]]) -> Any:
-    return _perform(
-        lambda mail, _: [render(piece) for piece in pieces(mail)], None, order, shard, boxes
-    ).result
+def _render_all(render: Callable[[T], R], mail: Mail, pieces: Callable[[Mail], Iterable[T]]) -> list[R]:
+    return [render(piece) for piece in pieces(mail)]
+
+
+def _ahead(items: Iterable[T], count: int) -> Iterator[T]:
+    """Each item, once `count` later ones have been made."""
+    made: deque[T] = deque()
+    for item in items:
+        made.append(item)
+        if len(made) > count:
+            yield made.popleft()
+    yield from made
+
+
+def _is_reachable(worker: str) -> bool:
+    try:
+        with socket.create_connection(get_address_host_port(worker), timeout=1):
+            return True
+    except (OSError, ValueError):
+        return False
 
 
 class ClusterRunner(Runner):
@@ -105,9 +121,15 @@ class ClusterRunner(Runner):
                 raise LmtoolsError(
                     f"the worker {worker} needs lmtools {version('lmtools')}; install it there"
                 )
-        workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        self.threads: int = sum(worker["nthreads"] for worker in workers)
-        self.bytes_per_thread: int = min((w["memory_limit"] or 1 << 40) // w["nthreads"] for w in workers)
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        # Results take the way round by the scheduler only if it alone can be reached, as through a tunnel.
+        self._is_direct = all(map(_is_reachable, workers))
+        most = max(worker["nthreads"] for worker in workers.values())
+        self._homes = [name for turn in range(most) for name, w in workers.items() if turn < w["nthreads"]]
+        self.threads = len(self._homes)
+        self.bytes_per_thread: int = min(
+            (w["memory_limit"] or 1 << 40) // w["nthreads"] for w in workers.values()
+        )
 
     def ask_workers(self, question: Callable[[], R]) -> dict[str, R | Exception]:
         """Each worker's answer, or the error that it met."""
@@ -126,12 +148,10 @@ class ClusterRunner(Runner):
             shared = self._shared(work)
             waiting: dict[Future[Any], tuple[int, Future[Any]]] = {}
             for index, (shard, argument) in enumerate(tasks):
-                boxes = self._inboxes(order, shard, [*takes, *reads])
-                outcome = self._client.submit(_perform, shared, argument, order, shard, boxes, pure=False)
+                outcome = self._submit(shared, argument, order, shard, [*takes, *reads])
                 waiting[self._client.submit(_receipt, outcome, priority=1)] = index, outcome
-                for box in takes:
+                for box in takes:  # Dask frees data when the last future of it goes.
                     self._boxes.pop(Address(box, order, shard), None)
-                del boxes, outcome  # Dask frees data when the last future of it goes.
             results, done = {}, 0
             for receipt in as_completed(list(waiting), loop=self._client.loop):
                 index, outcome = waiting.pop(receipt)
@@ -147,21 +167,17 @@ class ClusterRunner(Runner):
         self,
         pieces: Callable[[Mail], Iterable[T]],
         render: Callable[[T], R],
-        order: int,
+        orders: range,
         reads: Sequence[Box],
     ) -> Iterator[R]:
         with self._cluster_errors():
-            shared = self._shared(render)
-            pending: deque[Future[Any]] = deque()
-            for shard in self.shards(reads[0], order):
-                boxes = self._inboxes(order, shard, reads)
-                pending.append(
-                    self._client.submit(_rendered, pieces, shared, order, shard, boxes, pure=False)
-                )
-                if len(pending) > self.threads:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
+            shared = self._shared(partial(_render_all, render))
+            places = ((order, shard) for order in orders for shard in self.shards(reads[0], order))
+            outcomes = _ahead(
+                (self._submit(shared, pieces, *place, reads) for place in places), self.threads + 1
+            )
+            for fetched in _ahead(map(self._fetch, outcomes), 1):
+                yield from fetched.result().content[0]
 
     def addresses(self) -> Iterable[Address]:
         return self._boxes
@@ -169,8 +185,18 @@ class ClusterRunner(Runner):
     def close(self) -> None:
         self._finalizer()
 
-    def _inboxes(self, order: int, shard: int, boxes: Sequence[Box]) -> dict[str, list[Future[Any]]]:
-        return {box.name: self._boxes.get(Address(box, order, shard), []) for box in boxes}
+    def _submit(
+        self, work: Future[Any], argument: Any, order: int, shard: int, boxes: Sequence[Box]
+    ) -> Future[Any]:
+        """Start a task. It prefers the thread that had its shard before, where most of its mail is."""
+        mail = {box.name: self._boxes.get(Address(box, order, shard), []) for box in boxes}
+        hints = {"workers": [self._homes[shard % len(self._homes)]], "allow_other_workers": True}
+        return self._client.submit(_perform, work, argument, order, shard, mail, pure=False, **hints)
+
+    def _fetch(self, future: Future[Any]) -> concurrent.futures.Future[Any]:
+        """Start to bring a result here."""
+        gathering = self._client.gather(future, direct=self._is_direct, asynchronous=True)
+        return asyncio.run_coroutine_threadsafe(gathering, cast(Any, self._client.loop).asyncio_loop)
 
     def _shared(self, value: Any) -> Future[Any]:
         """A value that each worker fetches once. Unlike one that is scattered, it outlives any worker."""
@@ -186,6 +212,6 @@ class ClusterRunner(Runner):
             raise LmtoolsError(
                 f"{self._address}: a task ended every worker that ran it; give the workers more memory"
             ) from None
-        except (OSError, CancelledError) as error:
+        except (OSError, concurrent.futures.CancelledError) as error:
             cause = " ".join(str(error).split()) or type(error).__name__
             raise LmtoolsError(f"{self._address}: the cluster failed ({cause}); see its logs") from None

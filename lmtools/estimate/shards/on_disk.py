@@ -11,10 +11,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from lmtools.errors import LmtoolsError
 from lmtools.estimate.shards.mail import Address, Box, Mail, R, Runner, T
 from lmtools.parallel import ordered_map, using_jobs
 from lmtools.text.reading import File
+
+_LASTING_TEMP_DIR = "/var/tmp"
+
+
+def default_temp_dir() -> str:
+    """The system's temporary folder, unless that is memory under another name and there is one on a disk."""
+    folder = tempfile.gettempdir()
+    in_memory = {mount.mountpoint for mount in psutil.disk_partitions(all=True) if mount.fstype == "tmpfs"}
+    return _LASTING_TEMP_DIR if folder in in_memory and os.access(_LASTING_TEMP_DIR, os.W_OK) else folder
 
 
 def _remove(folder: Path) -> None:
@@ -27,11 +38,11 @@ class DiskRunner(Runner):
     """A box is a file of pickles. The files have names, so that `du` shows what they take."""
 
     def __init__(self, temp_dir: File | None) -> None:
-        self._parent = os.fspath(temp_dir or tempfile.gettempdir())
+        self._parent = os.fspath(temp_dir or default_temp_dir())
         self._locks: dict[Address, threading.Lock] = {}
         with self._disk_errors():
-            self._folder = Path(tempfile.mkdtemp(prefix="lmtools-", dir=self._parent)).absolute()
-        self._finalizer = weakref.finalize(self, _remove, self._folder)
+            self.folder = Path(tempfile.mkdtemp(prefix="lmtools-", dir=self._parent)).absolute()
+        self._finalizer = weakref.finalize(self, _remove, self.folder)
 
     def run(
         self,
@@ -56,10 +67,10 @@ class DiskRunner(Runner):
         self,
         pieces: Callable[[Mail], Iterable[T]],
         render: Callable[[T], R],
-        order: int,
+        orders: range,
         reads: Sequence[Box],
     ) -> Iterator[R]:
-        mails = (self._mail(order, shard) for shard in self.shards(reads[0], order))
+        mails = (self._mail(order, shard) for order in orders for shard in self.shards(reads[0], order))
         return ordered_map(render, (piece for mail in mails for piece in pieces(mail)))
 
     def addresses(self) -> Iterable[Address]:
@@ -72,7 +83,7 @@ class DiskRunner(Runner):
         return Mail(order, shard, self._letters, self._post)
 
     def _path(self, address: Address) -> Path:
-        return self._folder / f"{address.box.name.lower()}-{address.order}-{address.shard}"
+        return self.folder / f"{address.box.name.lower()}-{address.order}-{address.shard}"
 
     def _post(self, address: Address, letter: Any) -> None:
         lock = self._locks.setdefault(address, threading.Lock())

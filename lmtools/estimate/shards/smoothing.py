@@ -1,6 +1,6 @@
 """Smooths one shard of one order. The orders go from the unigrams up, each answering the suffixes of the next."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lmtools.estimate.discounts import Discount
 from lmtools.estimate.shards.counting import Plan, ShardCounts, select
 from lmtools.estimate.shards.mail import Address, Box, Mail, narrowed
-from lmtools.estimate.smoothing import Evidence, estimate_contexts
+from lmtools.estimate.smoothing import Evidence, estimate_contexts, settle
 from lmtools.kernels import Floats, Ids, Rows, gather, kernel
 from lmtools.model.table import to_log10
 from lmtools.model.trie import ROOT
@@ -47,7 +47,7 @@ def _answer(mail: Mail, counts: ShardCounts, prob: Floats, first_row: int) -> No
         prob, row = prob[counts.link_rows], row[counts.link_rows]
     for senders in mail.read(Box.LINKS):
         for sender, links in senders:
-            answer = Lower(mail.shard, *(gather(values, links, size=len(links)) for values in (prob, row)))
+            answer = Lower(mail.shard, gather(prob, links), gather(row, links))
             mail.post(Address(Box.LOWER, mail.order + 1, sender), answer)
 
 
@@ -70,15 +70,18 @@ def smooth_shard(plan: Plan, discount: Discount, top_order: int, mail: Mail, fir
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
     backoff = np.empty(len(first) - 1, np.float32)
-    rows: Any = Evidence(first, counts.suffix + np.int32(size), counts.adjusted / plan.unit, counts.kept)
+    adjusted = counts.adjusted / plan.unit
     if mail.order == 1:
-        rows.adjusted[plan.bos] = 0
+        adjusted[plan.bos] = 0
+    # It is compiled for any type of count. As occurrences, it gets 1 for a kept row and 0 for the others.
+    rows = Evidence(first, counts.suffix + np.int32(size), cast(Ids, adjusted), cast(Ids, counts.kept))
     complete = plan.partition.word_count - 1 if mail.order > 1 else size + 1
     estimate_contexts(0, len(backoff), rows, discount, 0, complete, prob, backoff)
-    del rows
+    del rows, adjusted
     prob, suffix = prob[:size], gather(np.concatenate([answer.row for answer in lower]), counts.suffix)
     if mail.order == 1:
         prob[plan.bos] = 0
+        settle(prob)
     if mail.order < top_order:
         _answer(mail, counts, prob, first_row)
     if not counts.kept.all():

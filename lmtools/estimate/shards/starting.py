@@ -39,13 +39,13 @@ def _closed_on_failure(runner: Runner) -> Iterator[None]:
 
 @contextmanager
 def _on_disk(
+    runner: DiskRunner,
     readers: Callable[[int], Iterable[Reader]],
     name: str,
     from_counts: bool,
     settings: Settings,
     budget: Budget,
 ) -> Iterator[Stages]:
-    runner = DiskRunner(settings.resources.temp_dir)
     with _closed_on_failure(runner):
         jobs, most_rows = budget.share()
         with using_jobs(jobs):
@@ -72,8 +72,9 @@ def spill(
         later = inputs.stream_readers(map(Block, rest), Format(settings.order), most_rows)
         return chain(inputs.encoded_readers(encoder, pieces, most_rows), later)
 
-    log.info("The text is too large to train in memory; using temporary files")
-    with _on_disk(readers, name, False, settings, budget) as stages:
+    runner = DiskRunner(settings.resources.temp_dir)
+    log.info(f"The text may not fit in memory; keeping temporary files in {runner.folder}")
+    with _on_disk(runner, readers, name, False, settings, budget) as stages:
         yield stages
 
 
@@ -144,6 +145,9 @@ def start(text: Text, weights: Sequence[float] | None, form: Format, settings: S
     else:
         budget = Budget(settings)
         blocks = (block._replace(data=budget.admit(block.data)) for block in form.blocks(sources))
-        run = _on_disk(partial(inputs.stream_readers, blocks, form), name, form.counts, settings, budget)
+        runner = DiskRunner(settings.resources.temp_dir)
+        run = _on_disk(
+            runner, partial(inputs.stream_readers, blocks, form), name, form.counts, settings, budget
+        )
     with run as stages:
         yield stages

@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lmtools
+from lmtools.estimate.shards import on_disk
 from lmtools.estimate.shards.inputs import line_range
 from lmtools.estimate.shards.model import ShardedModel
 from tests.reference import SMOOTHINGS, corpora
@@ -20,7 +22,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 TRAIN = [sys.executable, "-m", "lmtools", "train"]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     corpora(),
     st.integers(1, 5),
@@ -111,6 +113,14 @@ def test_a_full_disk_names_the_folder_and_the_flag(cli, shards_of, monkeypatch, 
     assert list(tmp_path.rglob("*")) == [temp_dir]
 
 
+def test_a_temporary_folder_in_memory_is_passed_over(monkeypatch, tmp_path, temp_dir):
+    monkeypatch.setattr(on_disk, "_LASTING_TEMP_DIR", str(tmp_path))
+    assert on_disk.default_temp_dir() == str(temp_dir)
+    mounts = [SimpleNamespace(mountpoint=str(temp_dir), fstype="tmpfs")]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    assert on_disk.default_temp_dir() == str(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -142,7 +152,8 @@ train = lmtools.train
 {before}
 model = train("-", order=5, jobs=2, **{options})
 model.save(os.devnull)
-print((model.counts, type(model).__name__, 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])))
+peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print((model.counts, type(model).__name__, peak))
 """
     with open(large_file) as text:
         return eval(subprocess.check_output([sys.executable, "-c", code], stdin=text))

@@ -1,0 +1,92 @@
+"""Training under a memory limit beside lmplz, and on one and two Dask workers.
+
+python tests/benchmarks/scaling.py memory TEXT --order 5 --memory 1G
+python tests/benchmarks/scaling.py cluster TEXT --order 5
+"""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import tempfile
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from runner import measure
+
+
+def disk_bytes(folder):
+    """What the files under a folder take, with those that a child process has opened and unlinked."""
+    paths = list(Path(folder).rglob("*"))
+    for child in psutil.Process().children(recursive=True):
+        with suppress(OSError):
+            links = Path(f"/proc/{child.pid}/fd").iterdir()
+            paths += [link for link in links if str(link.readlink()).startswith(folder)]
+    sizes = {}
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            sizes[status.st_ino] = 512 * status.st_blocks
+    return sum(sizes.values())
+
+
+@contextmanager
+def watching(folder):
+    """A list of the folder's sizes, taken four times a second."""
+    sizes, stop = [0], threading.Event()
+
+    def watch():
+        while not stop.wait(0.25):
+            with suppress(OSError):
+                sizes.append(disk_bytes(folder))
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield sizes
+    stop.set()
+
+
+def under_a_limit(train, arguments, folder):
+    commands = {"lmtools": f"{train} --memory {arguments.memory} --temp-dir {folder}"}
+    if shutil.which("lmplz") and not arguments.alone:
+        commands["lmplz"] = (
+            f"lmplz -o {arguments.order} -S {arguments.memory} -T {folder}/ < {arguments.text}"
+        )
+    for name, command in commands.items():
+        with watching(folder) as sizes:
+            seconds, peak = measure(f"{command} > {arguments.output}")
+        print(f"| {name} | {seconds:.1f} s | {peak / 1e6:,.0f} MB | {max(sizes) / 1e6:,.0f} MB |", flush=True)
+
+
+def on_workers(train, arguments, folder):
+    from distributed import LocalCluster
+
+    for workers in (1, 2):
+        local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder}
+        with LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit="8GB", **local) as cluster:
+            command = f"{train} --scheduler {cluster.scheduler_address}"
+            warm_up = Path(folder, "warm-up.txt")
+            subprocess.run(f"head -c 3000000 {arguments.text} > {warm_up}", shell=True, check=True)
+            measure(command.replace(arguments.text, str(warm_up)))
+            seconds, peak = measure(f"{command} > {arguments.output}")
+        print(f"| {workers} | {seconds:.1f} s | {peak / 1e6:,.0f} MB |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", choices=["memory", "cluster"])
+    parser.add_argument("text", type=shlex.quote)
+    parser.add_argument("--order", type=int, default=5)
+    parser.add_argument("--memory", default="1G")
+    parser.add_argument("--alone", action="store_true", help="leave lmplz out")
+    parser.add_argument("--output", type=shlex.quote, help="default: a temporary file")
+    arguments = parser.parse_args()
+    train = f"lmtools train {arguments.text} --order {arguments.order} --smoothing kneser-ney"
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as results:
+        arguments.output = arguments.output or f"{results}/model.arpa"
+        (under_a_limit if arguments.work == "memory" else on_workers)(train, arguments, folder)
+
+
+if __name__ == "__main__":
+    main()
