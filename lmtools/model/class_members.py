@@ -65,6 +65,11 @@ class Members:
             return words
         return [" ".join(words[start:stop]) for start, stop in pairwise(self.first.tolist())]
 
+    @cached_property
+    def longest(self) -> int:
+        """The most words that a member has."""
+        return int(np.diff(self.first).max())
+
     @property
     def prob(self) -> Doubles:
         return np.power(10, self.log10_prob, dtype=np.float64)

@@ -7,9 +7,8 @@ import numpy as np
 
 from lmtools.kernels import Doubles, Flags, Floats, Ids, Longs, Rows
 from lmtools.model.arpa_reader import ArpaFile
-from lmtools.model.arpa_writer import write_arpa
 from lmtools.model.binary_format import write_binary
-from lmtools.model.binary_table import table_columns, table_facts
+from lmtools.model.binary_table import table_facts
 from lmtools.model.class_members import (
     FACTS_KEY,
     Members,
@@ -73,8 +72,8 @@ class ClassModel(LanguageModel):
 
     @property
     def memory(self) -> int:
-        longest = int(np.diff(self.members.first).max())
-        return self.order - 1 if self.members.is_partition else (self.order + 1) * longest
+        """Where readings compete, older words still have a say, but it soon fades."""
+        return self.order - 1 if self.members.is_partition else (self.order + 1) * self.members.longest
 
     def with_table(self, table: Table) -> "ClassModel":
         return ClassModel(Model(table), self.members)
@@ -90,9 +89,9 @@ class ClassModel(LanguageModel):
             if names_binary(file) if binary is None else binary:
                 facts = table_facts(names, self.counts, self.record)
                 facts[FACTS_KEY] = {"unknown_word": self.vocabulary.unk_word}
-                write_binary(stream, facts, table_columns(self.table) | member_columns(self.members))
+                write_binary(stream, facts, self.classes.binary_columns() | member_columns(self.members))
             else:
-                write_arpa(self.table, stream)
+                self.classes.write_arpa(stream)
                 stream.write(class_section(self.members, names))
 
     def __reduce__(self) -> tuple[Any, ...]:
