@@ -36,13 +36,25 @@ def _numbered(blocks: Iterator[bytes], table: WordTable) -> Iterator[Ids]:
     return map(table.add, ordered_map(scan, blocks))
 
 
+def _check_not_empty(words: int, text: File) -> None:
+    if words == 0:
+        raise FormatError(f"{display_name(text)}: there are no words in it")
+
+
 def read_stream(text: File, blocks: Iterator[bytes] | None = None) -> tuple[list[bytes], Ids]:
     """The distinct words of a text, and for each token its place among them. `blocks` are its lines, if it is open."""
     table = WordTable()
     pieces = [ids[ids != LINE_END] for ids in _numbered(blocks or read_text(text), table)]
-    if table.size == 0:
-        raise FormatError(f"{display_name(text)}: there are no words in it")
+    _check_not_empty(table.size, text)
     return table.words().split(), np.concatenate(pieces)
+
+
+def vocabulary_of(words: Sequence[bytes]) -> tuple[Vocabulary, Ids]:
+    """The vocabulary of some words in any encoding, and each one's id in it."""
+    table = WordTable()
+    ids = table.add_words(b" ".join(words))
+    vocabulary, new_ids = Vocabulary.sort(table, unk=UNK.decode())
+    return vocabulary, new_ids[ids]
 
 
 def _in_byte_order(words: Sequence[bytes]) -> tuple[list[bytes], Ids]:
@@ -78,8 +90,7 @@ def text2wfreq(text: File = "-", wfreq: File = "-") -> None:
         if table.size > len(counts):
             counts = np.pad(counts, (0, table.size))
         np.add.at(counts, ids[ids != LINE_END], 1)
-    if table.size == 0:
-        raise FormatError(f"{display_name(text)}: there are no words in it")
+    _check_not_empty(table.size, text)
     write_blocks(wfreq, format_rows(table.words().split(), np.arange(table.size)[None], counts[: table.size]))
 
 
@@ -97,8 +108,17 @@ def text2idngram(
     check_order(n)
     check_distance(d, n)
     listed = read_vocab(vocab)
-    words, tokens = read_stream(text)
-    gather(ids_in(listed, words), tokens, tokens)
+    vocabulary = vocabulary_of(listed)[0]
+    listed_ids = np.append(
+        ids_in(listed, vocabulary.spelling().split()), np.int32(0)
+    )  # The last serves `ABSENT`.
+
+    def encode(block: bytes) -> Ids:
+        ids = vocabulary.look_up(scan(block))
+        return listed_ids.take(ids[ids != LINE_END])
+
+    tokens = np.concatenate([listed_ids[:0], *ordered_map(encode, read_text(text))])
+    _check_not_empty(len(tokens), text)
     count_stream(tokens, len(listed), n, d).write(idngram, ascii_output, dialect)
 
 

@@ -2,34 +2,30 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 
 from lmtools import progress
+from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.discounts import Settings, cmu_unigrams, find_discount, palmkit_shares
 from lmtools.cmu.files import UNK
 from lmtools.cmu.idngrams import IdNgrams
+from lmtools.errors import FormatError
 from lmtools.estimate.discounts import Discount
-from lmtools.estimate.smoothing import Evidence, estimate_contexts
+from lmtools.estimate.smoothing import Evidence, estimate_contexts, settle
 from lmtools.kernels import Flags, Ids, Longs
 from lmtools.model.arpa_writer import ArpaRows
 from lmtools.model.building import TableBuilder
 from lmtools.model.summary import log_kept
 from lmtools.model.table import Table
 from lmtools.model.trie import Trie
-from lmtools.parallel import over_rows, split
+from lmtools.parallel import map_all, over_rows, split
 from lmtools.text.vocabulary import Vocabulary
-from lmtools.text.word_table import WordTable
+
+_EXACT_IN_FLOAT32 = 1 << 24
 
 log = logging.getLogger(__name__)
-
-
-def vocabulary_of(words: Sequence[bytes]) -> tuple[Vocabulary, Ids]:
-    """The vocabulary of some words in any encoding, and each one's id in it."""
-    table = WordTable()
-    ids = table.add_words(b" ".join(words))
-    vocabulary, new_ids = Vocabulary.sort(table, unk=UNK.decode())
-    return vocabulary, new_ids[ids]
 
 
 def _lay_out(vocabulary: Vocabulary, new_ids: Ids, orders: list[IdNgrams]) -> tuple[Trie, Ids]:
@@ -37,21 +33,22 @@ def _lay_out(vocabulary: Vocabulary, new_ids: Ids, orders: list[IdNgrams]) -> tu
 
     An n-gram that only ends a longer one has no prefix sum, but the trie needs it: its count is 0.
     """
-    builder = TableBuilder(vocabulary, *np.zeros((2, len(vocabulary)), np.float32))
+    # The builder carries the counts as if they were logarithms. A row that it adds has back-off weight 0,
+    # and a value below zero unless its prefix was added too.
+    builder = TableBuilder(vocabulary, *np.full((2, len(vocabulary)), -np.inf, np.float32))
+
+    def piece(ngrams: IdNgrams, rows: range) -> ArpaRows:
+        part, backoff = slice(rows.start, rows.stop), np.full(len(rows), -np.inf, np.float32)
+        return ArpaRows(new_ids.take(ngrams.ids[:, part]), ngrams.counts[part].astype(np.float32), backoff)
+
     for ngrams in orders[1:]:
-        builder.add_order(
-            [
-                ArpaRows(
-                    new_ids[ngrams.ids[:, part.start : part.stop]], *np.zeros((2, len(part)), np.float32)
-                )
-                for part in split(range(len(ngrams.counts)))
-            ]
-        )
-    trie = builder.finish({}).trie
-    count = np.zeros(trie.size, np.int32)
-    for ngrams in orders:
-        count[trie.find(np.ascontiguousarray(new_ids[ngrams.ids]))] = ngrams.counts
-    return trie, count
+        builder.add_order(map_all(partial(piece, ngrams), split(range(len(ngrams.counts)))))
+    table = builder.finish({})
+    count = np.clip(table.log10_prob, 0, _EXACT_IN_FLOAT32).astype(np.int32)
+    count[1:][np.repeat(table.log10_backoff == 0, np.diff(table.trie.first))] = 0
+    for ngrams in [orders[0], *(ngrams.where(ngrams.counts > _EXACT_IN_FLOAT32) for ngrams in orders[1:])]:
+        count[table.trie.find(new_ids.take(ngrams.ids))] = ngrams.counts
+    return table.trie, count
 
 
 def _per_context(trie: Trie, order: int, values: Ids | Flags) -> Longs:
@@ -87,12 +84,15 @@ def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], 
     prob, backoff = np.zeros(trie.size, np.float32), np.ones(trie.context_count, np.float32)
     unigrams, is_cue = count[trie.span(1)], np.zeros(len(vocabulary), bool)
     is_cue[new_ids[[number for number, word in enumerate(words) if word in cues]]] = True
+    if not unigrams[~is_cue].any():
+        raise FormatError("all the words that were counted are context cues; list fewer in -context")
     if settings.method == "no_discount":
         prob[trie.span(1)] = np.where(is_cue, 0, unigrams) / unigrams[~is_cue].sum()
     elif settings.dialect == "palmkit":
         prob[trie.span(1)] = palmkit_shares(unigrams, np.zeros_like(unigrams), settings.discount_tweak)
     else:
         prob[trie.span(1)] = cmu_unigrams(settings, unigrams, is_cue, vocabulary.unk)
+    settle(prob[trie.span(1)])
     if impossible := np.count_nonzero(prob[trie.span(1)][~is_cue] == 0):
         log.warning(f"{impossible:,} unseen words have probability zero; -witten_bell gives each word some")
 

@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Literal
@@ -19,7 +18,7 @@ UNK = b"<UNK>"
 
 BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _COMPRESS_MAGIC = b"\x1f\x9d"
-_DELIMITERS = bytes.maketrans(bytes(range(0x20)), b" " * 0x20)
+_DELIMITERS = bytes.maketrans(bytes(range(0x20)).replace(b"\n", b""), b" " * 0x1F)
 
 
 def open_input(file: File) -> tuple[bytes, Iterator[bytes]]:
@@ -50,9 +49,9 @@ def read_text(file: File, watch: Callable[[bytes], None] = lambda chunk: None) -
     return line_blocks(head, map(watched, chunks), display_name(file))
 
 
-def split_lines(block: bytes) -> list[list[bytes]]:
+def split_lines(block: bytes) -> Iterator[list[bytes]]:
     """The tokens of each line of a block."""
-    return [line.translate(_DELIMITERS).split() for line in block[:-1].split(b"\n")]
+    return map(bytes.split, block[:-1].translate(_DELIMITERS).split(b"\n"))
 
 
 def read_rows(file: File) -> Iterator[tuple[int, list[bytes]]]:
@@ -108,4 +107,4 @@ def class_of(word: bytes, delimiter: bytes = b"+") -> bytes:
 
 
 def is_count(field: bytes) -> bool:
-    return re.fullmatch(rb"\d{1,18}", field) is not None
+    return field.isdigit() and len(field) <= 18

@@ -15,7 +15,7 @@ from lmtools.parallel import ordered_map, split
 from lmtools.text.reading import File, display_name
 from lmtools.text.sources import refuse_model
 
-MAX_ORDER = 20
+MAX_ORDER = 20  # That of a trie, whose module would import numba.
 MAX_DISTANCE = 1000
 MAX_COUNT = 2**31 - 1
 

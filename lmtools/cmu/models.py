@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import IO
 from urllib.parse import quote, unquote_to_bytes
 
 import numpy as np
@@ -20,17 +21,16 @@ from lmtools.cmu.interpolation import read_lambdas
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.kernels import Doubles, Ids
 from lmtools.model.arpa_reader import read_arpa
-from lmtools.model.arpa_writer import write_arpa
 from lmtools.model.class_members import read_class_section
 from lmtools.model.class_model import ClassModel
 from lmtools.model.language_model import LanguageModel
+from lmtools.model.loading import model_in
 from lmtools.model.model_files import open_model_file
 from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import BREAK, Scores
 from lmtools.model.table import Table
 from lmtools.text.reading import File, display_name
 from lmtools.text.vocabulary import Vocabulary
-from lmtools.text.writing import open_output
 
 CUES_KEY = "context cues"
 
@@ -70,10 +70,9 @@ class DistantBigram(Model):
             "a distant bigram has no n-gram form; mix it in evallm, as in 'a.arpa*0.8,d.arpa*0.2'"
         )
 
-    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        with open_output(file) as stream:
-            stream.write(b"\\distance=%d\n" % self.distance)
-            write_arpa(self.table, stream)
+    def write_arpa(self, stream: IO[bytes]) -> None:
+        stream.write(b"\\distance=%d\n" % self.distance)
+        super().write_arpa(stream)
 
 
 def class_model(table: Table, members: Iterable[tuple[bytes, bytes, float]], name: str) -> ClassModel:
@@ -91,11 +90,6 @@ def record_of_cues(cues: Iterable[bytes]) -> dict[str, str]:
 
 def recorded_cues(model: LanguageModel) -> list[bytes]:
     return [unquote_to_bytes(cue) for cue in model.record.get(CUES_KEY, "").split()]
-
-
-def save(model: LanguageModel, file: File, *, binary: bool = False) -> None:
-    """Write a model in the format asked for, whatever the file's name."""
-    model.save(check_output(file), binary=binary)
 
 
 def _with_distance(table: Table, distance: int, name: str) -> Model:
@@ -134,8 +128,7 @@ def load_model(file: File) -> LanguageModel:
         return class_model(table, members, name) if members else _with_distance(table, distance, name)
     if b"\\data\\" in head and b"\0" not in head:
         return _from_arpa(line_blocks(head, chunks, name), name)
-    opened = open_model_file(file, chunks=chunks)
-    return ClassModel.read(opened, name) if opened.has_classes else Model(opened)
+    return model_in(open_model_file(file, chunks=chunks), name)
 
 
 def load_combination(spec: File) -> LanguageModel:
@@ -161,10 +154,11 @@ def load_combination(spec: File) -> LanguageModel:
 
 def binlm2arpa(*, binary: File, arpa: File) -> None:
     """Write a binary model, ours or palmkit's, as ARPA text."""
-    save(load_model(binary), arpa)
+    load_model(binary).save(check_output(arpa), binary=False)
 
 
 def lm_combine(*, lm1: File, lm2: File, weight: File, lm: File) -> None:
     """Merge two models linearly, with the weights in a file that `interpolate` wrote."""
     weights = np.maximum(read_lambdas(weight, 1, 2)[0], 1e-10).tolist()
-    save(merge([load_model(lm1), load_model(lm2)], method="linear", weights=weights), lm)
+    merged = merge([load_model(lm1), load_model(lm2)], method="linear", weights=weights)
+    merged.save(check_output(lm), binary=False)

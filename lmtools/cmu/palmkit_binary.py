@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lmtools.cmu.estimation import vocabulary_of
+from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.files import UNK
 from lmtools.errors import FormatError
 from lmtools.kernels import Floats

@@ -8,10 +8,10 @@ import numpy as np
 
 from lmtools.cmu.discounts import Settings, palmkit_shares
 from lmtools.cmu.estimation import estimate
-from lmtools.cmu.files import Dialect, read_vocab, read_words, shown
+from lmtools.cmu.files import Dialect, check_output, read_vocab, read_words, shown
 from lmtools.cmu.idngrams import IdNgrams, check_distance, read_idngrams
 from lmtools.cmu.idwfreqs import read_idwfreqs, with_unknown_words
-from lmtools.cmu.models import DistantBigram, class_model, record_of_cues, save
+from lmtools.cmu.models import DistantBigram, class_model, record_of_cues
 from lmtools.errors import FormatError, UsageError
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
@@ -89,6 +89,7 @@ def idngram2lm(
     check_distance(d, n)
     if arpa is None and binary is None:
         raise UsageError("name the model's file with -arpa FILE or -binary FILE")
+    outputs = {is_binary: check_output(file) for is_binary, file in ((False, arpa), (True, binary)) if file}
     if (classes is None) != (idwfreq is None):
         raise UsageError("a class model needs both -class FILE and -idwfreq FILE")
     if classes is not None and dialect == "cmu" and vocab_type == 0:
@@ -109,7 +110,6 @@ def idngram2lm(
     model: LanguageModel = DistantBigram(table, d) if d else Model(table)
     if members is not None:
         model = class_model(table, members, str(idwfreq))
-    for file, is_binary in ((arpa, False), (binary, True)):
-        if file is not None:
-            save(model, file, binary=is_binary)
+    for is_binary, file in outputs.items():
+        model.save(file, binary=is_binary)
     return model
