@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from lmtools.adapt.mixing import Mixture as Mixture
     from lmtools.adapt.mixing import mix as mix
     from lmtools.adapt.pruning import prune as prune
+    from lmtools.adapt.selection import Selection as Selection
+    from lmtools.adapt.selection import select as select
     from lmtools.errors import FormatError as FormatError
     from lmtools.errors import LmtoolsError as LmtoolsError
     from lmtools.errors import UsageError as UsageError
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from lmtools.model.score_output import score as score
     from lmtools.model.transparent import Transparent as Transparent
     from lmtools.speech.coverage import select_covering as select_covering
+    from lmtools.speech.curves import curve as curve
     from lmtools.speech.error_rates import wer as wer
     from lmtools.speech.grammar import Grammar as Grammar
     from lmtools.speech.grammar import read_grammar as read_grammar
@@ -43,11 +46,15 @@ if TYPE_CHECKING:
     from lmtools.speech.screening import screen as screen
     from lmtools.text.segmenter import Segmenter as Segmenter
     from lmtools.text.segmenter import segment as segment
+    from lmtools.web.collecting import collect as collect
+    from lmtools.web.filtering import filter as filter
+    from lmtools.web.results import Report as Report
 
 _NAMES_BY_MODULE = {
     "adapt.merging": ["merge"],
     "adapt.mixing": ["Mixture", "mix"],
     "adapt.pruning": ["prune"],
+    "adapt.selection": ["Selection", "select"],
     "errors": ["FormatError", "LmtoolsError", "UsageError"],
     "estimate.clustering": ["cluster"],
     "estimate.count_writer": ["count"],
@@ -63,6 +70,7 @@ _NAMES_BY_MODULE = {
     "model.score_output": ["score"],
     "model.transparent": ["Transparent"],
     "speech.coverage": ["select_covering"],
+    "speech.curves": ["curve"],
     "speech.error_rates": ["wer"],
     "speech.grammar": ["Grammar", "read_grammar"],
     "speech.grammar_compiler": ["compile_grammar"],
@@ -73,6 +81,9 @@ _NAMES_BY_MODULE = {
     "speech.recognition": ["recognize"],
     "speech.screening": ["screen"],
     "text.segmenter": ["Segmenter", "segment"],
+    "web.collecting": ["collect"],
+    "web.filtering": ["filter"],
+    "web.results": ["Report"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 
