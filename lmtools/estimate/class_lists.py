@@ -4,6 +4,7 @@ import csv
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
@@ -58,12 +59,11 @@ def _cells(line: str, delimiter: str | None) -> list[str]:
     return cells
 
 
-def _title_columns(cells: list[str]) -> list[int | None] | None:
-    """If these are column names: where the class, the member and the weight are."""
-    columns = [
+def _title_columns(cells: list[str]) -> list[int | None]:
+    """Where the class, the member and the weight are, if these are column names."""
+    return [
         next((i for i, cell in enumerate(cells) if title.fullmatch(cell.lower())), None) for title in _TITLES
     ]
-    return None if None in columns[:2] else columns
 
 
 class _Reader:
@@ -76,25 +76,43 @@ class _Reader:
         ]
         used = (mark for mark in "\t;," if 2 * sum(mark in line for _, line in lines) > len(lines))
         self.delimiter = next(used, None)
+        for number, line in lines if self.delimiter in (",", ";") else ():
+            if line.count('"') % 2 and re.search(f'(^|{self.delimiter})"', line):
+                self.fail(number, "a quoted cell does not end on this line; put one member in each cell")
         self.rows = [_Row(number, cells) for number, line in lines if (cells := _cells(line, self.delimiter))]
 
     def fail(self, line: int, message: str) -> NoReturn:
         raise FormatError(f"{self.name}:{line}: {message}")
 
+    def title_row(self) -> int | None:
+        """A row that names two columns, and whose first cell is not a class with other members."""
+        for index, (line, cells) in enumerate(self.rows[:_MAX_TITLE_LINE]):
+            columns = _title_columns(cells)
+            if columns.count(None) < 2 and all(
+                row.cells[0] != cells[0] or row.cells == cells for row in self.rows
+            ):
+                if None in columns[:2]:
+                    self.fail(line, f"the columns need the titles class and member; {_FORM}")
+                return index
+        return None
+
     def read(self) -> list[Listed]:
-        top = next(
-            (i for i, row in enumerate(self.rows[:_MAX_TITLE_LINE]) if _title_columns(row.cells)), None
-        )
+        top = self.title_row()
         if top is None:
             rows = self.untitled(self.rows if self.delimiter else self.spaced(self.rows))
-        elif self.delimiter or _title_columns(self.rows[top].cells)[0]:  # type: ignore[index]
+        elif self.delimiter or _title_columns(self.rows[top].cells)[0]:
             rows = self.titled(self.rows[top], self.rows[top + 1 :])
         else:
             rows = self.spaced(self.rows[top + 1 :])
         listed, class_name = [], ""
+        spellings: dict[str, str] = {}
         for line, (cell, text, weight) in rows:
             class_name = "_".join(cell.split()) or class_name  # A merged cell is saved in its first row only.
-            words = split_tokens(text[1:] if _GUARDED.match(text) else text)
+            folded = unicodedata.normalize("NFKC", class_name).casefold().removesuffix(".")
+            if (other := spellings.setdefault(folded, class_name)) != class_name:
+                self.fail(line, f"is {class_name!r} the class {other!r}? Spell them alike, or further apart")
+            text = text[1:] if _GUARDED.match(text) else text
+            words = split_tokens(" ".join(text.split()) or text)
             listed.append(Listed(class_name, " ".join(words), self.weight(line, weight)))
             if problem := _problem(listed[-1]):
                 self.fail(line, problem)
@@ -103,7 +121,7 @@ class _Reader:
         return listed
 
     def titled(self, titles: _Row, rows: list[_Row]) -> list[_Row]:
-        columns = _title_columns(titles.cells) or []
+        columns = _title_columns(titles.cells)
         if unread := [title for i, title in enumerate(titles.cells) if title and i not in columns]:
             log.warning(f"{self.name}: only class, member and weight are read, and not {', '.join(unread)}")
         for line, cells in rows:
@@ -139,7 +157,7 @@ class _Reader:
         return sorted(result)
 
     def untitled(self, rows: list[_Row]) -> list[_Row]:
-        """The class comes first, unless the second column repeats and the first does not, as other clusterers write."""
+        """The class comes first, unless the second column repeats more, as other clusterers write."""
         for line, cells in rows:
             if not 2 <= len(cells) <= 3:
                 self.fail(line, f"this line has {len(cells)} cell{'s' * (len(cells) > 1)}; {_FORM}")
@@ -148,9 +166,14 @@ class _Reader:
         if numeric == [True, False] and all(cells[2] for cells in table):
             table = [[name, text, weight] for name, weight, text in table]
         firsts, seconds = ({cells[i] for cells in table} for i in (0, 1))
-        if len(firsts) > len(seconds):
+        named = all(name.isupper() or name.startswith(tuple("$@<[{")) for name in firsts)
+        named &= not all(name.isupper() or name.isdecimal() for name in seconds) or len(firsts) <= len(
+            seconds
+        )
+        crowded = not self.delimiter and any(text.count(" ") > 1 for text in seconds)
+        if len(firsts) > len(seconds) and not named:
             table = [[name, text, weight] for text, name, weight in table]
-        elif len(firsts) == len(rows) and (len(rows) > 2 or any(text.count(" ") > 1 for text in seconds)):
+        elif len(firsts) == len(rows) and (crowded or (len(rows) > 2 and not named)):
             self.fail(rows[0].line, f"no class has two members; {_FORM}, under the titles class and member")
         for row, (name, _, _) in zip(rows, table, strict=True):
             if " " in name:
@@ -160,8 +183,8 @@ class _Reader:
     def weight(self, line: int, cell: str) -> float | None:
         if not cell:
             return None
-        if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-            self.fail(line, f"the weight {cell} may have a decimal comma or not; write it without a comma")
+        if re.fullmatch(rf"[1-9]\d{{0,2}}[,{'.' * (self.delimiter == ';')}]\d{{3}}", cell):
+            self.fail(line, f"does the weight {cell} have decimals or thousands? Write it like 1200 or 1.2")
         grouped = re.fullmatch(r"\d{1,3}(,\d{3})+(\.\d+)?", cell) and not cell.startswith("0")
         number = cell.replace(",", "" if grouped else ".").removesuffix("%")
         if not _NUMBER.fullmatch(cell) or number.count(".") > 1:

@@ -18,7 +18,7 @@ def read(tmp_path, text, encoding="utf-8"):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("CITY\tnew york\t2.5\nCITY\tboston\t1\nDIGIT\t7\t3", WEIGHTED),
+        ("CITY\tnew\xa0york\t2.5\nCITY\tboston\t1\nDIGIT\t7\t3", WEIGHTED),
         ('CITY, "new  york", 2.5\r\n\r\nCITY,boston,1,,\r\n,,\r\nDIGIT,7,300%\r\n', WEIGHTED),
         ("sep=;\nMy lists;;\nWeight;Word;Class\n2,5;new york;CITY\n1;boston;\n3;7;DIGIT\n", WEIGHTED),
         ("# places\nCITY new york 2.5\nCITY boston 1\nDIGIT 7 3\n", WEIGHTED),
@@ -41,7 +41,11 @@ def test_a_list_reads_alike_however_it_is_saved(tmp_path, text, expected, encodi
         ("boston\nparis\n", ":1: "),
         ("CITY,boston\nCITY,paris,rome\n", ":2: the weight 'rome'"),
         ("CITY,boston,0\nCITY,paris,1\n", ":1: .*positive"),
-        ("CITY;boston;1,500\nCITY;paris;1\n", ":1: .*decimal comma"),
+        ("CITY;boston;1,500\nCITY;paris;1\n", ":1: .*decimals or thousands"),
+        ("CITY;boston;1.500\nCITY;paris;0,5\n", ":1: .*decimals or thousands"),
+        ('CITY,"boston\nparis",1\nCITY,rome,1\n', ":1: a quoted cell"),
+        ("CITY,boston\nCITY,rome\nCity,paris\n", ":3: is 'City' the class 'CITY'"),
+        ("class,weight\nCITY,1\nCITY,2\n", ":1: .*titles"),
         ("PLACE boston\nPLACE area 51\n", ":2: is the number a weight"),
         ("CITY,NAME\nboston,alice\nparis,bob\n", "no class has two members"),
         ("CITY boston paris rome\n", "no class has two members"),
@@ -53,6 +57,11 @@ def test_a_list_reads_alike_however_it_is_saved(tmp_path, text, expected, encodi
 def test_a_list_that_could_be_misread_is_refused(tmp_path, text, message):
     with pytest.raises(FormatError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", ["CITY,may\nNAME,may\nMONTH,may", "a,b\na,c\ntype,word\ntype,d"])
+def test_plain_rows_are_taken_neither_for_titles_nor_as_swapped(tmp_path, text):
+    assert [f"{name},{member}" for name, member, _ in read(tmp_path, text)] == text.split("\n")
 
 
 def test_a_mapping_is_checked_too():
