@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from threading import Lock
 from typing import NoReturn
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmtools.errors import FormatError
-from lmtools.kernels import Ids
+from lmtools.kernels import Ids, S
 from lmtools.model.arpa_quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.model.arpa_rows import BadLineError, ParsedRows, parse_rows
 from lmtools.model.arpa_writer import UNKNOWN_WORD_KEY, ArpaRows
@@ -23,6 +25,7 @@ from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT, WordTable
 
 MAX_HEADER_LINES = 10_000
+SLAB_BYTES = 48 << 20
 _TITLE = re.compile(rb"^[ \t]*\\", re.MULTILINE)
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})")
 _RECORD = re.compile(r"# ([a-z][a-z -]{0,30}): (.+)")
@@ -101,6 +104,29 @@ class _Place:
 
     def line_of(self, row: int) -> int:
         return self.first_line + row + int(np.count_nonzero(self.blank_lines <= row))
+
+
+class _Store:
+    """Keeps many small arrays in a few large ones, whose memory goes back to the system when they are dropped.
+
+    The allocator would hold on to that of the small ones, which is as much as the model itself takes.
+    """
+
+    def __init__(self) -> None:
+        self._room, self._next_bytes, self._lock = np.empty(0, np.uint8), 1 << 20, Lock()
+
+    def copy(self, values: NDArray[S]) -> NDArray[S]:
+        """A contiguous copy. Threads may share a store."""
+        with self._lock:
+            if len(self._room) < values.nbytes:
+                self._room, self._next_bytes = (
+                    np.empty(max(values.nbytes, self._next_bytes), np.uint8),
+                    SLAB_BYTES,
+                )
+            room, self._room = self._room[: values.nbytes], self._room[values.nbytes :]
+        kept = room.view(values.dtype).reshape(values.shape)
+        kept[:] = values
+        return kept
 
 
 class _Reader:
@@ -223,7 +249,7 @@ class _Reader:
         return builder, vocabulary, rank
 
     def parse_ngrams(
-        self, order: int, vocabulary: Vocabulary, part: tuple[int, bytes]
+        self, order: int, vocabulary: Vocabulary, store: _Store, part: tuple[int, bytes]
     ) -> tuple[ArpaRows, _Place, int]:
         rows, place = self.parse(order, *part)
         ids = vocabulary.look_up(rows.words)
@@ -233,13 +259,13 @@ class _Reader:
                 f"{rows.words.text(index)!r} is not among the 1-grams; add it there, or delete this line"
             )
             self.fail(message, place.line_of(index // order))
-        ngrams = np.ascontiguousarray(ids.reshape(-1, order).T)
-        return ArpaRows(ngrams, rows.log10_prob, rows.log10_backoff), place, rows.positive
+        ngrams, values = store.copy(ids.reshape(-1, order).T), (rows.log10_prob, rows.log10_backoff)
+        return ArpaRows(ngrams, *map(store.copy, values)), place, rows.positive
 
     def read_ngrams(self, order: int, builder: TableBuilder, vocabulary: Vocabulary, rank: Ids) -> None:
         pieces, places = [], []
         for piece, place, positive in ordered_map(
-            partial(self.parse_ngrams, order, vocabulary), self.lines.section()
+            partial(self.parse_ngrams, order, vocabulary, _Store()), self.lines.section()
         ):
             pieces.append(piece)
             places.append(place)

@@ -132,7 +132,7 @@ def _examine(model: LanguageModel, quirks: Quirks | None, required: tuple[str, .
     obstacles = list(model_obstacles(table, isinstance(model, ClassModel)))
     if quirks:
         faults |= _file_faults(quirks)
-        obstacles += file_obstacles(quirks)
+        obstacles += file_obstacles(quirks, table.trie.counts)
         if Layout.UNSORTED in quirks.layout:
             notes["row order"] = "not sorted left to right in the order of the 1-grams, which ARPA allows"
     return Checkup(model, faults, notes, obstacles, required)

@@ -53,8 +53,8 @@ _BY_LAYOUT = {
 }
 
 
-def file_obstacles(quirks: Quirks) -> Iterator[Obstacle]:
-    """Those that lie in how the file is written."""
+def file_obstacles(quirks: Quirks, counts: list[int]) -> Iterator[Obstacle]:
+    """Those that lie in how the file is written. `counts` are those of the model, with its holes filled."""
     yield from (obstacle for quirk, obstacle in _BY_LAYOUT.items() if quirk in quirks.layout)
     declared, found = quirks.declared_counts, quirks.row_counts
     excess = [said - rows for said, rows in zip_longest(declared, found, fillvalue=0)]
@@ -73,6 +73,9 @@ def file_obstacles(quirks: Quirks) -> Iterator[Obstacle]:
         yield Obstacle("an n-gram's context is not listed", (KENLM, JULIUS), (POCKETSPHINX, KALDI))
     elif quirks.holes:
         yield Obstacle("an n-gram's suffix is not listed", (), (POCKETSPHINX,))
+        # KenLM fills the holes too, in hash tables that have one and a half slots for each listed row.
+        if any(filled >= max(rows + 1, int(1.5 * rows)) for filled, rows in zip(counts, found, strict=False)):
+            yield Obstacle("so many suffixes are not listed that a hash table overflows", (KENLM,))
 
 
 def model_obstacles(table: Table, has_classes: bool) -> Iterator[Obstacle]:

@@ -82,6 +82,13 @@ def recounted(text, order, change):
     return re.sub(rf"(?<=ngram {order}=)\d+", lambda count: str(int(count[0]) + change), text)
 
 
+def sentence_starts(text):
+    """Only the 3-grams that start with <s> are left."""
+    head, rows = text.split("3-grams:\n")
+    kept = re.findall(r".*\t<s> .*\n", rows)
+    return re.sub(r"ngram 3=\d+", f"ngram 3={len(kept)}", head) + "3-grams:\n" + "".join(kept) + "\n\\end\\\n"
+
+
 def last_row(text, edit):
     head, row = text.removesuffix("\n\n\\end\\\n").rsplit("\n", 1)
     return f"{head}\n{edit(row)}\n\n\\end\\\n"
@@ -104,6 +111,9 @@ EDITS = {
     "infinite": lambda text: text.replace("-99\t", "-inf\t").replace("-99.000000\t", "-inf\t"),
     "top back-off": lambda text: last_row(text, lambda row: row + "\t0"),
     "no suffixes": lambda text: without_bigrams(text, lambda fields: fields[2] == "</s>", 0.9),
+    "few suffixes": lambda text: without_bigrams(
+        sentence_starts(text), lambda fields: fields[1] != "<s>", 0.9
+    ),
     "no prefixes or suffixes": lambda text: without_bigrams(text, lambda fields: fields[2] != "</s>"),
 }
 
