@@ -35,6 +35,6 @@ if __name__ == "__main__":
             for suffix in (".grammar", ".voca"):
                 shutil.copy(grammar.with_suffix(suffix), prefix.with_suffix(suffix))
             time_compiling(grammar.name, prefix)
-        for count in (300, 1000):
+        for count in (1000, 3000):
             write_phrases(prefix, count)
             time_compiling(f"{count:,} phrases", prefix)
