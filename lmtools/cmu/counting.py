@@ -115,7 +115,8 @@ def text2idngram(
 
     def encode(block: bytes) -> Ids:
         ids = vocabulary.look_up(scan(block))
-        return listed_ids.take(ids[ids != LINE_END])
+        tokens: Ids = listed_ids.take(ids[ids != LINE_END])
+        return tokens
 
     tokens = np.concatenate([listed_ids[:0], *ordered_map(encode, read_text(text))])
     _check_not_empty(len(tokens), text)

@@ -141,7 +141,8 @@ def cmu_unigrams(settings: Settings, counts: Ids, is_cue: Flags, unk: int) -> Do
     prob[unseen] = min(spare / max(unseen.sum(), 1), settings.zeroton_fraction * kept[-1] * unit)
     if settings.vocab_type == 2:
         prob[unk] += max(1 - prob.sum(), 0)
-    return prob / prob.sum()
+    prob /= prob.sum()
+    return prob
 
 
 def palmkit_shares(counts: Ids, groups: Ids, tweak: float = 1.0) -> Doubles:

@@ -149,6 +149,8 @@ def read_idngrams(file: File, n: int, dialect: Dialect, vocab_size: int | None =
                 "join files with mergeidngram"
             )
         ngrams = ngrams.where(ngrams.counts > 0)
+        if len(ngrams.counts) == 0:
+            raise FormatError(f"{name}: there are no counts in it; did the command that made it fail?")
     else:
         ngrams = _from_binary(joined(blocks), name, n, dialect)
     if vocab_size is not None and ngrams.ids.max(initial=0) >= vocab_size:

@@ -57,6 +57,7 @@ def format_rows(words: Sequence[bytes] | None, ids: NDArray[Any], numbers: NDArr
         chosen = np.vstack([ids[:, part], np.searchsorted(values, numbers[part]) + word_count]).T.ravel()
         sizes = lengths[chosen]
         places = np.repeat(ends[chosen] - np.cumsum(sizes), sizes)
-        return data.take(places + np.arange(len(places))).tobytes()
+        lines: bytes = data.take(places + np.arange(len(places))).tobytes()
+        return lines
 
     return ordered_map(block, split(range(len(numbers)), _ROWS_PER_BLOCK))

@@ -135,6 +135,7 @@ def test_a_byte_order_mark_means_unicode(cmu, encoding):
         ("reverseidngram - x", "1 2 3 4\n1 2 -4 1\n", ":2: expected 3 word ids"),
         ("reverseidngram - x", "1 2 3 4\n1 2 3 1\n", "1 2 3 is repeated or out of order"),
         ("reverseidngram -n 2 a.idngram x", "", "check -n"),
+        ("mergeidngram a.idngram -", "", "no counts"),
         ("reverseidngram - x", bytes(21), "cut short"),
         ("changeidvocab -from_vocab a.vocab -to_vocab a.vocab - x", "1 2 151 1\n", "word id 151"),
         ("mixidngram 3 -", "1 2 3 1000000000\n", "a count is over"),
