@@ -27,6 +27,8 @@ class Resources:
                 "--memory and --temp-dir are for one machine; "
                 "with --scheduler, give `dask worker` its --memory-limit and --local-directory"
             )
+        if self.scheduler is not None and not self.scheduler.strip():
+            raise UsageError("--scheduler takes an address, as in tcp://10.0.0.5:8786")
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
             raise UsageError(f"{self.temp_dir}: --temp-dir takes a folder that exists")
 

@@ -34,17 +34,23 @@ def disk_bytes(folder):
 
 @contextmanager
 def watching(folder):
-    """A list of the folder's sizes, taken four times a second."""
+    """A list of the folder's sizes, taken each second."""
     sizes, stop = [0], threading.Event()
 
     def watch():
-        while not stop.wait(0.25):
+        while not stop.wait(1):
             with suppress(OSError):
                 sizes.append(disk_bytes(folder))
 
     threading.Thread(target=watch, daemon=True).start()
     yield sizes
     stop.set()
+
+
+def timed(command, folder):
+    """Time a command that writes a model to a new file, which is outside the folder."""
+    with tempfile.TemporaryDirectory(dir=Path(folder).parent) as results:
+        return measure(f"{command} > {results}/model.arpa")
 
 
 def under_a_limit(train, arguments, folder):
@@ -55,7 +61,7 @@ def under_a_limit(train, arguments, folder):
         )
     for name, command in commands.items():
         with watching(folder) as sizes:
-            seconds, peak = measure(f"{command} > {arguments.output}")
+            seconds, peak = timed(command, folder)
         print(f"| {name} | {seconds:.1f} s | {peak / 1e6:,.0f} MB | {max(sizes) / 1e6:,.0f} MB |", flush=True)
 
 
@@ -69,7 +75,7 @@ def on_workers(train, arguments, folder):
             warm_up = Path(folder, "warm-up.txt")
             subprocess.run(f"head -c 3000000 {arguments.text} > {warm_up}", shell=True, check=True)
             measure(command.replace(arguments.text, str(warm_up)))
-            seconds, peak = measure(f"{command} > {arguments.output}")
+            seconds, peak = timed(command, folder)
         print(f"| {workers} | {seconds:.1f} s | {peak / 1e6:,.0f} MB |", flush=True)
 
 
@@ -80,11 +86,9 @@ def main():
     parser.add_argument("--order", type=int, default=5)
     parser.add_argument("--memory", default="1G")
     parser.add_argument("--alone", action="store_true", help="leave lmplz out")
-    parser.add_argument("--output", type=shlex.quote, help="default: a temporary file")
     arguments = parser.parse_args()
     train = f"lmtools train {arguments.text} --order {arguments.order} --smoothing kneser-ney"
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as results:
-        arguments.output = arguments.output or f"{results}/model.arpa"
+    with tempfile.TemporaryDirectory() as folder:
         (under_a_limit if arguments.work == "memory" else on_workers)(train, arguments, folder)
 
 

@@ -8,6 +8,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +72,8 @@ class DiskRunner(Runner):
         reads: Sequence[Box],
     ) -> Iterator[R]:
         mails = (self._mail(order, shard) for order in orders for shard in self.shards(reads[0], order))
-        return ordered_map(render, (piece for mail in mails for piece in pieces(mail)))
+        loaded = ordered_map(lambda mail: list(pieces(mail)), mails)
+        return ordered_map(render, chain.from_iterable(loaded))
 
     def addresses(self) -> Iterable[Address]:
         return self._locks

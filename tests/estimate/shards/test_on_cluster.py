@@ -118,6 +118,20 @@ def test_a_scheduler_with_no_workers(cli, text_file, monkeypatch):
     assert result.status == 1 and "dask worker" in result.err
 
 
+def test_a_scheduler_that_goes_away(text_file):
+    @contextmanager
+    def close_the_cluster(description, total):
+        if description == "Sharding":
+            doomed.close()
+        yield lambda amount: None
+
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **LOOPBACK) as doomed:
+        token = progress.display.set(close_the_cluster)
+        with pytest.raises(lmtools.LmtoolsError, match="the cluster failed"):
+            lmtools.train(text_file, scheduler=doomed.scheduler_address)
+        progress.display.reset(token)
+
+
 def test_the_command_ends_quietly(cluster, cli, text_file):
     command = [
         sys.executable,
