@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmtools.adapt.frequencies import Frequencies, chain_rule, overshoot, stationary
-from lmtools.adapt.recounting import as_kneser_ney, completeness
+from lmtools.adapt.recounting import as_kneser_ney, completeness, shows_counts
 from lmtools.kernels import Floats, kernel
 from lmtools.model.masses import Masses
 from lmtools.parallel import over_rows
@@ -13,9 +13,10 @@ from lmtools.parallel import over_rows
 _OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)
 """From a model whose lower orders are plain estimates, through merges of both kinds, to Kneser-Ney."""
 
-_COMPLETE = (0.95, 0.7, 0.45, 0), (0.1, 0, 0, 0)
-_INCOMPLETE = (0.5, 0.2, 0, 0), (0.55, 0.1, 0, 0)
-"""The shares `recounted` and `chained` at each overshoot, chosen on held-out text. Cut-offs blur the counts."""
+_COUNTED = (0.95, 0.5, 0.15, 0), (0.1, 0, 0, 0)
+_REWEIGHTED = (0.5, 0.3, 0.1, 0), (0, 0, 0, 0)
+_CUT = (0.5, 0.2, 0, 0), (0.55, 0.1, 0, 0)
+"""For three kinds of model, the shares `recounted` and `chained` at each overshoot, chosen on held-out text."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Recipe:
         excess = overshoot(masses)
         if excess >= _OVERSHOOTS[-1]:
             return cls()
-        shares = _COMPLETE if completeness(masses) > 0.95 else _INCOMPLETE
+        shares = _CUT if completeness(masses) < 0.9 else _COUNTED if shows_counts(masses) else _REWEIGHTED
         return cls(*(round(float(np.interp(excess, _OVERSHOOTS, share)), 2) for share in shares))
 
     def frequencies(self, masses: Masses) -> Frequencies:

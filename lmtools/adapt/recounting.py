@@ -52,17 +52,35 @@ def _sample(values: Floats) -> Floats:
     return values[:: len(values) // _SAMPLE + 1]
 
 
-def _occurrences(masses: Masses) -> Floats:
-    """The count of each row, as nearly as it can be told."""
+def _strengths(masses: Masses) -> Floats:
+    """x for each row of order 2 and up."""
     trie, model, longer = masses.trie, Interpolated.of(masses), slice(masses.trie.starts[2], None)
     backs_off = np.mean(_sample(model.own[longer]) < -1e-3 * _sample(model.prob[longer])) > 1e-3
     own, shared = (model.prob, model.leftover) if backs_off else (model.own, model.backoff)
     count = model.own
     over_rows(_counts, range(1, trie.context_count), trie.first, own, shared, count)
+    return count
+
+
+def _singleton(x: Floats) -> tuple[float, bool]:
+    """The x of an n-gram that was seen once, as most were, and whether those n-grams agree on it."""
+    low, typical = np.quantile(_sample(x), [0.15, 0.4])
+    return float(typical), bool(low > 0.85 * typical)
+
+
+def shows_counts(masses: Masses) -> bool:
+    """False for a model, such as a tuned merge, whose longest rows have been discounted each in its own way."""
+    singleton, agreed = _singleton(_strengths(masses)[masses.trie.span(masses.trie.order)])
+    return agreed or singleton > 0.4
+
+
+def _occurrences(masses: Masses) -> Floats:
+    """The count of each row, as nearly as it can be told."""
+    trie, count = masses.trie, _strengths(masses)
     for order in range(2, trie.order + 1):
         x = count[trie.span(order)]
-        low, singleton = np.quantile(_sample(x), [0.15, 0.4]).astype(np.float32)
-        if 0.85 * singleton < low and singleton < 0.9:  # The singletons agree on (1 − D) / D.
+        singleton, agreed = _singleton(x)
+        if agreed and singleton < 0.9:  # It is (1 − D) / D.
             x += 1
             np.maximum(np.divide(x, 1 + singleton, out=x), 1, out=x)
     unigrams = masses.prob[trie.span(1)]

@@ -16,7 +16,7 @@ from lmtools.parallel import map_all, over_rows
 STAGES = (2.2, 1.3)
 """The sizes on the way down, as multiples of the budget. More stages gain nothing."""
 
-FINAL_ROUNDS = 4
+FINAL_ROUNDS = 12
 
 _TRUST = np.float32(0.15)
 """Costs are weighted by this power of the row's frequency: what a model says of rare rows holds up less well."""
