@@ -84,7 +84,8 @@ class Chooser:
         self._index[self._rivals[:, 0]] = np.arange(len(rivals))
         self._class_id, self._share = np.append(class_id, GAP), np.append(share, 0)
         self._evidence = np.where(self._index == GAP, self._class_id, GAP).astype(np.int32)
-        keys, times = count_pairs((self._evidence[stream] for stream in streams), GAP)
+        contested = np.isin(np.arange(class_id.max() + 2), self._class_id[self._rivals])
+        keys, times = count_pairs((self._evidence[stream] for stream in streams), GAP, contested)
         self._keys, self._times = np.append(keys, np.iinfo(np.int64).max), np.append(times, 0)
         self._totals = np.bincount(keys >> 32, times, class_id.max() + 2)
 

@@ -3,18 +3,25 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from lmtools.errors import FormatError
 from lmtools.estimate.corpus import Encoder, VocabularyRule
-from lmtools.kernels import Ids, Longs
+from lmtools.kernels import Flags, Ids, Longs
 from lmtools.parallel import ordered_map
 from lmtools.text.spooling import Spool, spooled
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
 
-_PAIRS_AT_ONCE = 1 << 21
+_PAIRS_AT_ONCE = 1 << 20
+
+
+class Pairs(NamedTuple):
+    keys: Longs
+    """Rising; each is `first << 32 | second`."""
+    times: Longs
 
 
 @dataclass(frozen=True)
@@ -68,24 +75,32 @@ def _batches(streams: Iterable[Ids]) -> Iterator[Ids]:
     yield np.concatenate([np.empty(0, np.int32), *batch])
 
 
-def _merged(parts: list[tuple[Longs, Longs]]) -> tuple[Longs, Longs]:
+def _added(total: Pairs, parts: list[Pairs]) -> Pairs:
     keys, counts = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys, kind="stable")  # This merges sorted runs.
-    keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return keys[starts], np.add.reduceat(counts[order], starts)
+    starts = np.flatnonzero(np.diff(keys := keys[order], prepend=-1))
+    keys, counts = keys[starts], np.add.reduceat(counts[order], starts)
+    places = np.searchsorted(total.keys, keys)
+    known = places < np.searchsorted(total.keys, keys, "right")
+    total.times[places[known]] += counts[known]
+    places = places[~known]
+    return Pairs(np.insert(total.keys, places, keys[~known]), np.insert(total.times, places, counts[~known]))
 
 
-def count_pairs(streams: Iterable[Ids], eos: int) -> tuple[Longs, Longs]:
-    """The rising keys `first << 32 | second` of neighbours in a sentence, and their counts. Gaps are left out."""
+def count_pairs(streams: Iterable[Ids], eos: int, touching: Flags | None = None) -> Pairs:
+    """The neighbours in a sentence, without gaps. `touching` flags ids, and keeps the pairs that hold one."""
 
-    def count(stream: Ids) -> tuple[Longs, Longs]:
+    def count(stream: Ids) -> Pairs:
         keys = stream[:-1].astype(np.int64) << 32 | stream[1:]
-        return np.unique(keys[(keys >= 0) & (stream[:-1] != eos)], return_counts=True)
+        wanted = (keys >= 0) & (stream[:-1] != eos)
+        if touching is not None:
+            wanted &= touching[stream[:-1]] | touching[stream[1:]]
+        return Pairs(*np.unique(keys[wanted], return_counts=True))
 
-    parts: list[tuple[Longs, Longs]] = []
+    total = Pairs(np.empty(0, np.int64), np.empty(0, np.int64))
+    parts: list[Pairs] = []
     for part in ordered_map(count, _batches(streams)):
+        if sum(len(keys) for keys, _ in parts) > max(len(total.keys) // 4, _PAIRS_AT_ONCE):
+            total, parts = _added(total, parts), []
         parts.append(part)
-        if sum(len(keys) for keys, _ in parts) > 3 * len(parts[0][0]) + 4 * _PAIRS_AT_ONCE:
-            parts = [_merged(parts)]
-    return _merged(parts)
+    return _added(total, parts)

@@ -151,7 +151,7 @@ def _from_list(
 def _weights(rewriting: _Rewriting, class_id: Ids, is_name: Longs) -> Doubles:
     """A class with given weights uses those, 1 by default. In the others, a member weighs its count.
 
-    Unseen members share as many occurrences as the class has seen members, but get no more than one each.
+    An unseen member counts once, or less where the unseen would outweigh the seen.
     The occurrences of the class's name are shared by all.
     """
     counts, given = rewriting.counts, rewriting.roster.weights
@@ -160,9 +160,9 @@ def _weights(rewriting: _Rewriting, class_id: Ids, is_name: Longs) -> Doubles:
         return np.bincount(class_id, values)[class_id].astype(np.float64)
 
     is_member = 1 - is_name
-    seen, size = by_class(is_member * (counts > 0)), by_class(is_member)
-    weights = np.where(counts > 0, counts, np.minimum(np.maximum(seen, 1) / np.maximum(size - seen, 1), 1))
-    weights += by_class(counts * is_name) / size
+    occurrences, unseen = by_class(is_member * counts), by_class(is_member * (counts == 0))
+    weights = np.where(counts > 0, counts, occurrences.clip(1) / np.maximum(unseen, occurrences).clip(1))
+    weights += by_class(counts * is_name) / by_class(is_member)
     weights[np.isin(class_id, class_id[list(given)])] = 1
     weights[list(given)] = list(given.values())
     return weights

@@ -35,10 +35,7 @@ def _names(count: int, text: IdText) -> list[str]:
 
 
 def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
-    """Each class's words. Both come by falling count.
-
-    Words that never occur, as the unknown word usually does not, join the class with the most singletons.
-    """
+    """Each class's words. Both come by falling count. A word that never occurs is in no class."""
     vocabulary, known = text.vocabulary, text.word_of != GAP
     counts = np.bincount(text.word_of[known], text.counts[known], len(vocabulary)).astype(np.int64)
     if counts.sum() > MAX_ROWS:
@@ -59,14 +56,10 @@ def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
     rank[ranked] = np.arange(len(ranked))
     keys, times = count_pairs(text.streams(rank[text.word_of]), rank[vocabulary.eos])
     class_of = exchange(Graph.of(keys, times, counts[ranked]), class_count, len(markers))
-    counts = counts[words[:seen]]
-    rarest = np.bincount(class_of[counts == counts[-1]]).argmax()
     members: list[list[str]] = [[] for _ in range(class_count)]
-    for word, class_id in zip(
-        words.tolist(), [*class_of.tolist(), *[rarest] * (len(words) - seen)], strict=True
-    ):
+    for word, class_id in zip(ranked[:seen].tolist(), class_of.tolist(), strict=True):
         members[class_id].append(vocabulary.words[word])
-    by_count = np.argsort(-np.bincount(class_of, counts), kind="stable")
+    by_count = np.argsort(-np.bincount(class_of, counts[ranked[:seen]]), kind="stable")
     log.info(f"Learnt {class_count:,} classes of {seen:,} words")
     return {name: members[c] for name, c in zip(_names(class_count, text), by_count, strict=True)}
 

@@ -81,6 +81,11 @@ def test_shares_come_from_weights_or_from_counts():
     assert model.share("NEW", "p") == pytest.approx(1 / 2)
 
 
+def test_unseen_members_take_at_most_half_their_class():
+    model = trained(["a a a"], {"X": ["a", *(f"new{number}" for number in range(50))]})
+    assert (model.share("X", "a"), model.share("X", "new7")) == pytest.approx((0.5, 0.01), rel=1e-5)
+
+
 def test_the_class_name_in_the_text_counts_for_every_member():
     model = lmtools.train(["to CITY"] * 98 + ["to boston"], classes={"CITY": ["boston", "paris"]})
     assert "CITY" not in model

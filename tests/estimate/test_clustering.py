@@ -34,9 +34,7 @@ def grammatical(count, kinds, seed=0):
 @pytest.mark.parametrize("size", [3, 10, 100])
 def test_it_finds_the_classes_that_made_the_text(size, seed):
     found = cluster(grammatical(3000, kinds(size), seed), 4)
-    assert sorted(sorted(set(words) - {"<unk>"}) for words in found.values()) == list(
-        map(sorted, kinds(size))
-    )
+    assert sorted(map(sorted, found.values())) == list(map(sorted, kinds(size)))
 
 
 def test_no_single_move_is_left_that_helps_much(monkeypatch):
@@ -77,7 +75,7 @@ def test_the_written_classes_give_the_same_model(cli, tmp_path):
 
 
 def test_few_words_give_few_classes():
-    assert cluster(["a b a"], 200) == {"<c1>": ["a"], "<c2>": ["b", "<unk>"]}
+    assert cluster(["a b a"], 200) == {"<c1>": ["a"], "<c2>": ["b"]}
     assert cluster(["a b a c"], 1, vocab_size=1) == {"<c1>": ["<unk>", "a"]}
     with pytest.raises(lmtools.FormatError, match="no words"):
         cluster([" "])

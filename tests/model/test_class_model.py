@@ -85,7 +85,8 @@ def test_steps_add_up_to_the_score(travel):
 
 @pytest.mark.parametrize("name", ["m.arpa", "m.arpa.gz", "m.lmb"])
 @pytest.mark.parametrize(
-    "options", [{"classes": PLACES}, {"classes": 3, "unk": "OOV"}, {"classes": 3, "closed": True}]
+    "options",
+    [{"classes": PLACES}, {"classes": 3, "unk": "OOV", "vocab_size": 5}, {"classes": 3, "closed": True}],
 )
 def test_files_and_pickles_keep_the_model(tmp_path, name, options):
     model = lmtools.train(TRAVEL, **options)
