@@ -13,8 +13,9 @@ from lmtools.kernels import Doubles, Floats, Longs
 
 MAX_STEPS = 150
 REMEMBERED_STEPS = 20
-MIN_GAIN = 1e-6
-"""The search stops when a step improves the cost by less than this share."""
+PATIENCE = 5
+MIN_GAIN = 2e-5
+"""The search stops when `PATIENCE` steps lower the cost by less than this share. One short step proves nothing."""
 
 
 class Evidence(NamedTuple):
@@ -84,6 +85,7 @@ def _minimise(cost: Callable[[Doubles], tuple[float, Doubles]], x: Doubles) -> t
     """Limited-memory BFGS with a backtracking line search."""
     value, gradient = cost(x)
     history: list[tuple[Doubles, Doubles]] = []
+    values = [value]
     for _ in range(MAX_STEPS):
         step = -_inverse_hessian_times(gradient, history)
         for _ in range(20):
@@ -95,8 +97,9 @@ def _minimise(cost: Callable[[Doubles], tuple[float, Doubles]], x: Doubles) -> t
             break
         if step @ (new_gradient - gradient) > 1e-12:
             history = [*history[1 - REMEMBERED_STEPS :], (step, new_gradient - gradient)]
-        gain, x, value, gradient = value - new_value, x + step, new_value, new_gradient
-        if gain <= MIN_GAIN * abs(value):
+        x, value, gradient = x + step, new_value, new_gradient
+        values.append(value)
+        if len(values) > PATIENCE and values[-1 - PATIENCE] - value <= MIN_GAIN * abs(value):
             break
     return x, value
 
