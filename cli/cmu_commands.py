@@ -112,9 +112,9 @@ COMMANDS = {
         "-idngram FILE -vocab FILE [-arpa FILE] [-binary FILE] [-n N] [-context FILE] [-vocab_type N] "
         f"[-oov_fraction X] {' '.join(f'[{flag}]' for flag in _DISCOUNTS)} [-disc_ranges N...] [-cutoffs N...] "
         "[-min_unicount N] [-zeroton_fraction X] [-discount_tweak X] [-no_unk_in_text] [-d N] [-distance N] "
-        "[-class FILE] [-idwfreq FILE] [-one_unk]",
+        "[-class FILE] [-idwfreq FILE] [-one_unk] [-open_class]",
         "-vocab_type 0 -idngram a.idngram -vocab a.vocab -arpa a.arpa",
-        f"{_TEXT_OR_BINARY} [-calc_mem] [-buffer N] [-spec_num N...] [-four_byte_counts] [-open_class] "
+        f"{_TEXT_OR_BINARY} [-calc_mem] [-buffer N] [-spec_num N...] [-four_byte_counts] "
         + " ".join(
             f"[-two_byte_{name}s] [-min_{name} X] [-max_{name} X] [-out_of_range_{name}s N]"
             for name in ("bo_weight", "alpha")

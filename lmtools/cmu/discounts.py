@@ -145,14 +145,19 @@ def cmu_unigrams(settings: Settings, counts: Ids, is_cue: Flags, unk: int) -> Do
     return prob
 
 
-def palmkit_shares(counts: Ids, groups: Ids, tweak: float = 1.0) -> Doubles:
-    """P(word | its group): relative frequencies, less the singletons' share if a word of the group is unseen."""
+def palmkit_shares(
+    counts: Ids, groups: Ids, tweak: float | Doubles, fallback_tweak: float | Doubles
+) -> Doubles:
+    """P(word | its group): relative frequencies, less the singletons' share if a word of the group is unseen.
+
+    `tweak` scales that share, and `fallback_tweak` the one for a group with no singletons, or nothing else.
+    """
     total, unseen, once = (
         np.bincount(groups, values)[groups] for values in (counts, counts == 0, counts == 1)
     )
-    spare = np.where(once < total, np.maximum(once, 1) / np.maximum(total, 1), 0.5) * tweak * (unseen > 0)
+    unit = 1 / np.maximum(total, 1)
+    fallback = np.where(once == 0, unit, 0.5) * fallback_tweak
+    spare = np.where((once > 0) & (once < total), once * unit * tweak, fallback) * (unseen > 0)
     spare[total == 0] = 1
-    shares: Doubles = np.where(
-        counts > 0, (1 - spare) * counts / np.maximum(total, 1), spare / np.maximum(unseen, 1)
-    )
+    shares: Doubles = np.where(counts > 0, (1 - spare) * counts * unit, spare / np.maximum(unseen, 1))
     return shares

@@ -89,7 +89,8 @@ def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], 
     if settings.method == "no_discount":
         prob[trie.span(1)] = np.where(is_cue, 0, unigrams) / unigrams[~is_cue].sum()
     elif settings.dialect == "palmkit":
-        prob[trie.span(1)] = palmkit_shares(unigrams, np.zeros_like(unigrams), settings.discount_tweak)
+        tweak = settings.discount_tweak
+        prob[trie.span(1)] = palmkit_shares(unigrams, np.zeros_like(unigrams), tweak, tweak)
     else:
         prob[trie.span(1)] = cmu_unigrams(settings, unigrams, is_cue, vocabulary.unk)
     settle(prob[trie.span(1)])

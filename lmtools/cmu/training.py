@@ -48,7 +48,7 @@ def _usable(ngrams: IdNgrams, name: str, settings: Settings, no_unk_in_text: boo
 
 
 def _members(
-    words: list[bytes], names: list[bytes], idwfreq: File, tweak: float
+    words: list[bytes], names: list[bytes], idwfreq: File, tweak: float, open_class: bool
 ) -> Iterable[tuple[bytes, bytes, float]]:
     class_ids, counts = read_idwfreqs(idwfreq)
     if len(counts) != len(words) or class_ids.max() >= len(names):
@@ -56,7 +56,9 @@ def _members(
             f"{display_name(idwfreq)}: it has {len(counts):,} words in {class_ids.max() + 1:,} classes, not "
             f"{len(words):,} in {len(names):,}; give the -vocab, -class and -one_unk that ctext2idngram had"
         )
-    log10_prob = np.log10(palmkit_shares(counts, class_ids, tweak))
+    # With `open_class`, the words outside the listed classes keep their relative frequencies.
+    smoothed = np.where(class_ids == 0, float(not open_class), 1.0)
+    log10_prob = np.log10(np.maximum(palmkit_shares(counts, class_ids, smoothed, smoothed * tweak), 1e-99))
     return zip((names[class_id] for class_id in class_ids), words, log10_prob.tolist(), strict=True)
 
 
@@ -81,6 +83,7 @@ def idngram2lm(
     classes: File | None = None,
     idwfreq: File | None = None,
     one_unk: bool = False,
+    open_class: bool = False,
     dialect: Dialect = "cmu",
 ) -> LanguageModel:
     """Estimate a model, and write it as ARPA text, in our binary format, or both. `discount` is a flag's name."""
@@ -101,7 +104,11 @@ def idngram2lm(
     cues, members = _cues(context, listed, dialect), None
     if idwfreq is not None:
         members = _members(
-            with_unknown_words(read_vocab(vocab), listed, one_unk), listed, idwfreq, discount_tweak
+            with_unknown_words(read_vocab(vocab), listed, one_unk),
+            listed,
+            idwfreq,
+            discount_tweak,
+            open_class,
         )
     ngrams = _usable(
         read_idngrams(idngram, n, dialect, len(listed)), display_name(idngram), settings, no_unk_in_text

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runner import Contender, compare, print_header
 
-# Without a larger -buffer, cmuclmtk's idngram2lm stops on a large text. We accept the flag, and need none.
+# cmuclmtk's idngram2lm stops if its tables outgrow -buffer. We accept the flag, and need none.
 WORK = {
     "Tutorial recipe": """
         {bin}/text2wfreq < {train} | {bin}/wfreq2vocab > a.vocab &&

@@ -148,3 +148,19 @@ def test_class_models(cmu, encoding):
 def test_refusals(cmu, flags, status, message):
     assert message in cmu(f"{TRAIN} {flags}", status=status).err
     assert not Path("a.arpa").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [("", [0.25, 0.5, 0.8]), ("-open_class", [0.5, 0, 0.8]), ("-discount_tweak 0.5", [0.25, 0.5, 0.9])],
+)
+def test_flags_that_change_the_shares_within_a_class(cmu, flags, expected):
+    for name, text in {"v": "a\nb\nc\nd+N\ne+N", "c": "N", "w": "6 0 1 0 2 0 0 0 1 1 5 1 0"}.items():
+        Path(name).write_text(text)
+    cmu(
+        f"idngram2lm -n 1 -vocab v -class c -idwfreq w -one_unk -idngram - -arpa m {flags}",
+        stdin="0 4\n1 5\n",
+    )
+    members = lmtools.load("m").members
+    shares = dict(zip(members.texts, members.prob, strict=True))
+    assert [shares[word] for word in ("a", "b", "d+N")] == pytest.approx(expected, abs=1e-5)
