@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -131,9 +132,9 @@ class TableBuilder:
             word[part], prob[part], backoff[part] = piece.ngrams[-1], piece.log10_prob, piece.log10_backoff
             return _link(piece.ngrams, trie.first, trie.word, trie.suffix, prefix[part], suffix[part])
 
-        if sum(map_all(add, range(len(pieces)))):
+        if any(holes := map_all(add, range(len(pieces)))):
             self.missing_prefixes |= not prefix.all()
-            self._fill_holes(pieces)
+            self._fill_holes(list(compress(pieces, holes)))
             return self.add_order(pieces)
         pieces.clear()
         prefix -= trie.context_count

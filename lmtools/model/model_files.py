@@ -47,7 +47,7 @@ def open_model_file(
         if head.startswith(magic):
             raise FormatError(f"{name}: this is {description}")
     if not head.startswith(BINARY_MODEL_MAGIC[:4]):
-        blocks = decode_blocks(chain([head], chunks), name, "utf-8" if _is_ours(head) else encoding)
+        blocks = decode_blocks(chain([head], chunks), name, "utf-8" if _is_utf8(head) else encoding)
         return read_arpa(blocks, name, note_order=note_order, head=head)
     if _is_plain(file):
         binary, path = BinaryFile.map(name), os.path.abspath(file)
@@ -59,9 +59,10 @@ def open_model_file(
     return MappedFile(read_table(binary), binary, path)
 
 
-def _is_ours(head: bytes) -> bool:
-    """Whether an ARPA file is UTF-8 with a record, so that an `--encoding` must be meant for other inputs."""
-    return head.startswith(b"# ") and "\ufffd" not in head.decode(errors="replace")[:-1]
+def _is_utf8(head: bytes) -> bool:
+    """Whether an ARPA file is plainly UTF-8, so that an `--encoding` must be meant for the text beside it."""
+    is_ours = head.startswith(b"# ")
+    return (is_ours or not head.isascii()) and "\ufffd" not in head.decode(errors="replace")[:-1]
 
 
 def _is_plain(file: File) -> bool:

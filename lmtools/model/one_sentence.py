@@ -73,7 +73,7 @@ class SentenceScorer:
         self, text: bytes, bos: bool, eos: bool, is_raw: bool, details: Doubles = _NO_DETAILS
     ) -> tuple[float, int]:
         """The log10 probability and the stream's length. If `is_raw`, the text may not have been segmented."""
-        log10_prob, length, suspect = _score(*self._arrays, self._facts[bos, eos], text, details)
+        log10_prob, length, suspect = _score(*self._arrays, self._facts[bool(bos), bool(eos)], text, details)
         if suspect and is_raw:
             refuse_unsegmented(text, "the sentence")
         return log10_prob, length

@@ -12,8 +12,8 @@ def find_encoding(name: str) -> Any:
     """The `webencodings.Encoding` for a web or Python name."""
     try:
         encoding = webencodings.lookup(name) or webencodings.Encoding(name, codecs.lookup(name))
-        "".encode(encoding.codec_info.name)  # Refuses codecs such as "hex" that are not for text.
-    except LookupError:
+        "a".encode(encoding.codec_info.name, STRICT)  # Refuses codecs such as "hex" that are not for text.
+    except (LookupError, UnicodeError):
         raise UsageError(f"unknown encoding {name!r}; try --encoding shift_jis, euc-jp or latin-1") from None
     return encoding
 

@@ -1,6 +1,7 @@
 """Lists of words, such as a fixed vocabulary."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from lmtools.errors import FormatError, UsageError
@@ -9,6 +10,10 @@ from lmtools.text.sources import split_tokens, text_lines
 
 WordList = File | Iterable[str]
 """A file with a word at the start of each line, or the words themselves."""
+
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+"""How a CMU lexicon marks a word's further pronunciations."""
+_COLUMNS = re.compile(r".[,;]")
 
 
 def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
@@ -26,7 +31,20 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     rows = [fields for fields in rows if fields[0] != "##"]
     if not rows:
         raise FormatError(f"{display_name(source)}: no words; put one word on each line")
+    if fault := _fault(rows):
+        raise FormatError(f"{display_name(source)}: {fault}; put one word at the start of each line")
+    left_out = {"<eps>", "#0"} if rows[0] == ["<eps>", "0"] else set()
+    words = [_VARIANT.sub("", word) if rest else word for word, *rest in rows]
+    return list(dict.fromkeys(word for word in words if word not in left_out))
+
+
+def _fault(rows: list[list[str]]) -> str | None:
+    """Why the first fields are probably not the words. The first row may be a header."""
+    body = rows[1:] or rows
     if len(rows) == 1 and len(rows[0]) > 1:
-        raise FormatError(f"{display_name(source)}: all its words are on one line; put one word on each line")
-    symbols = {"<eps>", "#0"} if rows[0] == ["<eps>", "0"] else set()
-    return list(dict.fromkeys(fields[0] for fields in rows if fields[0] not in symbols))
+        return "all its words are on one line"
+    if all(len(fields) == 2 and fields[0].isdigit() for fields in body) and not body[0][1].isdigit():
+        return "each line starts with a number"
+    if all(_COLUMNS.search(fields[0]) for fields in body):
+        return "it has columns separated by commas or semicolons"
+    return None

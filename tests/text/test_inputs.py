@@ -59,10 +59,12 @@ def test_legacy_encodings(cli, tmp_path, encoding, data):
     assert "--encoding" in refusal.err
 
 
-def test_our_models_open_whatever_the_encoding_of_the_text(cli, tmp_path):
-    lmtools.train(CLEAN.splitlines()).save(tmp_path / "m.arpa")
+@pytest.mark.parametrize("model_encoding", ["utf-8", "cp932"])
+def test_a_model_is_in_utf_8_or_in_the_encoding_of_the_text(cli, tmp_path, model_encoding):
+    arpa = arpa_text(lmtools.train(CLEAN.splitlines())).partition("\n")[2]
+    (tmp_path / "m.arpa").write_text(arpa, encoding=model_encoding)
     legacy = cli("ppl", tmp_path / "m.arpa", "--encoding", "shift_jis", stdin=CLEAN.encode("cp932"))
-    assert legacy.out == cli("ppl", tmp_path / "m.arpa", stdin=CLEAN).out
+    assert "OOVs               0 " in legacy.out
 
 
 def test_many_files_and_sentences_are_one_text(tmp_path):
@@ -113,10 +115,20 @@ def test_unsegmented_japanese_is_refused(cli):
         "tea\nrice\n",
         "\ufefftea \r\n\r\n rice\r\ntea",
         "## Includes 2 words ##\ntea\nrice",
-        "tea T IY\nrice\tR AY S",
+        "tea T IY\ntea(2) T EY\nrice\tR AY S",
         "<eps> 0\ntea 1\nrice 2\n#0 3",
     ],
 )
 def test_word_lists(tmp_path, content):
     (tmp_path / "v.txt").write_bytes(content.encode())
     assert read_word_list(tmp_path / "v.txt") == ["tea", "rice"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("  12 tea\n   3 rice\n", "number"), ("word,count\ntea,12\nrice,3", "commas"), ("tea rice", "one line")],
+)
+def test_word_lists_that_could_be_misread(tmp_path, content, cause):
+    (tmp_path / "v.txt").write_text(content)
+    with pytest.raises(lmtools.FormatError, match=cause):
+        read_word_list(tmp_path / "v.txt")
