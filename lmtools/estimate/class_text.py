@@ -11,6 +11,7 @@ from lmtools.errors import FormatError
 from lmtools.estimate.corpus import Encoder, VocabularyRule
 from lmtools.kernels import Flags, Ids, Longs
 from lmtools.parallel import ordered_map
+from lmtools.text.reading import File
 from lmtools.text.spooling import Spool, spooled
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
@@ -44,10 +45,14 @@ class IdText:
 
 
 @contextmanager
-def id_text(blocks: Iterable[bytes], name: str, rule: VocabularyRule) -> Iterator[IdText]:
+def id_text(
+    blocks: Iterable[bytes], name: str, rule: VocabularyRule, temp_dir: File | None = None
+) -> Iterator[IdText]:
     """Read blocks of tokens once. `name` is for messages."""
     encoder = Encoder()
-    with spooled(piece for piece in ordered_map(encoder.encode, blocks) if len(piece[1])) as pieces:
+    with spooled(
+        (piece for piece in ordered_map(encoder.encode, blocks) if len(piece[1])), temp_dir
+    ) as pieces:
         seen, seen_ids = encoder.joined()
         counts = {thread: np.zeros(len(ids), np.int64) for thread, ids in seen_ids.items()}
         for thread, ids in pieces:

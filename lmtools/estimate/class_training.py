@@ -237,7 +237,7 @@ def train_classes(text: Text, classes: Classes, settings: Settings, lang: Lang, 
         if isinstance(classes, str) and classes != "-" and not os.path.exists(classes):
             raise UsageError(f"--classes takes tags, a number or a file, and there is no file {classes!r}")
         listed = [entry._replace(text=tokenize(entry.text)) for entry in read_class_list(classes, encoding)]
-    with id_text(token_blocks(text, lang, encoding), name, settings.rule) as ids:
+    with id_text(token_blocks(text, lang, encoding), name, settings.rule, settings.resources.temp_dir) as ids:
         if classes == TAGS:
             rewriting, kind = _from_tags(ids, name, unk), TAGS
         elif isinstance(classes, int):

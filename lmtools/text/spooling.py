@@ -3,10 +3,11 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Generic, TypeVar
 
 from lmtools.errors import LmtoolsError
+from lmtools.text.reading import File
 
 T = TypeVar("T")
 
@@ -25,16 +26,26 @@ class Spool(Generic[T]):
 
 
 @contextmanager
-def spooled(items: Iterable[T]) -> Iterator[Spool[T]]:
+def _disk_errors(folder: File | None) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        remedy = "give --temp-dir" if folder else "set TMPDIR to"
+        place = folder or tempfile.gettempdir()
+        raise LmtoolsError(f"{place}: {error.strerror}; {remedy} a folder with more room") from None
+
+
+@contextmanager
+def spooled(items: Iterable[T], folder: File | None = None) -> Iterator[Spool[T]]:
     """Read all the items into a file that has no name, and so outlives nothing."""
-    with tempfile.TemporaryFile(buffering=0) as file:
+    with ExitStack() as stack:
+        with _disk_errors(folder):
+            file = stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=folder))
         offsets = []
         for item in items:
             offsets.append(file.tell())
-            try:
-                pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
-            except OSError as error:
-                raise LmtoolsError(
-                    f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with more room"
-                ) from None
+            data = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
+            with _disk_errors(folder):
+                while data:  # A disk that is nearly full takes only part.
+                    data = data[file.write(data) :]
         yield Spool(file, offsets)
