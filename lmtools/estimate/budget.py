@@ -16,7 +16,7 @@ FEWEST_ROWS = 1 << 16
 
 _CACHED_ROWS = 1 << 20
 _ROWS_PER_LETTER = 20_000
-_RESERVED_BYTES = 96 << 20
+_RESERVED_BYTES = 128 << 20
 """For the compiler, and for what the allocator does not give back."""
 _THREAD_BYTES = 16 << 20
 _WORD_BYTES = 200

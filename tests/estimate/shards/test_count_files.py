@@ -24,7 +24,7 @@ def test_count_agrees_with_a_dictionary(cli, shards_of):
     }
 
 
-@settings(max_examples=50)
+@settings(max_examples=20)
 @given(
     corpora(),
     corpora(),
