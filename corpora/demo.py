@@ -64,7 +64,7 @@ class Demo:
         )
 
 
-def _models(training: dict[str, list[str]]) -> Iterator[tuple[str, lmtools.Model]]:
+def _models(training: dict[str, list[str]]) -> Iterator[tuple[str, lmtools.LanguageModel]]:
     # With a vocabulary each, a model would look better for every word that it does not know.
     vocab = sorted({word for sentence in chain(*training.values()) for word in split_tokens(sentence)})
     models = []

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -132,7 +133,7 @@ def _stack_memory(typing_context: Any) -> Any:
 
 @intrinsic
 def _choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
-    kind = typing_context.unify_types(types.unliteral(yes), types.unliteral(no))
+    kind = typing_context.unify_types(unliteral(yes), unliteral(no))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         chosen = builder.select(*args)

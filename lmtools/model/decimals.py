@@ -17,7 +17,7 @@ _THREE_DIGITS = np.array([int.from_bytes(b"%03d" % number, "little") for number 
 def write_decimal(value: float | np.float32, out: Bytes, end: int) -> int:
     """Append a float32, with enough decimals to read back as itself, and return the new end."""
     out[end] = _MINUS
-    end += value < 0
+    end += 1 if value < 0 else 0
     size = abs(np.float64(value))
     millionths = uint32(min(size, 10.0) * 1e6 + 0.5)
     if not 0 < millionths < 10_000_000 or np.float32(millionths / 1e6) != size:

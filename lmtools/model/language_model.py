@@ -173,7 +173,7 @@ class LanguageModel(ABC):
         bar = np.partition(prob, -top)[-top] if top and top < len(prob) else 0
         words = np.flatnonzero((prob >= bar) & (prob > 0))
         words = words[np.argsort(-prob[words], kind="stable")][:top]
-        return [(self.vocabulary[word], float(prob[word])) for word in words]
+        return [(self.vocabulary[word], float(prob[word])) for word in words.tolist()]
 
     def sample(self, count: int = 10, *, seed: int = 0, max_words: int = 1000) -> Iterator[str]:
         """Random sentences. The same arguments give the same ones."""

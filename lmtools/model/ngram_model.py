@@ -40,7 +40,7 @@ class Model(LanguageModel):
         self.vocabulary, self.order, self.record = table.vocabulary, table.trie.order, table.record
 
     @cached_property
-    def table(self) -> Table:  # type: ignore[override]
+    def table(self) -> Table:
         """The whole model. On first use, a binary file is verified."""
         if self._mapped:
             verify_table(self._mapped.binary, self._unverified)

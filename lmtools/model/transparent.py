@@ -1,9 +1,10 @@
 """Transparent words, as in Julius: fillers are scored, but later words are predicted as if they were not there."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
-from lmtools.kernels import Doubles, Flags, Ids
+from lmtools.kernels import Doubles, Flags, Ids, S
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.scoring import BREAK, Scores, stream_map
 from lmtools.model.table import Table
@@ -41,11 +42,14 @@ class Transparent(LanguageModel):
         padded = np.concatenate([np.full(width, BREAK, np.int32), stream[solid]])
         windows = padded[np.cumsum(solid)[~solid, None] + np.arange(width)]
         windows = np.column_stack([windows, stream[~solid]])
-        parts = self._model.score_ids(padded), self._model.score_ids(windows.ravel())
-        scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
-        for values, of_solid, of_windows in zip(scores, *parts, strict=True):
-            values[solid], values[~solid] = of_solid[width:], of_windows[width :: width + 1]
-        return scores
+        of_solid, of_windows = self._model.score_ids(padded), self._model.score_ids(windows.ravel())
+
+        def together(solid_values: NDArray[S], window_values: NDArray[S]) -> NDArray[S]:
+            values = np.empty(len(stream), solid_values.dtype)
+            values[solid], values[~solid] = solid_values[width:], window_values[width :: width + 1]
+            return values
+
+        return Scores(together(of_solid[0], of_windows[0]), together(of_solid[1], of_windows[1]))
 
     def distribution(self, history: Ids) -> Doubles:
         prob = np.zeros(len(self.vocabulary))

@@ -15,7 +15,7 @@ from lmtools.text.reading import File
 from lmtools.text.writing import write_lines
 
 if TYPE_CHECKING:
-    from lmtools.model.ngram_model import Model
+    from lmtools.model.loading import ModelSource
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class _Search(NamedTuple):
 
 
 def recognize(
-    model: "Model | File | None",
+    model: "ModelSource | None",
     audio: Audio,
     *,
     grammar: File | None = None,
@@ -86,7 +86,7 @@ def _grammar_search(grammar: File, copy: str, encoding: str) -> _Search:
     return _Search(settings | _GRAMMAR_SEARCH, words)
 
 
-def _model_search(model: "Model | File", copy: str, encoding: str) -> _Search:
+def _model_search(model: "ModelSource", copy: str, encoding: str) -> _Search:
     from lmtools.speech.sphinx_model import write_trigram  # Loads numba, which a grammar does not need.
 
     return _Search({"lm": copy}, {word: word for word in write_trigram(model, copy, encoding)})
