@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmtools.kernels import Bytes, Ids, kernel
-from lmtools.model.arpa_rows import _skip_blanks as skip_blanks
+from lmtools.model.arpa_rows import skip_blanks
 from lmtools.model.decimals import read_decimal
 from lmtools.text.tokens import NEWLINE, PADDING, SPACE, padded
 

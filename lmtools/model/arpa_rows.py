@@ -43,7 +43,7 @@ class ParsedRows:
 
 
 @inline
-def _skip_blanks(data: Bytes, position: int) -> int:
+def skip_blanks(data: Bytes, position: int) -> int:
     while data[position] <= SPACE and data[position] != NEWLINE:
         position += 1
     return position
@@ -54,23 +54,23 @@ def _parse(data: Bytes, order: int, fields: _Fields) -> tuple[int, int, int]:
     """Return the number of rows, of positive log probabilities, and a place in a bad line or -1."""
     row = positive = position = 0
     while position < len(data) - len(PADDING):
-        start = position = _skip_blanks(data, position)
+        start = position = skip_blanks(data, position)
         if data[position] != NEWLINE:
             prob, position = read_decimal(data, position)
             if np.isnan(prob) or prob == np.inf:
                 return row, positive, start
             for k in range(row * order, (row + 1) * order):
-                position = _skip_blanks(data, position)
+                position = skip_blanks(data, position)
                 if data[position] == NEWLINE:
                     return row, positive, start
                 fields.word_start[k] = position
                 fields.word_key[k], position = read_token(data, position)
-            backoff, position = 0.0, _skip_blanks(data, position)
+            backoff, position = 0.0, skip_blanks(data, position)
             if data[position] != NEWLINE:
                 backoff, position = read_decimal(data, position)
                 if np.isnan(backoff) or backoff == np.inf:
                     return row, positive, start
-                position = _skip_blanks(data, position)
+                position = skip_blanks(data, position)
                 if data[position] != NEWLINE:
                     return row, positive, start
             positive += prob > ROUNDING_SLACK
