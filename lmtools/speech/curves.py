@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lmtools import progress
-from lmtools.adapt.pruning import Pruner, Target, check_method, held_out
+from lmtools.adapt.pruning import METHODS, Pruner, Target, check_method, held_out
 from lmtools.errors import UsageError
+from lmtools.model.arpa_reader import ArpaFile
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.loading import ModelSource, as_model
+from lmtools.model.loading import ModelSource, as_model, model_in
+from lmtools.model.model_files import open_model_file
 from lmtools.model.perplexity import ppl
 from lmtools.parallel import using_jobs
 from lmtools.speech.audio import Audio, find_recordings
@@ -16,7 +18,7 @@ from lmtools.speech.error_rates import wer
 from lmtools.speech.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
 from lmtools.text.figures import figure_format, saved_figure
-from lmtools.text.reading import File
+from lmtools.text.reading import File, display_name
 from lmtools.text.sources import Text
 from lmtools.text.tokenised import Lang
 from lmtools.text.writing import table_cell
@@ -79,8 +81,10 @@ def curve(
         full = as_model(model, encoding)
         sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
-        def measure(name: str, model: LanguageModel) -> Point:
-            ngrams, perplexity = sum(model.counts[1:]), ppl(model, sentences, lang="none").perplexity
+        def measure(name: str, model: LanguageModel, counts: Sequence[int]) -> Point:
+            if abs(len(model.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop `<unk>`.
+                log.warning(f"a model of {name} has another vocabulary, so its perplexity is not comparable")
+            ngrams, perplexity = sum(counts[1:]), ppl(model, sentences, lang="none").perplexity
             rate = word_error(model) if word_error else None
             return Point(name, ngrams, ngrams / size if size else 1, perplexity, rate)
 
@@ -94,20 +98,23 @@ def curve(
         others, points = [], []
         with progress.task("Measuring", len(given) + 1 + len(set(methods)) * len(targets)) as advance:
             for name, source in given:  # First, so that a wrong file name wastes little time.
-                others.append(measure(name, _comparable(as_model(source, encoding), full, name)))
+                others.append(measure(name, *_opened(source, encoding)))
                 advance(1)
             for name, small in own_models():
-                points.append(measure(name, small))
+                points.append(measure(name, small, small.counts))
                 advance(1)
     if plot is not None:
         draw(points + others, plot)
     return points + others
 
 
-def _comparable(other: LanguageModel, full: LanguageModel, name: str) -> LanguageModel:
-    if abs(len(other.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop the unknown word.
-        log.warning(f"a model of {name} has another vocabulary, so its perplexity is not comparable")
-    return other
+def _opened(source: ModelSource, encoding: str) -> tuple[LanguageModel, Sequence[int]]:
+    """A model and its n-grams by order, without the suffixes that reading adds to a file that lacks them."""
+    if isinstance(source, LanguageModel):
+        return source, source.counts
+    file = open_model_file(source, encoding)
+    model = model_in(file, display_name(source))
+    return model, file.quirks.row_counts if isinstance(file, ArpaFile) else model.counts
 
 
 def _word_error(
@@ -134,8 +141,16 @@ def table_lines(points: Sequence[Point]) -> Iterator[str]:
         yield f"{table_cell(point.name)}\t{point.ngrams}\t{point.share:.1%}\t{point.perplexity:.2f}{rate}"
 
 
+def _legend(name: str) -> str:
+    """matplotlib would read dollar signs as mathematics."""
+    return f"lmtools {name}" if name in METHODS else name.replace("$", r"\$")
+
+
 def draw(points: Sequence[Point], file: File) -> None:
     """Plot perplexity against size, with a line for each name, and word error beside it if there is any."""
+    figure_format(file)
+    from matplotlib.ticker import EngFormatter, LogLocator
+
     panels = {"Perplexity": {point: point.perplexity for point in points}}
     if rates := {point: 100 * point.word_error for point in points if point.word_error is not None}:
         panels["Word error rate (%)"] = rates
@@ -150,10 +165,10 @@ def draw(points: Sequence[Point], file: File) -> None:
                         line[0][1], color="grey", linestyle=":", label=f"{name} ({line[0][0]:,} n-grams)"
                     )
                 else:
-                    axes.plot(
-                        *zip(*line, strict=True), marker="o", markersize=4, label=name.replace("$", r"\$")
-                    )
+                    axes.plot(*zip(*line, strict=True), marker="o", markersize=4, label=_legend(name))
             axes.set(xscale="log", xlabel="N-grams of order 2 and up", ylabel=label)
-            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.tick_params(which="minor", labelbottom=False)
             axes.grid(alpha=0.3)
             axes.legend()
