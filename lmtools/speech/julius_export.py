@@ -35,7 +35,6 @@ from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import token_blocks
-from lmtools.text.vocabulary import BOS, EOS
 from lmtools.text.writing import open_output
 
 log = logging.getLogger(__name__)
@@ -149,7 +148,7 @@ def _members(model: Model | ClassModel, words: list[str]) -> list[Member]:
 def _class_list(members: list[Member]) -> dict[str, list[str]]:
     classes = defaultdict(list)
     for entry, text, _ in members:
-        if text not in (BOS, EOS):
+        if entry != text:
             classes[entry].append(text)
     return classes
 
