@@ -128,8 +128,9 @@ def test_words_with_no_reading_are_listed_and_can_be_given_one(tmp_path):
 
 def class_probabilities(entries):
     classes = defaultdict(dict)
+    unknown = sum(entry[0] == "<unk>" for entry in entries)  # Julius divides that entry among its words.
     for name, log10_prob, output, _ in entries:
-        classes[name][output] = 10 ** float(log10_prob or 0)
+        classes[name][output] = 10 ** float(log10_prob or 0) / (unknown if name == "<unk>" else 1)
     return classes
 
 
