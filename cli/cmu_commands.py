@@ -129,7 +129,7 @@ COMMANDS = {
     ),
     "evallm": Command(
         "cli.cmu_evallm.evallm",
-        "Evaluate a model, or a mixture such as 'a.arpa*0.3,b.arpa*0.7'. Without -text, read commands; try help.",
+        "Evaluate a model, or a mixture such as `a.arpa*0.3,b.arpa*0.7`. Without -text, read commands; try help.",
         "[-arpa MODEL] [-binary MODEL] [-context FILE] [-ccs FILE] [-text FILE] [-probs FILE] [-annotate FILE] "
         "[-include_unks]",
         "-arpa a.arpa -text test.text",

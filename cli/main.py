@@ -10,6 +10,7 @@ from types import FrameType
 import typer
 
 from lmtools.cli import console
+from lmtools.cli.guards import keeping_inputs
 from lmtools.errors import LmtoolsError, UsageError
 
 JOBS = {
@@ -50,13 +51,11 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     app.callback()(_root)
     job_of = {name: job for job, names in JOBS.items() for name in names}
     for name in [wanted] if wanted in job_of else job_of:
-        if not os.path.exists(os.path.join(os.path.dirname(__file__), "commands", f"{name}.py")):
-            continue
         command = importlib.import_module(f"lmtools.cli.commands.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=job_of[name])
         else:
-            app.command(name, rich_help_panel=job_of[name])(command)
+            app.command(name, rich_help_panel=job_of[name])(keeping_inputs(name, command))
     return app
 
 

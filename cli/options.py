@@ -85,6 +85,8 @@ def model_output(output: str, example: str) -> str:
     """Where a model goes. A terminal or a missing folder is refused before the work starts."""
     if output == "-" and sys.stdout.isatty():
         raise UsageError(f"a model is too long for a terminal; name a file, as in: {example}")
+    if output.isdecimal():  # KenLM's lmplz takes the order this way.
+        raise UsageError(f"-o names the output file; give --order {output} for the order, or -o ./{output}")
     if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
         raise UsageError(f"{output}: cannot write there; name a file in a folder that exists")
     return output

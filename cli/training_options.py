@@ -22,7 +22,12 @@ VocabSize = Annotated[
     int | None, typer.Option(metavar="N", help="Keep the N commonest words.", rich_help_panel=_VOCABULARY)
 ]
 Unk = Annotated[
-    str, typer.Option(metavar="WORD", help="How to spell the unknown word.", rich_help_panel=_VOCABULARY)
+    str | None,
+    typer.Option(
+        metavar="WORD",
+        help="How to spell the unknown word. Default: as --vocab does, or `<unk>`.",
+        rich_help_panel=_VOCABULARY,
+    ),
 ]
 Closed = Annotated[
     bool,

@@ -11,7 +11,7 @@ def command(
     texts: options.Texts = None,
     classes: Annotated[int, typer.Option(metavar="N", help="How many classes, from 1 to 5,000.")] = 200,
     vocab_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Place only the N commonest words, and <unk>.")
+        int | None, typer.Option(metavar="N", help="Place only the N commonest words, and the unknown word.")
     ] = None,
     lang: options.Lang = None,
     unit: options.Unit = "word",

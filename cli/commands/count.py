@@ -12,7 +12,7 @@ def command(
     order: training_options.Order = 3,
     vocab: training_options.Vocab = None,
     vocab_size: training_options.VocabSize = None,
-    unk: training_options.Unk = "<unk>",
+    unk: training_options.Unk = None,
     closed: training_options.Closed = False,
     counts: Annotated[
         bool, typer.Option("--counts", help="The inputs are files of counts, to be added.")

@@ -26,7 +26,7 @@ def command(
     ] = False,
     vocab: training_options.Vocab = None,
     vocab_size: training_options.VocabSize = None,
-    unk: training_options.Unk = "<unk>",
+    unk: training_options.Unk = None,
     closed: training_options.Closed = False,
     classes: Annotated[
         str | None,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmtools.errors import UsageError
+from lmtools.errors import FormatError, UsageError
 from lmtools.kernels import Ids, Longs, gather
 from lmtools.parallel import map_all, ordered_map
 from lmtools.text.reading import BLOCK_BYTES
@@ -15,6 +15,7 @@ from lmtools.text.sentences import Markers, frame
 from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
+from lmtools.text.word_lists import WordList, read_word_list
 from lmtools.text.word_table import ABSENT, WordTable
 
 GAP = ABSENT
@@ -26,6 +27,8 @@ _BETWEEN_WORDS = re.compile(rb"[^\0- >][ \t](?=[^\0- <])")
 
 Piece = tuple[int, Ids]
 """Which of an `Encoder`'s tables was used, and a block's sentences in that table's ids."""
+_FEW_WORDS = 8
+"""A text with no more distinct words than this may miss the whole vocabulary by chance."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +48,36 @@ class VocabularyRule:
         if split_tokens(self.unk) != [self.unk] or self.unk in (BOS, EOS):
             raise UsageError("--unk takes one word that is not a sentence marker, as in --unk '[unk]'")
 
+    @classmethod
+    def given(
+        cls, vocab: WordList | None, size: int | None, unk: str | None, closed: bool, encoding: str
+    ) -> "VocabularyRule":
+        """The rule for a user's flags. Unless `unk` is given, it is spelt as the list spells it."""
+        words = None if vocab is None else read_word_list(vocab, encoding)
+        if unk is None:
+            unk = next((word for word in UNKNOWN_WORDS if word in (words or ())), UNKNOWN_WORDS[0])
+        return cls(words, size, unk, closed)
+
     def apply(self, seen: WordTable, count_words: Callable[[], Longs]) -> tuple[Vocabulary, Ids]:
         """The vocabulary, and for each id in `seen` its id there: its own, the unknown word's, or `GAP`.
 
         `count_words` gives the count of each id in `seen`, and is only called if a size is set.
         """
         counts = count_words() if self.size is not None else np.empty(0, np.int64)
+        seen_count = seen.size
         markers = seen.add_words(f"{BOS} {EOS}".encode())
         unknown = seen.add_words(" ".join([self.unk, *UNKNOWN_WORDS]).encode())
         listed = seen.add_words(" ".join(self.words or ()).encode())
+        if (
+            self.words
+            and seen_count > _FEW_WORDS
+            and not np.isin(listed[listed < seen_count], [*markers, *unknown], invert=True).any()
+        ):
+            example = seen.words().split()[-1 - (seen.size - seen_count)].decode(errors="replace")
+            raise FormatError(
+                f"no word of the text, such as {example!r}, is in the vocabulary, which has {self.words[-1]!r}; "
+                "spell both in the same case and tokens"
+            )
         keep = np.full(seen.size, self.words is None)
         keep[listed] = True
         keep[unknown] = keep[markers] = False

@@ -18,7 +18,7 @@ from lmtools.parallel import using_jobs
 from lmtools.text.reading import File
 from lmtools.text.sources import Text
 from lmtools.text.tokenised import Lang, choose_segmenter
-from lmtools.text.word_lists import WordList, read_word_list
+from lmtools.text.word_lists import WordList
 from lmtools.text.writing import open_output
 
 
@@ -29,7 +29,7 @@ def count(
     order: int = 3,
     vocab: WordList | None = None,
     vocab_size: int | None = None,
-    unk: str = "<unk>",
+    unk: str | None = None,
     closed: bool = False,
     lang: Lang = None,
     weights: Sequence[float] | None = None,
@@ -45,7 +45,7 @@ def count(
     The lines are in the order of a model's. The arguments mean what they do in `train`.
     """
     cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
-    rule = VocabularyRule(None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed)
+    rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
     # Witten-Bell takes the counts as they are.
     settings = Settings(order, SMOOTHINGS["witten-bell"], cutoffs, rule, False, {}, resources)
     form = Format(order, choose_segmenter(lang), encoding, counts)

@@ -16,13 +16,13 @@ from lmtools.memory import Size
 from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
 from lmtools.model.summary import log_kept
-from lmtools.model.trie import MAX_ORDER, MAX_ROWS
+from lmtools.model.trie import MAX_ROWS, check_order
 from lmtools.parallel import ordered_map, using_jobs
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
-from lmtools.text.word_lists import WordList, read_word_list
+from lmtools.text.word_lists import WordList
 
 if TYPE_CHECKING:
     from lmtools.estimate.class_training import Classes
@@ -33,9 +33,8 @@ log = logging.getLogger(__name__)
 
 def cutoffs_by_order(cutoffs: Sequence[int] | None, order: int) -> list[int]:
     """A cut-off for each order from 2. The last one given serves the orders above it."""
-    if not 1 <= order <= MAX_ORDER:
-        raise UsageError(f"--order takes a number from 1 to {MAX_ORDER}, as in --order 3")
-    given = list(cutoffs or [])
+    check_order(order)
+    given = list(() if cutoffs is None else map(int, cutoffs))
     if len(given) >= order or any(not 0 <= low <= high <= MAX_ROWS for low, high in pairwise([0, *given])):
         raise UsageError(
             f"--cutoffs takes a count for each order from 2 to {order}, never decreasing, "
@@ -63,7 +62,7 @@ class _Options(TypedDict, total=False):
     cutoffs: Sequence[int] | None
     vocab: WordList | None
     vocab_size: int | None
-    unk: str
+    unk: str | None
     closed: bool
     reverse: bool
     lang: Lang
@@ -88,7 +87,7 @@ def train(
     cutoffs: Sequence[int] | None = None,
     vocab: WordList | None = None,
     vocab_size: int | None = None,
-    unk: str = "<unk>",
+    unk: str | None = None,
     closed: bool = False,
     reverse: bool = False,
     lang: Lang = None,
@@ -122,9 +121,7 @@ def train(
             )
         lang = classes_segmenter(classes, lang)
     with using_jobs(jobs):
-        rule = VocabularyRule(
-            None if vocab is None else read_word_list(vocab, encoding), vocab_size, unk, closed
-        )
+        rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
         if classes is not None:
@@ -164,7 +161,12 @@ def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Mode
     del encoder, pieces
     counts = count_ngrams(corpus.reversed() if settings.reverse else corpus, settings.order)
     sentences = int(counts.count[corpus.vocabulary.eos + 1])
-    log.info(f"{sentences:,} sentences, {tokens - 2 * sentences:,} words")
+    unk, words = corpus.vocabulary.unk, tokens - 2 * sentences
+    unknown = tokens - int(counts.count[counts.trie.span(1)].sum()) + int(counts.count[unk + 1])
+    log.info(
+        f"{sentences:,} sentences, {words:,} words"
+        + f", {unknown / words:.2%} of them unknown" * bool(unknown)
+    )
     del corpus
     table = smooth(counts, settings.smoothing, settings.cutoffs, settings.record)
     log_kept(table.trie.counts, counts.trie.counts)

@@ -162,12 +162,20 @@ class _Reader:
         self.note_title()
         self.report()
         trailer = self.lines.next_line()
+        if self.another_model(trailer):
+            self.fail("a second model starts here; to join models, use `lmtools merge`")
         has_classes = trailer == "\\class\\"
         self.note(Layout.TRAILER, trailer and not has_classes)
         for layout in self.row_layouts:
             self.note(layout)
         table = builder.finish(self.record)
         return ArpaFile(table, self.quirks, has_classes, self.lines.rest(), self.lines.number + 1)
+
+    def another_model(self, line: str | None) -> bool:
+        """Whether comments and then `\\data\\` follow, from `line` on."""
+        while line and line.startswith("#"):
+            line = self.lines.next_line()
+        return line == "\\data\\"
 
     def read_preamble(self) -> None:
         while (line := self.lines.next_line()) != "\\data\\":

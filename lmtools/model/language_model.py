@@ -26,7 +26,7 @@ from lmtools.model.text_scores import (
 from lmtools.parallel import using_jobs
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
-from lmtools.text.sources import Text
+from lmtools.text.sources import Text, as_line
 from lmtools.text.tokenised import Lang
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
@@ -107,8 +107,8 @@ class LanguageModel(ABC):
         """Whether the model predicts each word from those after it."""
         return self.record.get(DIRECTION_KEY) == BACKWARD
 
-    def __contains__(self, word: str) -> bool:
-        return not self.is_oov(np.array([self.vocabulary.id(word)], np.int32))[0]
+    def __contains__(self, word: str | bytes) -> bool:
+        return not self.is_oov(np.array([self.vocabulary.id(as_line(word))], np.int32))[0]
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, with OOVs scored as the unknown word."""

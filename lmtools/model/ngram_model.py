@@ -21,6 +21,7 @@ from lmtools.model.table import Table, from_log10
 from lmtools.model.trie import ROOT
 from lmtools.parallel import using_jobs
 from lmtools.text.reading import File, display_name
+from lmtools.text.sources import as_line
 from lmtools.text.word_table import ABSENT
 from lmtools.text.writing import open_output
 
@@ -116,10 +117,14 @@ class Model(LanguageModel):
         return step(self._arrays, cast(int, state), self.vocabulary.id(word))
 
     def _line(self, sentence: Sentence) -> tuple[bytes, bool]:
-        """A sentence's tokens, and whether it is unknown how they were split."""
+        """A sentence's tokens, and whether it may be raw text that should have been segmented."""
         if not isinstance(sentence, str):
-            return " ".join(sentence).encode(), False
-        return (self._block(sentence), False) if self._segmenter else (sentence.encode(), True)
+            return as_line(sentence).encode(errors="replace"), False
+        return (
+            (self._block(sentence), False)
+            if self._segmenter
+            else (sentence.encode(errors="replace"), " " not in sentence)
+        )
 
     @cached_property
     def _scorer(self) -> SentenceScorer:

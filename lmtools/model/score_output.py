@@ -22,7 +22,7 @@ from lmtools.model.text_scores import (
     sentence_scores,
 )
 from lmtools.parallel import ordered_map, using_jobs
-from lmtools.text.jsonl import Record, format_record, parse_records
+from lmtools.text.jsonl import Record, parse_records
 from lmtools.text.reading import File, count_lines
 from lmtools.text.sources import Text, text_lines, text_name, text_parts
 from lmtools.text.tokenised import Lang
@@ -93,9 +93,7 @@ def _write_records(
     blocks = blocks_for(model, lines(), lang, "utf-8", keep_lines=True)
     framing, eos = Framing(keep_blank=True, trace=per_word), model.vocabulary.eos
     for added in map_scores(lambda block: _added_fields(block, eos, per_word), model, blocks, framing):
-        stream.write(
-            "".join(format_record(waiting.popleft().fields | fields) + "\n" for fields in added).encode()
-        )
+        stream.write("".join(waiting.popleft().with_fields(fields) + "\n" for fields in added).encode())
 
 
 def score(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,14 @@ class Record:
     line: int
     fields: dict[str, Any]
     text: str
+    source: str
+    """The line as it was."""
+
+    def with_fields(self, added: dict[str, Any]) -> str:
+        """The line with more fields. The others stay as they were written, since parsing rounds long numbers."""
+        if added.keys() & self.fields.keys():
+            return format_record(self.fields | added)
+        return f"{self.source.strip()[:-1]}, {format_record(added)[1:]}"
 
 
 def parse_records(lines: Iterable[str], name: str, field: str = "text", first: int = 1) -> Iterator[Record]:
@@ -38,7 +47,18 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
         if not isinstance(fields[field], str):
             raise FormatError(f"{name}:{number}: the field {field!r} is not a string")
         # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
-        yield Record(number, fields, fields[field].encode(errors="replace").decode())
+        yield Record(number, fields, fields[field].encode(errors="replace").decode(), line)
+
+
+def refuse_json_lines(block: bytes, name: str) -> None:
+    """Raise an error if the first block of a supposed text starts with a JSON object on a line of its own."""
+    if block.startswith(b'{"'):
+        with suppress(ValueError, RecursionError):
+            json.loads(block[: block.index(b"\n")])
+            raise FormatError(
+                f"{name}: this is JSON Lines, where text was expected; `lmtools filter` writes its prose as text, "
+                "`lmtools score` takes --jsonl FIELD, and --lang none takes it as it is"
+            )
 
 
 def read_records(file: File, field: str = "text", encoding: str = "utf-8") -> Iterator[Record]:

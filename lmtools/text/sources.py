@@ -38,6 +38,16 @@ def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:
     return decode_blocks(chain([head], chunks), display_name(file), encoding)
 
 
+def as_line(sentence: str | bytes | Sequence[str]) -> str:
+    """A sentence or token list as one string."""
+    try:
+        if isinstance(sentence, bytes):
+            return sentence.decode()
+        return sentence if isinstance(sentence, str) else " ".join(sentence)
+    except (TypeError, UnicodeDecodeError):
+        raise UsageError(f"a sentence is a string or a list of strings, not {sentence!r:.60}") from None
+
+
 def _item_blocks(items: list[Any], encoding: str) -> Iterator[bytes]:
     try:
         plain = "\n".join(items)
@@ -51,7 +61,7 @@ def _item_blocks(items: list[Any], encoding: str) -> Iterator[bytes]:
             for file in group:
                 yield from _file_blocks(file, encoding)
         else:
-            lines = (item if isinstance(item, str) else " ".join(item) for item in group)
+            lines = map(as_line, group)
             yield "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
 
 
@@ -60,7 +70,7 @@ def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
     if isinstance(text, str | os.PathLike):
         yield from _file_blocks(text, encoding)
         return
-    if isinstance(text, list | tuple) and text and all(_names_a_file(item) for item in text):
+    if isinstance(text, list | tuple) and text and _names_a_file(text[0]):
         raise UsageError(
             f"{text[0]!r} is a file, but strings in a list are sentences; pass Path({text[0]!r})"
         )

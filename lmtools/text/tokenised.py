@@ -1,8 +1,10 @@
 """The one way from what a user gives as text to blocks of tokens."""
 
+import os
 from collections.abc import Iterator
 
 from lmtools.errors import UsageError
+from lmtools.text.jsonl import refuse_json_lines
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter, refuse_unsegmented, segment_blocks
 from lmtools.text.sources import Text, text_blocks, text_name, text_parts
@@ -28,10 +30,12 @@ def choose_segmenter(
     return lang
 
 
-def _checked_blocks(text: Text, encoding: str) -> Iterator[bytes]:
+def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterator[bytes]:
     for part in text_parts(text):
         for index, block in enumerate(text_blocks(part, encoding)):
-            if index == 0:
+            if index == 0 and isinstance(part, str | os.PathLike):
+                refuse_json_lines(block, text_name(part))
+            if index == 0 and is_tokenised:
                 refuse_unsegmented(block, text_name(part))
             yield block
 
@@ -39,6 +43,11 @@ def _checked_blocks(text: Text, encoding: str) -> Iterator[bytes]:
 def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False) -> Iterator[bytes]:
     """Blocks of whole lines of tokens. With `keep_lines`, they line up with the lines of the text."""
     lang = choose_segmenter(lang)
-    if isinstance(lang, Segmenter):
-        return segment_blocks(text_blocks(text, encoding), lang, split_sentences=not keep_lines)
-    return _checked_blocks(text, encoding) if lang is None else text_blocks(text, encoding)
+    if lang == "none":
+        return text_blocks(text, encoding)
+    blocks = _checked_blocks(text, encoding, is_tokenised=lang is None)
+    return (
+        segment_blocks(blocks, lang, split_sentences=not keep_lines)
+        if isinstance(lang, Segmenter)
+        else blocks
+    )

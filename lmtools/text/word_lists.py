@@ -13,6 +13,7 @@ WordList = File | Iterable[str]
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 """How a CMU lexicon marks a word's further pronunciations."""
+_KALDI_SYMBOL = re.compile(r"<eps>|#\d+|#nonterm.*")
 _COLUMNS = re.compile(r".[,;]")
 
 
@@ -20,7 +21,7 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     """The distinct words of a list, in order.
 
     Only a line's first field counts, so a lexicon or a list of counts serves as well. A line that starts with
-    `## ` is a comment. Kaldi's symbol table, known by its first line `<eps> 0`, loses `<eps>` and `#0`.
+    `## ` or `;;; ` is a comment. Kaldi's symbol table, known by its first line `<eps> 0`, loses its special symbols.
     """
     if not isinstance(source, str | os.PathLike):
         words = list(source)
@@ -28,14 +29,15 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
             raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
         return list(dict.fromkeys(words))
     rows = [fields for line in text_lines(source, encoding) if (fields := split_tokens(line))]
-    rows = [fields for fields in rows if fields[0] != "##"]
+    rows = [fields for fields in rows if fields[0] not in ("##", ";;;")]
     if not rows:
         raise FormatError(f"{display_name(source)}: no words; put one word on each line")
     if fault := _fault(rows):
         raise FormatError(f"{display_name(source)}: {fault}; put one word at the start of each line")
-    left_out = {"<eps>", "#0"} if rows[0] == ["<eps>", "0"] else set()
+    if rows[0] == ["<eps>", "0"]:
+        rows = [fields for fields in rows if not _KALDI_SYMBOL.fullmatch(fields[0])]
     words = [_VARIANT.sub("", word) if rest else word for word, *rest in rows]
-    return list(dict.fromkeys(word for word in words if word not in left_out))
+    return list(dict.fromkeys(words))
 
 
 def _fault(rows: list[list[str]]) -> str | None:

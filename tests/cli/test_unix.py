@@ -85,6 +85,15 @@ def test_output_through_a_symlink_keeps_the_link_and_the_mode(cli, folder):
     assert Path("empty.txt").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize(
+    "arguments", ["train t.txt -o t.txt", "ppl m.arpa t.txt -o ./m.arpa", "train t.txt -o 5"]
+)
+def test_a_slip_with_the_output_loses_nothing(cli, folder, arguments):
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    assert cli(*arguments.split()).status == 2
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
 def test_output_may_name_a_mapped_input(cli, folder):
     assert cli("convert", "m.lmb", "--order", 2, "-o", "m.lmb").status == 0
     assert arpa_text(lmtools.load("m.lmb")) == arpa_text(lmtools.train("t.txt", order=2))

@@ -68,6 +68,20 @@ def test_a_listed_word_that_never_occurs():
     assert model.p("miso") > 0.01
 
 
+def test_the_unknown_word_is_spelt_as_in_the_vocabulary():
+    assert list(lmtools.train(["tea rice"], vocab=["tea", "<UNK>"]).vocabulary) == [
+        "</s>",
+        "<UNK>",
+        "<s>",
+        "tea",
+    ]
+
+
+def test_a_vocabulary_that_misses_the_whole_text():
+    with pytest.raises(lmtools.FormatError, match=r"'rice'.*'TEA'"):
+        lmtools.train(["we had some warm green tea and a bowl of rice"], vocab=["<unk>", "RICE", "TEA"])
+
+
 def test_vocab_size_keeps_the_commonest_with_ties_in_byte_order():
     model = lmtools.train(["d d d c b a", "<unk> <unk> <unk> <unk>"], vocab_size=2)
     assert list(model.vocabulary) == ["</s>", "<s>", "<unk>", "a", "d"]

@@ -97,6 +97,7 @@ def test_forms_that_read_alike(read, variant):
         (CLEAN.replace("2=3", f"2={10**15}"), r"m.arpa:3: .*limit"),
         ("warm green tea\n", "not a language model.*lmtools train"),
         ("", "empty"),
+        (CLEAN + "# smoothing: linear\n" + CLEAN, "second model.*lmtools merge"),
         (b"mmap lm http://kheafield.com/code format version 5\n\0\xff", "KenLM binary"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
     ],

@@ -166,6 +166,12 @@ def test_json_lines_keep_their_fields(cli, model_file):
     assert "no field 'text'" in cli("score", model_file, "--jsonl", "text", stdin=json.dumps(records[0])).err
 
 
+def test_json_lines_keep_long_numbers(cli, model_file):
+    line = '{"text":"hot tea","id":12345678901234567890.5,"x":1e400'
+    assert cli("score", model_file, "--jsonl", "text", stdin=line + "} ").out.startswith(line + ', "lm_')
+    assert "--jsonl" in cli("score", model_file, stdin=line + "}").err
+
+
 def test_a_batch_of_many_blocks_keeps_its_order():
     model, sentences = lmtools.train(zipf_sentences(500)), zipf_sentences(60_000, words=30_000)
     scores = model.score_batch(iter(sentences), jobs=3)
