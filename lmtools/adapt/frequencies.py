@@ -4,7 +4,7 @@ from typing import NamedTuple, NewType
 
 import numpy as np
 
-from lmtools.kernels import Doubles, Floats, Rows, inline, kernel, prefetch_ahead, uint32
+from lmtools.kernels import Doubles, Floats, Rows, inline, int64, kernel, prefetch_ahead, uint32
 from lmtools.model.masses import Level, Masses, backoff_weight, listed_mass, lower_leftover
 from lmtools.model.trie import ROOT
 from lmtools.parallel import over_rows
@@ -89,7 +89,7 @@ def _advance(
         extra_visits[uint32(model.suffix[context])] += visits * model.backoff[context] - joint[context]
         unlisted[context] = visits * model.leftover[context]
         for row in range(uint32(model.first[context]), uint32(model.first[context + 1])):
-            prefetch_ahead(extra_joint, model.suffix, np.int64(row))
+            prefetch_ahead(extra_joint, model.suffix, int64(row))
             extra = at_or_zero(extra_joint, row)
             joint[row] = max(visits * model.prob[row] + extra, RAREST * model.prob[row])
             extra_joint[uint32(model.suffix[row])] += visits * model.own[row] + extra
