@@ -51,7 +51,7 @@ Lang = Annotated[
     str | None,
     typer.Option(
         metavar="ja|en|none",
-        help="Segment raw text first; none takes the tokens as they are. Default: what the model records, if any.",
+        help="Segment raw text first, or not. Default: as a given model records; otherwise not.",
         rich_help_panel=_RAW_TEXT,
     ),
 ]

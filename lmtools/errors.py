@@ -17,4 +17,5 @@ class MissingExtraError(LmtoolsError):
     """A job that needs an optional dependency."""
 
     def __init__(self, job: str, extra: str) -> None:
-        super().__init__(f"{job} needs the '{extra}' extra: in the source folder, pip install '.[{extra}]'")
+        remedy = f"install lmtools again with it, as in pip install '.[{extra}]'"
+        super().__init__(f"{job} needs the '{extra}' extra: {remedy}")

@@ -14,7 +14,7 @@ _SOUNDS = "Covering sounds"
 def command(
     texts: options.Texts = None,
     like: prose_options.Like = None,
-    dev: Annotated[
+    tune: Annotated[
         Path | None,
         typer.Option(
             metavar="TEXT", help="Tune the amount on this. Default: a tenth of --like.", readable=False
@@ -50,21 +50,29 @@ def command(
 ) -> None:
     """Pick the lines of a pool that suit a domain, or that cover the most sounds.
 
-    Example: lmtools select pool.txt --like domain.txt --dev dev.txt -o selected.txt
+    Example: lmtools select pool.txt --like domain.txt --tune dev.txt -o selected.txt
     """
     example = "lmtools select pool.txt --like domain.txt -o selected.txt"
     pool, output = (
         options.inputs(texts, example),
         output if output == "-" else options.model_output(output, example),
     )
-    options.inputs([*pool, *(file for file in (like, dev, lexicon) if file)], example)
+    options.inputs([*pool, *(file for file in (like, tune, lexicon) if file)], example)
     if like and not (cover or lexicon or max_words):
         from lmtools.adapt.selection import select
 
         select(
-            pool, output, like=like, dev=dev, keep=keep, count=count, lang=lang, encoding=encoding, jobs=jobs
+            pool,
+            output,
+            like=like,
+            tune=tune,
+            keep=keep,
+            count=count,
+            lang=lang,
+            encoding=encoding,
+            jobs=jobs,
         )
-    elif cover and count is not None and not (like or dev or keep or lang):
+    elif cover and count is not None and not (like or tune or keep or lang):
         from lmtools.speech.coverage import select_covering
         from lmtools.text.writing import write_lines
 

@@ -123,31 +123,31 @@ class Selection:
 
 
 class Selector:
-    """Takes a share to `keep` of the lines, a `count` of them, or else the amount that suits `dev` best.
+    """Takes a share to `keep` of the lines, a `count` of them, or else the amount that suits `tune` best.
 
-    Without `dev`, the last tenth of `like` is held out in its place.
+    Without `tune`, the last tenth of `like` is held out in its place.
     """
 
     def __init__(
         self,
         like: Text,
         *,
-        dev: Text | None = None,
+        tune: Text | None = None,
         keep: float | None = None,
         count: int | None = None,
         lang: Lang = None,
         encoding: str = "utf-8",
     ) -> None:
-        if sum(amount is not None for amount in (dev, keep, count)) > 1:
-            raise UsageError("give only one of --dev, --keep and --count")
+        if sum(amount is not None for amount in (tune, keep, count)) > 1:
+            raise UsageError("give only one of --tune, --keep and --count")
         if (keep is not None and not 0 < keep <= 1) or (count is not None and count < 1):
             raise UsageError("--keep takes a share up to 1, as in --keep 0.1, and --count a number of lines")
         self._keep, self._count, self._lang = keep, count, choose_segmenter(lang)
         self._words = WordTable()
         self._domain = _read(token_blocks(like, self._lang, encoding), self._words, text_name(like))
         self._dev = None
-        if dev is not None:
-            self._dev = _read(token_blocks(dev, self._lang, encoding), self._words, text_name(dev))
+        if tune is not None:
+            self._dev = _read(token_blocks(tune, self._lang, encoding), self._words, text_name(tune))
         elif keep is None and count is None:
             number = np.cumsum(self._domain.sizes > 0)
             if number[-1] < 2:
@@ -200,7 +200,7 @@ def select(
     output: File | None = None,
     *,
     like: Text,
-    dev: Text | None = None,
+    tune: Text | None = None,
     keep: float | None = None,
     count: int | None = None,
     lang: Lang = None,
@@ -212,7 +212,7 @@ def select(
     Without `output`, they are in the result. See `Selector` for the amount.
     """
     with using_jobs(jobs):
-        selector = Selector(like, dev=dev, keep=keep, count=count, lang=lang, encoding=encoding)
+        selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
         with spooled(text_blocks(pool, encoding)) as blocks:
             chosen, selection = selector.choose(blocks, text_name(pool))
             if output is None:

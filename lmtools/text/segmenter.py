@@ -222,6 +222,10 @@ def write_segmented(
     with open_output(file) as stream:
         for block in _segmented_blocks(text, segmenter, encoding, jobs):
             stream.write(block)
+            if not sentences and segmenter.lang == "ja" and block.isascii():
+                log.warning(
+                    "the text is being split as Japanese, but starts with none; for English pass --lang en"
+                )
             sentences += count_lines(block)
         if not sentences:
             raise FormatError(f"{text_name(text)}: there is no text to segment")

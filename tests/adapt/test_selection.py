@@ -23,13 +23,13 @@ def test_the_domain_is_found_and_stays_in_order():
 
 @pytest.mark.parametrize("dev", [DEV, None], ids=["dev", "held out"])
 def test_the_tuned_amount_is_about_the_domain(dev):
-    selection = select(POOL, like=LIKE, dev=dev)
+    selection = select(POOL, like=LIKE, tune=dev)
     assert 120 <= selection.kept == len(selection.lines) <= 300
     assert selection.perplexities[selection.kept] == min(selection.perplexities.values())
 
 
 def test_the_tuned_perplexity_is_that_of_a_model_of_the_output_and_beats_the_pool():
-    selection = select(POOL, like=LIKE, dev=DEV)
+    selection = select(POOL, like=LIKE, tune=DEV)
     vocab = " ".join(POOL + LIKE + DEV).split()
     chosen, whole = (
         lmtools.ppl(lmtools.train(text, vocab=vocab, smoothing="kneser-ney"), DEV).perplexity
@@ -40,7 +40,7 @@ def test_the_tuned_perplexity_is_that_of_a_model_of_the_output_and_beats_the_poo
 
 
 def test_a_pool_that_is_all_in_the_domain_is_mostly_kept():
-    assert select(WANTED, like=LIKE, dev=DEV).kept > 100
+    assert select(WANTED, like=LIKE, tune=DEV).kept > 100
 
 
 def test_blank_and_marked_lines_do_not_shift_the_choice():

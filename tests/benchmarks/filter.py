@@ -140,7 +140,7 @@ def selection(like, dev, test, *pool):
             print(f"| {name} | {smoothing} | {result.perplexity:.1f} |")
 
     report("whole pool", pool)
-    for amount in ({"keep": 0.1}, {"dev": dev}):
+    for amount in ({"keep": 0.1}, {"tune": dev}):
         chosen = select(pool, like=like, **amount)
         words = sum(len(line.split()) for line in chosen.lines)
         report(f"{chosen.kept / chosen.total:.1%} of lines, {words:,} words", chosen.lines)
