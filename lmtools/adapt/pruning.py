@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-import numpy as np
-
 from lmtools import progress
 from lmtools.adapt.frequencies import Frequencies
 from lmtools.adapt.recipes import ALTERNATIVES, Recipe
@@ -99,19 +97,22 @@ class Pruner:
         """A model for each target. One that drops nothing leaves the probabilities as they are."""
         masses, frequencies = self._masses, None
         for target in targets:
-            keep = stolcke_rows(masses, target) if recipe is None or target.threshold is not None else None
-            if recipe is None or (
-                target.rows(masses.trie) == masses.trie.size if keep is None else keep.all()
-            ):
-                small = masses.select(np.ones(masses.trie.size, bool) if keep is None else keep)
+            keep = None
+            if recipe is None or target.threshold is not None or target.rows(masses.trie) == masses.trie.size:
+                keep = stolcke_rows(masses, target)
+            if keep is not None and (recipe is None or keep.all()):
+                yield self._finished(masses.select(keep), f"stolcke, {target}")
+                continue
+            assert recipe is not None
+            frequencies = frequencies or recipe.frequencies(masses)
+            if keep is None:
+                kept = shrink(frequencies, target.rows(masses.trie), target.min_order)
             else:
-                frequencies = frequencies or recipe.frequencies(masses)
-                if keep is None:
-                    small = refit(shrink(frequencies, target.rows(masses.trie), target.min_order))
-                else:
-                    small = refit(Frequencies(frequencies.select(keep)))
-            record = {**self._model.table.record, "pruned": f"{recipe or 'stolcke'}, {target}"}
-            yield self._model.with_table(small.into_table(record))
+                kept = Frequencies(frequencies.select(keep))
+            yield self._finished(refit(kept), f"{recipe}, {target}")
+
+    def _finished(self, small: Masses, how: str) -> LanguageModel:
+        return self._model.with_table(small.into_table({**self._model.table.record, "pruned": how}))
 
     def best(self, target: Target, sentences: list[str]) -> LanguageModel:
         """Of the models that several recipes give, the one with the least perplexity on held-out sentences."""
