@@ -2,14 +2,14 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.kernels import Ids, Longs, gather
-from lmtools.parallel import map_all, ordered_map
+from lmtools.parallel import map_all
 from lmtools.text.reading import BLOCK_BYTES
 from lmtools.text.sentences import Markers, frame
 from lmtools.text.sources import split_tokens
@@ -178,9 +178,3 @@ class Encoder:
 
         map_all(renumber, range(len(pieces)))
         return Corpus(vocabulary, tokens)
-
-
-def read_corpus(blocks: Iterable[bytes], rule: VocabularyRule) -> Corpus:
-    """The corpus in blocks of whole lines of tokens."""
-    encoder = Encoder()
-    return encoder.corpus(list(ordered_map(encoder.encode, blocks)), rule)

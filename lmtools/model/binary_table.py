@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from lmtools.kernels import Ids, Rows, kernel, prefetch_ahead
 from lmtools.model.binary_format import BinaryFile, Column, damaged
 from lmtools.model.table import LOG10_ZERO, Table
 from lmtools.model.trie import MAX_ORDER, Trie
-from lmtools.text.tokens import PADDING, SPACE
+from lmtools.parallel import over_rows
+from lmtools.text.tokens import PADDING, SPACE, scan
 from lmtools.text.vocabulary import Vocabulary
 
 
@@ -61,11 +63,13 @@ def read_table(file: BinaryFile) -> Table:
 
 
 def is_whole(vocabulary: Vocabulary) -> bool:
-    """Whether the offsets mark exactly the words of the data."""
+    """Whether the offsets mark exactly the words of the data, and each is found under its own id."""
     text = vocabulary.data[: -len(PADDING)]
     ends = np.flatnonzero(text <= SPACE) + 1
     marked = np.array_equal(vocabulary.offsets, np.append(0, ends)) and ends[-1] == len(text)
-    return bool(marked and (text[ends - 1] == SPACE).all() and np.diff(vocabulary.offsets).min() > 1)
+    if not (marked and (text[ends - 1] == SPACE).all()):
+        return False
+    return np.array_equal(vocabulary.look_up(scan(vocabulary.spelling())), np.arange(len(vocabulary)))
 
 
 def _is_linked(trie: Trie, word_count: int) -> bool:
@@ -84,6 +88,19 @@ def _is_linked(trie: Trie, word_count: int) -> bool:
     )
 
 
+@kernel
+def _is_sound(start: int, stop: int, first: Rows, word: Ids, suffix: Rows) -> bool:
+    """Whether the words after each context rise, and each row's suffix is that word after the context's suffix."""
+    sound = True
+    for context in range(start, stop):
+        low, high, previous = first[suffix[context]], first[suffix[context] + 1], -1
+        for row in range(first[context], first[context + 1]):
+            prefetch_ahead(word, suffix, row)
+            sound &= (word[row] > previous) & (word[suffix[row]] == word[row]) & (low <= suffix[row] < high)
+            previous = word[row]
+    return sound
+
+
 def verify_table(file: BinaryFile, table: Table) -> None:
     """Read the whole file, and refuse it unless any kernel may run on its table."""
     file.verify()
@@ -91,5 +108,9 @@ def verify_table(file: BinaryFile, table: Table) -> None:
         LOG10_ZERO <= values.min() <= values.max() <= -LOG10_ZERO
         for values in (table.log10_prob, table.log10_backoff)
     )
-    if not (in_range and is_whole(table.vocabulary) and _is_linked(table.trie, len(table.vocabulary))):
+    trie = table.trie
+    linked = in_range and is_whole(table.vocabulary) and _is_linked(trie, len(table.vocabulary))
+    if not (
+        linked and all(over_rows(_is_sound, range(1, trie.context_count), trie.first, trie.word, trie.suffix))
+    ):
         raise damaged(file.name, "its table")

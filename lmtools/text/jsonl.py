@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from lmtools.errors import FormatError
-from lmtools.text.reading import File, display_name, read_lines
 
 
 @dataclass(frozen=True)
@@ -59,11 +58,6 @@ def refuse_json_lines(block: bytes, name: str) -> None:
                 f"{name}: this is JSON Lines, where text was expected; `lmtools filter` writes its prose as text, "
                 "`lmtools score` takes --jsonl FIELD, and --lang none takes it as it is"
             )
-
-
-def read_records(file: File, field: str = "text", encoding: str = "utf-8") -> Iterator[Record]:
-    """The records of a JSON Lines file, in order."""
-    return parse_records(read_lines(file, encoding), display_name(file), field)
 
 
 def format_record(fields: dict[str, Any]) -> str:

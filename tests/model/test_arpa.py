@@ -164,6 +164,37 @@ def test_unnormalised_models_merge_and_prune_to_normalised_ones(read, text):
         assert_sound(lmtools.merge([model, lmtools.train(["b c a"], unk="<UNK>")], method=method))
 
 
+def test_a_mutated_file_is_refused_or_reads_back_from_our_own_writing(read):
+    rng, loaded = random.Random(0), 0
+    pieces = [
+        "",
+        " ",
+        "\n",
+        "\t",
+        "\\",
+        "-",
+        ".",
+        "e",
+        "9" * 30,
+        "1e999",
+        "a",
+        "<s>",
+        "\0",
+        "\\2-grams:\n",
+        "inf",
+        "語",
+    ]
+    for _ in range(600):
+        start = rng.randrange(len(CLEAN))
+        try:
+            text = arpa_text(read(CLEAN[:start] + rng.choice(pieces) + CLEAN[start + rng.randrange(3) :]))
+        except lmtools.FormatError:
+            continue
+        loaded += 1
+        assert Backoff.of(read(text)).prob == Backoff.parse(text).prob
+    assert loaded > 50
+
+
 def test_numbers_survive_writing_and_reading(read):
     rng = np.random.default_rng(0)
     values = np.float32(-(10 ** rng.uniform(-9, 1.99, 5000)))

@@ -1,9 +1,11 @@
 import pickle
+import zlib
 from pathlib import Path
 
 import pytest
 
 import lmtools
+from lmtools.model.binary_format import BinaryFile
 from tests.reference import arpa_text
 from tests.texts import zipf_sentences
 
@@ -73,6 +75,24 @@ def test_any_changed_byte_is_safe_to_query_and_is_caught_by_a_full_read(tmp_path
                 state = model.step(state, word)[1]
             model.save(tmp_path / "out.arpa")
     assert not (tmp_path / "out.arpa").exists()
+
+
+@pytest.mark.parametrize(
+    ("array", "place", "change"),
+    [
+        ("word", -1, -1),
+        ("word", -2, 10**6),
+        ("suffix", -1, -1),
+        ("first", 3, -99),
+        ("vocabulary.data", 12, 1),
+    ],
+)
+def test_a_right_checksum_does_not_excuse_a_wrong_table(tmp_path, array, place, change):
+    data = bytearray(VERSION_1.read_bytes())
+    BinaryFile.parse(memoryview(data), "").arrays[array][place] += change
+    (tmp_path / "m.lmb").write_bytes(data[:-4] + zlib.crc32(data[:-4]).to_bytes(4, "little"))
+    with pytest.raises(lmtools.FormatError, match="its table"):
+        lmtools.load(tmp_path / "m.lmb").save(tmp_path / "m.arpa")
 
 
 def test_a_mapped_model_pickles_as_its_name(tmp_path, model):

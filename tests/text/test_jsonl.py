@@ -3,7 +3,12 @@ import json
 import pytest
 
 from lmtools.errors import FormatError
-from lmtools.text.jsonl import format_record, read_records
+from lmtools.text.jsonl import format_record, parse_records
+from lmtools.text.reading import read_lines
+
+
+def read_records(file, field="text"):
+    return parse_records(read_lines(file), str(file), field)
 
 
 def test_records_keep_their_fields_and_line_numbers(tmp_path):
