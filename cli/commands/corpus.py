@@ -142,7 +142,7 @@ def grid_grammar(output: Output = "-", quiet: Quiet = False) -> None:
 
 @grid_verbs.command("dictionary")
 def grid_dictionary(output: Output = "-", quiet: Quiet = False) -> None:
-    """The words' pronunciations, with the letters' names, for recognize --dictionary.
+    """The words' pronunciations, with the letters' names, for recognize --lexicon.
 
     Example: lmtools corpus grid dictionary -o grid.dict
     """

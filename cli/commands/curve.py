@@ -33,10 +33,10 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Recordings to recognise with each model.", rich_help_panel=_SPEECH),
     ] = None,
-    reference: Annotated[
+    transcripts: Annotated[
         str | None, typer.Option(metavar="FILE", help="Their `id text` lines.", rich_help_panel=_SPEECH)
     ] = None,
-    dictionary: Annotated[
+    lexicon: Annotated[
         str | None, typer.Option(metavar="FILE", help="As in recognize.", rich_help_panel=_SPEECH)
     ] = None,
     acoustic_model: Annotated[
@@ -75,8 +75,8 @@ def command(
         min_order=min_order,
         compare=others,
         audio=audio,
-        reference=reference,
-        dictionary=dictionary,
+        transcripts=transcripts,
+        lexicon=lexicon,
         acoustic_model=acoustic_model,
         plot=plot,
         lang=lang,

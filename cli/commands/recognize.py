@@ -25,14 +25,14 @@ def command(
         str | None,
         typer.Option(metavar="FILE", help="A JSGF file or a Julian .grammar, in place of a model."),
     ] = None,
-    dictionary: Annotated[
+    lexicon: Annotated[
         str | None, typer.Option(metavar="FILE", help="Lines of a word and its phones. Default: US English.")
     ] = None,
     acoustic_model: Annotated[
         str | None, typer.Option(metavar="DIR", help="A pocketsphinx acoustic model. Default: US English.")
     ] = None,
     missing_words: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the words that the dictionary lacks here.")
+        str | None, typer.Option(metavar="FILE", help="Write the words that the lexicon lacks here.")
     ] = None,
     screen: Annotated[
         Path | None,
@@ -77,7 +77,7 @@ def command(
             inputs([screen], "lmtools recognize --screen prompts.txt recordings/")[0],
             files,
             threshold=screening.THRESHOLD if threshold is None else threshold,
-            dictionary=dictionary,
+            lexicon=lexicon,
             acoustic_model=acoustic_model,
             partial=partial,
             encoding=encoding,
@@ -97,7 +97,7 @@ def command(
         None if grammar else inputs(files[:1], _EXAMPLE)[0],
         files if grammar else files[1:],
         grammar=grammar,
-        dictionary=dictionary,
+        lexicon=lexicon,
         acoustic_model=acoustic_model,
         missing_words=missing_words,
         encoding=encoding,

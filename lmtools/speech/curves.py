@@ -54,8 +54,8 @@ def curve(
     min_order: int = 2,
     compare: Mapping[str, Sequence[ModelSource]] | None = None,
     audio: Audio | None = None,
-    reference: File | None = None,
-    dictionary: File | None = None,
+    transcripts: File | None = None,
+    lexicon: File | None = None,
     acoustic_model: File | None = None,
     plot: File | None = None,
     lang: Lang = None,
@@ -64,20 +64,22 @@ def curve(
 ) -> list[Point]:
     """Prune a model to each share in `keep` by each method, and measure every result on held-out `text`.
 
-    `compare` names groups of models that were pruned elsewhere. Given `audio` and its `reference` transcripts,
+    `compare` names groups of models that were pruned elsewhere. Given `audio` and its `transcripts`,
     each model also recognises the speech, as in `recognize`. `plot` is a picture to write.
     """
     targets = [Target(share, min_order=min_order) for share in sorted(set(keep), reverse=True)]
     for method in methods:
         check_method(method)
-    if (audio is None) != (reference is None):
-        raise UsageError("--audio and --reference go together, as in --audio clips/ --reference clips.txt")
+    if (audio is None) != (transcripts is None):
+        raise UsageError(
+            "--audio and --transcripts go together, as in --audio clips/ --transcripts clips.txt"
+        )
     if plot is not None:
         figure_format(plot)
     with using_jobs(jobs):
         word_error = None
-        if audio is not None and reference is not None:
-            word_error = _word_error(audio, reference, dictionary, acoustic_model, encoding)
+        if audio is not None and transcripts is not None:
+            word_error = _word_error(audio, transcripts, lexicon, acoustic_model, encoding)
         full = as_model(model, encoding)
         sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
@@ -118,15 +120,15 @@ def _opened(source: ModelSource, encoding: str) -> tuple[LanguageModel, Sequence
 
 
 def _word_error(
-    audio: Audio, reference: File, dictionary: File | None, acoustic_model: File | None, encoding: str
+    audio: Audio, transcripts: File, lexicon: File | None, acoustic_model: File | None, encoding: str
 ) -> Callable[[LanguageModel], float]:
     """The function from a model to its word error rate. Unpaired recordings are refused at once."""
-    recordings, truth = find_recordings(audio), read_transcripts(reference, encoding)
+    recordings, truth = find_recordings(audio), read_transcripts(transcripts, encoding)
     wer(truth, dict.fromkeys(recordings, ""))
 
     def rate(model: LanguageModel) -> float:
         heard = recognize(
-            model, recordings, dictionary=dictionary, acoustic_model=acoustic_model, encoding=encoding
+            model, recordings, lexicon=lexicon, acoustic_model=acoustic_model, encoding=encoding
         )
         return wer(truth, heard).rate
 

@@ -35,7 +35,7 @@ def recognize(
     audio: Audio,
     *,
     grammar: File | None = None,
-    dictionary: File | None = None,
+    lexicon: File | None = None,
     acoustic_model: File | None = None,
     missing_words: File | None = None,
     encoding: str = "utf-8",
@@ -43,28 +43,28 @@ def recognize(
 ) -> dict[str, str]:
     """The words heard in each recording, by utterance id, spelt as the model spells them.
 
-    Give a `model`, or None and a JSGF or Julian `grammar`. `dictionary` and `acoustic_model` default to
-    pocketsphinx's US English. The words that the dictionary lacks are written to the file `missing_words`.
+    Give a `model`, or None and a JSGF or Julian `grammar`. `lexicon` and `acoustic_model` default to
+    pocketsphinx's US English. The words that the lexicon lacks are written to the file `missing_words`.
     """
     if (model is None) == (grammar is None):
         raise UsageError("give a model or a grammar, but not both")
     with using_jobs(jobs), tempfile.TemporaryDirectory() as folder:
         recordings = Recordings(audio, acoustic_model)
-        lexicon = read_lexicon(dictionary, encoding)
+        known = read_lexicon(lexicon, encoding)
         copy = str(Path(folder, "search"))
         if grammar is not None:
             search = _grammar_search(grammar, copy, encoding)
         elif model is not None:
             search = _model_search(model, copy, encoding)
-        entries = {token: lexicon.pronunciations(word) for token, word in search.words.items()}
+        entries = {token: known.pronunciations(word) for token, word in search.words.items()}
         missing = [word for token, word in search.words.items() if not entries[token]]
         if missing_words is not None:
             write_lines(missing_words, missing)
         if missing:
             counts = f"{len(missing):,} of the {'grammar' if grammar else 'model'}'s {len(entries):,} words"
-            problem = f"{lexicon.name} lacks {counts}: {first_few(missing, 8)}"
+            problem = f"{known.name} lacks {counts}: {first_few(missing, 8)}"
             if grammar or len(missing) == len(entries):
-                raise LmtoolsError(f"{problem}; give a --dictionary that has them")
+                raise LmtoolsError(f"{problem}; give a --lexicon that has them")
             log.warning("%s; they cannot be recognised", problem)
 
         def transcribe(decoder: Decoder, utterance: str, samples: Samples) -> str:
@@ -72,7 +72,7 @@ def recognize(
             texts = [decoder.call(recordings.files[utterance], "decode", piece.tobytes()) for piece in pieces]
             return " ".join(search.words.get(token, token) for text in texts for token in text.split())
 
-        texts = recordings.decode(transcribe, Lexicon(entries, lexicon.name), search.settings)
+        texts = recordings.decode(transcribe, Lexicon(entries, known.name), search.settings)
     log.info("Recordings: %s, %.0f s in all", f"{len(texts):,}", sum(recordings.seconds.values()))
     if unheard := [utterance for utterance, text in texts.items() if not text]:
         log.warning("nothing was recognised in %s", first_few(unheard))

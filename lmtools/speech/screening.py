@@ -52,7 +52,7 @@ def screen(
     audio: Audio,
     *,
     threshold: float = THRESHOLD,
-    dictionary: File | None = None,
+    lexicon: File | None = None,
     acoustic_model: File | None = None,
     partial: bool = False,
     encoding: str = "utf-8",
@@ -66,14 +66,14 @@ def screen(
         raise UsageError(f"--threshold takes a number, as in --threshold {THRESHOLD:g}")
     with using_jobs(jobs):
         recordings = Recordings(audio, acoustic_model)
-        lexicon = read_lexicon(dictionary, encoding)
+        known = read_lexicon(lexicon, encoding)
         name = source_name(prompts, "the prompts")
         texts = read_transcripts(prompts, encoding)
-        spoken = {utterance: lexicon.spoken_words(text) for utterance, text in texts.items()}
+        spoken = {utterance: known.spoken_words(text) for utterance, text in texts.items()}
         paired = shared_ids(texts, name, recordings.files, "the audio", partial)
-        recordings.keep(_checkable({utterance: spoken[utterance] for utterance in paired}, lexicon, name))
-        rivals = _Rivals(spoken.values(), lexicon)
-        entries = {word: lexicon.pronunciations(word) for word in rivals.vocabulary}
+        recordings.keep(_checkable({utterance: spoken[utterance] for utterance in paired}, known, name))
+        rivals = _Rivals(spoken.values(), known)
+        entries = {word: known.pronunciations(word) for word in rivals.vocabulary}
         inventory = {phone for word in entries.values() for phones in word for phone in phones.split()}
         phones = {f"/{phone}/": [phone] for phone in sorted(inventory)}
         entries |= phones
@@ -92,7 +92,7 @@ def screen(
             score = round(misread - as_prompted, 1) if math.isfinite(misread + as_prompted) else math.inf
             return Suspect(utterance, score, texts[utterance], " ".join(heard).replace("/ /", " "))
 
-        judged = recordings.decode(judge, Lexicon(entries, lexicon.name), _SEARCH).values()
+        judged = recordings.decode(judge, Lexicon(entries, known.name), _SEARCH).values()
     suspects = [one for one in judged if one.score >= threshold]
     log.info("Listed %s of %s recordings", f"{len(suspects):,}", f"{len(judged):,}")
     return sorted(suspects, key=lambda one: -one.score)
@@ -111,9 +111,7 @@ def _checkable(prompts: dict[str, list[str]], lexicon: Lexicon, name: str) -> li
             unchecked[utterance] = words
     problem = f"{lexicon.name} lacks {first_few(missing, 10)}"
     if len(unchecked) == len(prompts):
-        raise LmtoolsError(
-            f"{name}: no prompt can be checked, since {problem}; give a --dictionary with them"
-        )
+        raise LmtoolsError(f"{name}: no prompt can be checked, since {problem}; give a --lexicon with them")
     if unchecked:
         log.warning("%s, so these were not checked: %s", problem, ", ".join(unchecked))
     return [utterance for utterance in prompts if utterance not in unchecked]

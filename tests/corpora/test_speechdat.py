@@ -177,5 +177,5 @@ def test_refrec_is_ready_for_recognize_and_wer(tmp_path):
     soundfile.write(root / "BLOCK00/SES0001/A10001B1.EUA", wave, rate, "ALAW", format="RAW")
     refrec(root, tmp_path / "out")
     test = tmp_path / "out" / "BC"
-    heard = recognize(None, test / "audio", grammar=test / "grammar.jsgf", dictionary=test / "lexicon.dict")
+    heard = recognize(None, test / "audio", grammar=test / "grammar.jsgf", lexicon=test / "lexicon.dict")
     assert wer(test / "reference.txt", heard).errors == 0

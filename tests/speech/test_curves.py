@@ -45,7 +45,7 @@ def test_word_error_is_measured_for_each_model(model, tmp_path, monkeypatch):
     (tmp_path / "text").write_text("one W1 W2 W3 W4\n")
     heard = iter(["w1 w2 w3 w4", "w1 w2 w3"])
     monkeypatch.setattr(curves, "recognize", lambda *_, **__: {"one": next(heard)})
-    options = {"keep": [0.1], "methods": ["auto"], "reference": "text"}
+    options = {"keep": [0.1], "methods": ["auto"], "transcripts": "text"}
     points = curves.curve(model, TEST, audio={"one": "one.wav"}, plot="curve.svg", **options)
     assert [line.split("\t")[-1] for line in curves.table_lines(points)] == ["word_error", "0.00%", "25.00%"]
     assert "Word error" in (tmp_path / "curve.svg").read_text()
@@ -62,7 +62,7 @@ def test_word_error_is_measured_for_each_model(model, tmp_path, monkeypatch):
         ("--plot curve.gif", ".png"),
         ("--plot missing/curve.png", "folder"),
         ("--compare other.arpa", "IRSTLM=a.arpa"),
-        ("--reference text", "--audio"),
+        ("--transcripts text", "--audio"),
     ],
 )
 def test_wrong_calls(cli, model, flags, message):

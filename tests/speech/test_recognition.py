@@ -58,7 +58,7 @@ def test_the_command_feeds_wer_and_reports_missing_words(cli, speech, tmp_path):
 @pytest.mark.parametrize(("jobs", "order"), [(1, 1), (3, 2)])
 def test_any_order_and_number_of_jobs(speech, words, jobs, order):
     files = sorted(speech.iterdir(), reverse=True)
-    texts = recognize(lmtools.train(TEXT, order=order), files, dictionary=words, jobs=jobs)
+    texts = recognize(lmtools.train(TEXT, order=order), files, lexicon=words, jobs=jobs)
     assert list(texts.items()) == list(SAID.items())
 
 
@@ -71,7 +71,7 @@ def test_rates_channels_and_silence(model, speech, words, tmp_path):
     soundfile.write(tmp_path / "empty.wav", wave[:0], rate)
     soundfile.write(tmp_path / "click.wav", wave[8000:8010], rate)
     expected = {"right_only": SAID["a"], "loud": SAID["a"], "zeros": "", "empty": "", "click": ""}
-    assert recognize(model, tmp_path, dictionary=words) == expected
+    assert recognize(model, tmp_path, lexicon=words) == expected
 
 
 def test_a_long_recording_is_cut_between_words(model, speech, words, tmp_path, monkeypatch):
@@ -81,7 +81,7 @@ def test_a_long_recording_is_cut_between_words(model, speech, words, tmp_path, m
         np.concatenate([soundfile.read(speech / f"{name}.wav")[0] for name in SAID]),
         16000,
     )
-    assert recognize(model, tmp_path / "long.wav", dictionary=words) == {"long": " ".join(SAID.values())}
+    assert recognize(model, tmp_path / "long.wav", lexicon=words) == {"long": " ".join(SAID.values())}
 
 
 def test_every_public_rule_of_a_grammar_counts(cli, speech, words, tmp_path):
@@ -91,7 +91,7 @@ def test_every_public_rule_of_a_grammar_counts(cli, speech, words, tmp_path):
         'public <c> = "close" the <room> door {tag};'
     )
     (tmp_path / "home.gram").write_text(JSGF + rules, encoding="utf-16", newline="\r\n")
-    result = cli("recognize", "--grammar", tmp_path / "home.gram", "--dictionary", words, speech)
+    result = cli("recognize", "--grammar", tmp_path / "home.gram", "--lexicon", words, speech)
     assert result.out == "".join(f"{name} {text}\n" for name, text in SAID.items())
 
 
@@ -99,7 +99,7 @@ def test_a_julian_grammar(speech, words, tmp_path):
     (tmp_path / "home.grammar").write_text("S : NS_B WORDS NS_E\nWORDS : WORD\nWORDS : WORDS WORD\n")
     listed = "".join(f"{word} x\n" for word in sorted(set(" ".join(TEXT).split())))
     (tmp_path / "home.voca").write_text(f"% NS_B\n<s> silB\n% NS_E\n</s> silE\n% WORD\n{listed}")
-    assert recognize(None, speech, grammar=tmp_path / "home.grammar", dictionary=words) == SAID
+    assert recognize(None, speech, grammar=tmp_path / "home.grammar", lexicon=words) == SAID
 
 
 @pytest.mark.parametrize(
@@ -115,27 +115,27 @@ def test_a_julian_grammar(speech, words, tmp_path):
 def test_bad_grammars(speech, words, tmp_path, grammar, cause):
     (tmp_path / "bad.gram").write_text(grammar)
     with pytest.raises(LmtoolsError, match=cause):
-        recognize(None, speech, grammar=tmp_path / "bad.gram", dictionary=words)
+        recognize(None, speech, grammar=tmp_path / "bad.gram", lexicon=words)
 
 
 def test_unusable_models_and_dictionaries(model, speech, words, tmp_path):
     with pytest.raises(LmtoolsError, match="--reverse"):
-        recognize(lmtools.train(TEXT, reverse=True), speech, dictionary=words)
+        recognize(lmtools.train(TEXT, reverse=True), speech, lexicon=words)
     with pytest.raises(LmtoolsError, match="lacks 2 of the model's 2 words"):
-        recognize(lmtools.train(["電気 を"]), speech, dictionary=words)
+        recognize(lmtools.train(["電気 を"]), speech, lexicon=words)
     with pytest.raises(LmtoolsError, match="not an acoustic model"):
         recognize(model, speech, acoustic_model=tmp_path)
     (tmp_path / "mdef").write_text("damaged")
     with pytest.raises(LmtoolsError, match="pocketsphinx cannot use it"):
-        recognize(model, speech, dictionary=words, acoustic_model=tmp_path)
+        recognize(model, speech, lexicon=words, acoustic_model=tmp_path)
     words.write_text("door D AO1 R\n")
     with pytest.raises(LmtoolsError, match=r"words\.dict.*'AO1' is missing in the acoustic model"):
-        recognize(model, speech, dictionary=words)
+        recognize(model, speech, lexicon=words)
 
 
 def test_screening_lists_the_misread_recording(cli, speech, words, tmp_path):
     prompts = "a Open the kitchen window.\nb Close the kitchen door!\nc Open the garden window.\n"
-    result = cli("recognize", "--screen", "-", speech, "--dictionary", words, stdin=prompts)
+    result = cli("recognize", "--screen", "-", speech, "--lexicon", words, stdin=prompts)
     name, _, prompt, heard = result.out.rstrip("\n").split("\t")
     assert (name, prompt, heard.lower()) == ("b", "Close the kitchen door!", SAID["b"])
 
@@ -156,6 +156,6 @@ def test_screening_finds_words_left_out_added_and_never_prompted(speech, tmp_pat
 
 def test_screening_skips_nothing_silently(speech, words, caplog):
     with pytest.raises(LmtoolsError, match=r"lacks 1 of the ids in the audio \(c\)"):
-        screen({"a": SAID["a"], "b": SAID["b"]}, speech, dictionary=words)
-    assert screen({"a": SAID["a"], "b": "close sesame"}, speech, dictionary=words, partial=True) == []
+        screen({"a": SAID["a"], "b": SAID["b"]}, speech, lexicon=words)
+    assert screen({"a": SAID["a"], "b": "close sesame"}, speech, lexicon=words, partial=True) == []
     assert "lacks sesame, so these were not checked: b" in caplog.text
