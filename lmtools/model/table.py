@@ -1,5 +1,6 @@
 """A back-off model as plain data."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +16,8 @@ LOG10_ZERO = -99.0
 
 SMALL_LOG10 = 0.01
 """Logarithms nearer to zero than this keep ten decimals, not six, so that 1 − p stays accurate."""
+
+_LOG10_E = math.log10(math.e)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ def _rounded(log10: float) -> float:
 @kernel
 def _natural_to_log10(values: Floats, ceiling: float) -> None:
     for i in range(len(values)):
-        values[i] = _rounded(min(max(values[i] * np.log10(np.e), LOG10_ZERO), ceiling))
+        values[i] = _rounded(min(max(values[i] * _LOG10_E, LOG10_ZERO), ceiling))
 
 
 def to_log10(values: Floats, ceiling: float = -LOG10_ZERO) -> Floats:
