@@ -23,7 +23,6 @@ from lmtools.estimate.discounts import find_smoothing
 from lmtools.estimate.training import cutoffs_by_order, train
 from lmtools.model.arpa_writer import write_arpa
 from lmtools.model.class_model import ClassModel
-from lmtools.model.language_model import LanguageModel
 from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table, from_log10
@@ -120,12 +119,10 @@ def export_julius(
                 classes = _class_list(members)
             log.info("Forward model:")
             bigrams = fit(order=2, cutoffs=limits[:1], classes=classes).table
-        backward: LanguageModel = Model(
-            replace(trained.table, record={**segmenter.record(), **trained.record})
-        )
+        backward = Model(replace(trained.table, record={**segmenter.record(), **trained.record}))
         if keep is not None:
             log.info("Pruned:")
-            backward = prune(backward, keep=keep, min_order=min_order)
+            backward = Model(prune(backward, keep=keep, min_order=min_order).table)
         if backward.order < 2:
             raise FormatError(
                 f"{name}: no 2-gram is left, and Julius needs some; give more text, --cutoffs 0 or a larger --keep"
