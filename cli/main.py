@@ -13,6 +13,9 @@ from lmtools.cli import console
 from lmtools.cli.guards import keeping_inputs
 from lmtools.errors import LmtoolsError, UsageError
 
+_CLOSED_PIPE = 141
+"""What a shell reports for a tool that SIGPIPE ended."""
+
 JOBS = {
     "Build models": ["segment", "train", "count", "cluster", "demo"],
     "Adapt and shrink models": ["merge", "prune", "curve", "convert"],
@@ -70,7 +73,7 @@ def run(arguments: list[str]) -> int:
         with console.reporting():
             build_app(arguments[0] if arguments else None)(arguments, prog_name="lmtools")
     except SystemExit as stop:
-        return int(stop.code or 0)
+        return _CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
     except LmtoolsError as error:
         print(f"lmtools: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1

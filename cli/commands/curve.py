@@ -43,6 +43,8 @@ def command(
         str | None, typer.Option(metavar="DIR", help="As in recognize.", rich_help_panel=_SPEECH)
     ] = None,
     lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -80,6 +82,8 @@ def command(
         acoustic_model=acoustic_model,
         plot=plot,
         lang=lang,
+        dictionary=dictionary,
+        user_dictionary=user_dictionary,
         encoding=encoding,
         jobs=jobs,
     )

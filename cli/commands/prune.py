@@ -29,6 +29,8 @@ def command(
         ),
     ] = None,
     lang: options.Lang = None,
+    dictionary: options.Dictionary = None,
+    user_dictionary: options.UserDictionary = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -53,6 +55,8 @@ def command(
         method=method,
         tune=tune,
         lang=lang,
+        dictionary=dictionary,
+        user_dictionary=user_dictionary,
         encoding=encoding,
         jobs=jobs,
     )

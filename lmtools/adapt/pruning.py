@@ -19,9 +19,10 @@ from lmtools.model.loading import ModelSource, as_model
 from lmtools.model.masses import Masses
 from lmtools.model.perplexity import ppl
 from lmtools.model.summary import log_kept
-from lmtools.model.text_scores import blocks_for
+from lmtools.model.text_scores import blocks_for, lang_for
 from lmtools.model.trie import MAX_ORDER, Trie
 from lmtools.parallel import using_jobs
+from lmtools.text.reading import File
 from lmtools.text.sources import Text, split_tokens, text_name
 from lmtools.text.tokenised import Lang
 
@@ -146,6 +147,8 @@ def prune(
     method: str = "auto",
     tune: Text | None = None,
     lang: Lang = None,
+    dictionary: File | None = None,
+    user_dictionary: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> LanguageModel:
@@ -162,7 +165,11 @@ def prune(
         raise UsageError("--tune chooses the method; leave out --method")
     with using_jobs(jobs):
         model = as_model(model, encoding)
-        sentences = None if tune is None else held_out(model, tune, lang, encoding)
+        sentences = None
+        if tune is not None:
+            sentences = held_out(
+                model, tune, lang_for(model.record, lang, dictionary, user_dictionary), encoding
+            )
         with progress.task("Pruning"):
             pruner = Pruner(model, method)
             [small] = (

@@ -12,6 +12,7 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.model.loading import ModelSource, as_model, model_in
 from lmtools.model.model_files import open_model_file
 from lmtools.model.perplexity import ppl
+from lmtools.model.text_scores import lang_for
 from lmtools.parallel import using_jobs
 from lmtools.speech.audio import Audio, find_recordings
 from lmtools.speech.error_rates import wer
@@ -59,6 +60,8 @@ def curve(
     acoustic_model: File | None = None,
     plot: File | None = None,
     lang: Lang = None,
+    dictionary: File | None = None,
+    user_dictionary: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[Point]:
@@ -81,7 +84,10 @@ def curve(
         if audio is not None and transcripts is not None:
             word_error = _word_error(audio, transcripts, lexicon, acoustic_model, encoding)
         full = as_model(model, encoding)
-        sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
+        sentences, size = (
+            held_out(full, text, lang_for(full.record, lang, dictionary, user_dictionary), encoding),
+            sum(full.counts[1:]),
+        )
 
         def measure(name: str, model: LanguageModel, counts: Sequence[int]) -> Point:
             if abs(len(model.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop `<unk>`.

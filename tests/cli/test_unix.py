@@ -108,12 +108,10 @@ def test_a_pipeline_and_dev_stdout(folder):
     assert sum(lmtools.load("small.arpa").counts[1:]) == 6
 
 
-def test_a_closed_pipe_is_not_an_error_message(folder):
-    Path("big.txt").write_text("\n".join(zipf_sentences(20_000, words=20_000)))
-    result = subprocess.run(
-        f"{' '.join(LMTOOLS)} train -q big.txt | head -1", shell=True, capture_output=True
-    )
-    assert (result.stdout, result.stderr) == (b"# smoothing: witten-bell\n", b"")
+def test_a_closed_pipe_ends_the_command_as_it_does_other_tools(folder):
+    script = f"{' '.join(LMTOOLS)} sample -q m.lmb -n 10000000 | head -1"
+    result = subprocess.run(["bash", "-o", "pipefail", "-c", script], capture_output=True)
+    assert (result.returncode, result.stdout.count(b"\n"), result.stderr) == (141, 1, b"")
 
 
 def test_a_full_disk_leaves_the_old_file(folder):

@@ -188,3 +188,14 @@ def test_an_empty_unidic_package_is_ignored(tmp_path):
     command = [sys.executable, "-m", "lmtools", "segment"]  # With -m, the current folder is on the path.
     result = subprocess.run(command, input="猫が寝る".encode(), cwd=tmp_path, capture_output=True)
     assert result.stdout.decode() == "猫 が 寝る\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["ppl m.arpa t.txt", "prune m.arpa --keep 0.5 --tune t.txt", "curve m.arpa t.txt"]
+)
+def test_commands_that_score_take_the_user_dictionary(cli, tmp_path, monkeypatch, user_dictionary, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.txt").write_text("東京特許許可局へ行く。\n家へ帰る。\n", encoding="utf-8")
+    cli("train", "t.txt", "--lang", "ja", "--user-dictionary", user_dictionary, "-o", "m.arpa")
+    assert "--user-dictionary" in cli(*command.split()).err
+    assert cli(*command.split(), "--user-dictionary", user_dictionary).status == 0
