@@ -1,17 +1,17 @@
 """What kernels are written with: the numba options, array types, and instructions that numba lacks."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event, types
+from numba.core import cgutils, types
 from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from lmtools.kernel_cache import KernelCache
 from lmtools.parallel import ROWS_PER_RANGE, over_rows
 
 S = TypeVar("S", bound=np.generic)
@@ -40,28 +40,10 @@ LANES = 128
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says once why a first run is slow."""
-
-    announced = False
-
-    def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("lmtools."):
-            self.announced = True
-            logging.getLogger(__name__).info("Compiling for this machine; later runs skip this step.")
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
-
-
 def _compile(function: F, options: dict[str, Any]) -> F:
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # Neither the install nor the home folder can hold the cache.
-        return cast(F, numba.njit(**options)(function))
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function, options)
+    return cast(F, dispatcher)
 
 
 def kernel(function: F) -> F:

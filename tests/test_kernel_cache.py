@@ -1,0 +1,41 @@
+import subprocess
+import sys
+
+HELPER = """
+from lmtools.kernels import inline
+STEP = {step}
+
+@inline
+def scaled(number):
+    return number * {factor}
+"""
+PROGRAM = """
+import logging, sys
+from helper import STEP, scaled
+from lmtools.kernels import kernel
+
+@kernel
+def compute(number):
+    return scaled(number) + STEP
+
+logging.basicConfig(level=logging.INFO)
+print(compute(10), "numba.np.linalg" in sys.modules)
+"""
+
+
+def test_a_kernel_is_cached_until_something_in_it_changes(tmp_path):
+    def run(factor, step):
+        (tmp_path / "helper.py").write_text(HELPER.format(factor=factor, step=step))
+        done = subprocess.run(
+            [sys.executable, "-B", "program.py"], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        result, compiler_loaded = done.stdout.split()
+        assert compiler_loaded == str("Compiling" in done.stderr)
+        return int(result), "Compiling" in done.stderr
+
+    (tmp_path / "program.py").write_text(PROGRAM)
+    assert run(2, 1) == (21, True)
+    assert run(2, 1) == (21, False)
+    assert run(3, 1) == (31, True)
+    assert run(3, 5) == (35, True)
