@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from lmtools.estimate.discounts import (
 from lmtools.kernels import Floats, Ids, Rows, inline, int64, kernel, prefetch_ahead, uint32, uint64
 from lmtools.model.masses import backoff_weight
 from lmtools.model.table import Table
-from lmtools.model.trie import ROOT
 from lmtools.parallel import map_all, over_rows, split
 from lmtools.text.word_table import ABSENT
 
@@ -153,12 +153,37 @@ def counts_of_counts(count: Ids) -> CountsOfCounts:
 
 
 def choose_discount(smoothing: Smoothing, order: int, statistics: CountsOfCounts | None) -> Discount:
-    """An order's discount. Unigrams always interpolate, with the uniform distribution."""
     discount = smoothing.rule(statistics) if smoothing.rule and statistics else smoothing.fixed
     if discount is None:
         log.info(f"{order}-grams: the counts give no valid discounts; using {smoothing.fallback_text}")
-        discount = smoothing.fixed
-    return discount._replace(mode=INTERPOLATE_ALL) if order == 1 else discount
+    return discount or smoothing.fixed
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Fills in `prob` and `backoff` for some rows: those of a whole model, or those of a shard."""
+
+    rows: Evidence
+    word_count: int
+    bos: int
+    prob: Floats
+    backoff: Floats
+
+    def estimate(self, order: int, contexts: range, discount: Discount, cutoff: int) -> None:
+        """Estimate the rows of some contexts. Above the unigrams, their suffixes must be done."""
+        rows, arrays = self.rows, (self.prob, self.backoff)
+        words = self.word_count - (self.bos != ABSENT)
+        if order > 1:
+            over_rows(estimate_contexts, contexts, rows, discount, cutoff, words, *arrays, size=1 << 15)
+            return
+        # Unigrams interpolate with the uniform distribution. `<s>` is listed among them, but never predicted.
+        unigrams, is_bos = slice(*rows.first[:2]), np.arange(self.word_count) == self.bos
+        self.prob[rows.suffix[unigrams.start]] = 1 / words
+        rows.adjusted[unigrams][is_bos] = 0
+        never_complete = self.word_count + 1
+        estimate_contexts(0, 1, rows, discount._replace(mode=INTERPOLATE_ALL), -1, never_complete, *arrays)
+        self.prob[unigrams][is_bos] = 0
+        settle(self.prob[unigrams])
 
 
 def _evidence(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> Evidence:
@@ -176,29 +201,13 @@ def smooth(counts: Counts, smoothing: Smoothing, cutoffs: Sequence[int], record:
     """The model of some counts, which are used up. `cutoffs` has an entry for each order from 2."""
     vocabulary, trie = counts.vocabulary, counts.trie
     rows = _evidence(counts, smoothing, in_place=not any(cutoffs))
-    words = len(vocabulary) - (vocabulary.bos != ABSENT)
     prob, backoff = np.zeros(trie.size, np.float32), np.empty(trie.context_count, np.float32)
-    prob[ROOT] = 1 / words
+    estimator = Estimator(rows, len(vocabulary), vocabulary.bos, prob, backoff)
     with progress.task("Smoothing", trie.size) as advance:
-        for order, cutoff in zip(range(1, trie.order + 1), [-1, *cutoffs], strict=False):
+        for order, cutoff in zip(range(1, trie.order + 1), [0, *cutoffs], strict=False):
             statistics = counts_of_counts(rows.adjusted[trie.span(order)]) if smoothing.rule else None
             discount = choose_discount(smoothing, order, statistics)
-            complete = words if order > 1 else trie.size  # The unigrams list `<s>` too, which is set below.
-            over_rows(
-                estimate_contexts,
-                trie.rows(order - 1),
-                rows,
-                discount,
-                cutoff,
-                complete,
-                prob,
-                backoff,
-                size=1 << 15,
-            )
-            if vocabulary.bos != ABSENT:
-                prob[vocabulary.bos + 1] = 0
-            if order == 1:
-                settle(prob[trie.span(1)])
+            estimator.estimate(order, trie.rows(order - 1), discount, cutoff)
             advance(len(trie.rows(order)))
     table = Table.from_linear(vocabulary, trie, prob, backoff, record)
     if not any(cutoffs):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from lmtools.estimate.discounts import Discount
 from lmtools.estimate.shards.counting import Plan, ShardCounts, select
 from lmtools.estimate.shards.mail import Address, Box, Mail, narrowed
-from lmtools.estimate.smoothing import Evidence, estimate_contexts, settle
+from lmtools.estimate.smoothing import Estimator, Evidence
 from lmtools.kernels import Floats, Ids, Rows, gather, kernel
 from lmtools.model.table import to_log10
 from lmtools.model.trie import ROOT
@@ -34,10 +34,9 @@ class Backoffs(NamedTuple):
     """How many rows each context has."""
 
 
-def _lower(plan: Plan, mail: Mail) -> list[Lower]:
+def _lower(mail: Mail) -> list[Lower]:
     if mail.order == 1:
-        uniform = np.full(1, 1 / (plan.partition.word_count - 1), np.float32)
-        return [Lower(0, uniform, np.full(1, ROOT, np.int32))]
+        return [Lower(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
     return sorted(mail.read(Box.LOWER), key=lambda lower: lower.shard)
 
 
@@ -65,23 +64,18 @@ def _send_backoffs(plan: Plan, mail: Mail, first: Rows, backoff: Floats) -> None
 def smooth_shard(plan: Plan, discount: Discount, top_order: int, mail: Mail, first_row: int) -> None:
     """From `COUNTS` and `LOWER` to `PROBS`, the `LOWER` of the order above and the `CONTEXTS` of that below."""
     counts: ShardCounts = mail.only(Box.COUNTS)
-    size, lower = len(counts.kept), _lower(plan, mail)
+    size, lower = len(counts.kept), _lower(mail)
     # The kernel finds rows and suffixes in one array.
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
     backoff = np.empty(len(first) - 1, np.float32)
-    adjusted = counts.adjusted / plan.unit
-    if mail.order == 1:
-        adjusted[plan.bos] = 0
     # It is compiled for any type of count. As occurrences, it gets 1 for a kept row and 0 for the others.
-    rows = Evidence(first, counts.suffix + np.int32(size), cast(Ids, adjusted), cast(Ids, counts.kept))
-    complete = plan.partition.word_count - 1 if mail.order > 1 else size + 1
-    estimate_contexts(0, len(backoff), rows, discount, 0, complete, prob, backoff)
-    del rows, adjusted
+    adjusted, occurrences = cast(Ids, counts.adjusted / plan.unit), cast(Ids, counts.kept)
+    rows = Evidence(first, counts.suffix + np.int32(size), adjusted, occurrences)
+    estimator = Estimator(rows, plan.partition.word_count, plan.bos, prob, backoff)
+    estimator.estimate(mail.order, range(len(backoff)), discount, cutoff=0)
+    del estimator, rows, adjusted
     prob, suffix = prob[:size], gather(np.concatenate([answer.row for answer in lower]), counts.suffix)
-    if mail.order == 1:
-        prob[plan.bos] = 0
-        settle(prob)
     if mail.order < top_order:
         _answer(mail, counts, prob, first_row)
     if not counts.kept.all():
