@@ -1,11 +1,11 @@
-"""`lmtools cmu`. Its commands take single-dash flags, so typer only finds the name; see `cmu_commands`."""
+"""`lmtools cmu`. Its commands take single-dash flags, so typer only finds the name; see `cli.cmu`."""
 
 from typing import Annotated
 
 import typer
 
-from lmtools.cli.cmu_commands import COMMANDS
-from lmtools.cli.cmu_flags import run
+from lmtools.cli.cmu.commands import COMMANDS
+from lmtools.cli.cmu.flags import run
 
 _UNPARSED = {"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from lmtools.cli.cmu_commands import COMMANDS
-from lmtools.cli.cmu_flags import parse
+from lmtools.cli.cmu.commands import COMMANDS
+from lmtools.cli.cmu.flags import parse
 from tests.cmu import plain
 
 TUTORIAL = """

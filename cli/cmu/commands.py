@@ -1,6 +1,6 @@
-"""The commands of the CMU-Cambridge toolkit and palmkit. `cmu_flags` explains the usage lines."""
+"""The commands of the CMU-Cambridge toolkit and palmkit. `flags` explains the usage lines."""
 
-from lmtools.cli.cmu_flags import Command
+from lmtools.cli.cmu.flags import Command
 
 _BUFFERS = "[-buffer N] [-hash N] [-temp DIR] [-files N] [-gzip] [-compress]"
 _TEXT_OR_BINARY = "[-ascii_input] [-bin_input]"
@@ -20,7 +20,7 @@ _INTERPOLATE = Command(
 
 COMMANDS = {
     "link": Command(
-        "cli.cmu_links.link",
+        "cli.cmu.links.link",
         "Put each command in a folder under its bare name, so that old scripts run unedited.",
         "folder",
         "--dialect palmkit ~/bin",
@@ -128,7 +128,7 @@ COMMANDS = {
         "-binary a.binlm -arpa a.arpa",
     ),
     "evallm": Command(
-        "cli.cmu_evallm.evallm",
+        "cli.cmu.evallm.evallm",
         "Evaluate a model, or a mixture such as `a.arpa*0.3,b.arpa*0.7`. Without -text, read commands; try help.",
         "[-arpa MODEL] [-binary MODEL] [-context FILE] [-ccs FILE] [-text FILE] [-probs FILE] [-annotate FILE] "
         "[-include_unks]",

@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from lmtools.cli.cmu_commands import COMMANDS
+from lmtools.cli.cmu.commands import COMMANDS
 from lmtools.errors import LmtoolsError
 from lmtools.text.writing import open_output
 

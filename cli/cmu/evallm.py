@@ -4,8 +4,8 @@ import os
 import sys
 from typing import Any
 
-from lmtools.cli.cmu_commands import EVALLM_COMMANDS
-from lmtools.cli.cmu_flags import parse
+from lmtools.cli.cmu.commands import EVALLM_COMMANDS
+from lmtools.cli.cmu.flags import parse
 from lmtools.cmu.evallm import Evallm
 from lmtools.cmu.files import Dialect
 from lmtools.errors import LmtoolsError, UsageError

@@ -1,0 +1,1 @@
+"""The command line of `lmtools cmu`, whose commands take single-dash flags."""
