@@ -24,7 +24,7 @@ Like = Annotated[
 ]
 Keep = Annotated[
     float | None,
-    typer.Option(metavar="SHARE", help="The share of lines for --like, such as 0.1. Default: tuned."),
+    typer.Option(metavar="SHARE", help="Keep this share, such as 0.1, by --like. Default: tuned."),
 ]
 Format = Annotated[
     str | None,

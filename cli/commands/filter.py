@@ -54,10 +54,10 @@ def command(
             metavar="FIELD", help="The text field of JSON Lines. Default: text.", rich_help_panel=_INPUT
         ),
     ] = None,
-    sentences: Annotated[
+    split_sentences: Annotated[
         bool,
         typer.Option(
-            "--sentences",
+            "--split-sentences",
             help="Split text and JSON Lines into sentences, as pages are.",
             rich_help_panel=_INPUT,
         ),
@@ -95,7 +95,7 @@ def command(
         keep_repeats=keep_repeats,
         input_format=input_format,
         jsonl=jsonl,
-        sentences=sentences,
+        split_sentences=split_sentences,
         format=format,
         rejects=rejects,
         plot=plot,

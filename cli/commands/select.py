@@ -21,7 +21,7 @@ def command(
         ),
     ] = None,
     keep: prose_options.Keep = None,
-    count: Annotated[int | None, typer.Option(metavar="N", help="The number of lines to keep.")] = None,
+    count: Annotated[int | None, typer.Option("--count", "-n", metavar="N", help="How many lines.")] = None,
     cover: Annotated[
         str | None,
         typer.Option(
@@ -36,8 +36,9 @@ def command(
             metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.", rich_help_panel=_SOUNDS
         ),
     ] = None,
-    max_words: Annotated[
-        int | None, typer.Option(metavar="N", help="Pass over longer lines.", rich_help_panel=_SOUNDS)
+    longest: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Pass over lines of more than N words.", rich_help_panel=_SOUNDS),
     ] = None,
     lang: Annotated[
         str | None,
@@ -53,12 +54,11 @@ def command(
     Example: lmtools select pool.txt --like domain.txt --tune dev.txt -o selected.txt
     """
     example = "lmtools select pool.txt --like domain.txt -o selected.txt"
-    pool, output = (
-        options.inputs(texts, example),
-        output if output == "-" else options.model_output(output, example),
-    )
+    pool = options.inputs(texts, example)
+    if output != "-":
+        options.model_output(output, example)
     options.inputs([*pool, *(file for file in (like, tune, lexicon) if file)], example)
-    if like and not (cover or lexicon or max_words):
+    if like and not (cover or lexicon or longest is not None):
         from lmtools.adapt.selection import select
 
         select(
@@ -77,7 +77,7 @@ def command(
         from lmtools.text.writing import write_lines
 
         lines = select_covering(
-            pool, lexicon=lexicon, count=count, cover=cover, max_words=max_words, encoding=encoding, jobs=jobs
+            pool, lexicon=lexicon, count=count, cover=cover, longest=longest, encoding=encoding, jobs=jobs
         )
         write_lines(output, lines)
     else:

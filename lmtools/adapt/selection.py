@@ -21,6 +21,7 @@ from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import START
 from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import map_all, ordered_map, split, using_jobs
+from lmtools.text.jsonl import refuse_json_lines
 from lmtools.text.lines import as_lines, sum_lines, take_lines, tokenised_lines
 from lmtools.text.reading import File, count_lines
 from lmtools.text.sentences import Markers, frame
@@ -214,6 +215,8 @@ def select(
     with using_jobs(jobs):
         selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
         with spooled(text_blocks(pool, encoding)) as blocks:
+            if lang != "none":
+                refuse_json_lines(next(iter(blocks), b""), text_name(pool))
             chosen, selection = selector.choose(blocks, text_name(pool))
             if output is None:
                 selection.lines = as_lines(b"".join(_taken(blocks, chosen)))

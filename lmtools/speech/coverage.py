@@ -42,7 +42,7 @@ def select_covering(
     lexicon: File | None = None,
     count: int,
     cover: str = "triphones",
-    max_words: int | None = None,
+    longest: int | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[str]:
@@ -53,8 +53,8 @@ def select_covering(
     """
     if cover not in CONTEXT_PHONES:
         raise UsageError(f"--cover takes diphones or triphones, not {cover!r}")
-    if count < 1 or (max_words is not None and max_words < 1):
-        raise UsageError("--count and --max-words take numbers from 1, as in --count 500")
+    if count < 1 or (longest is not None and longest < 1):
+        raise UsageError("--count and --longest take numbers from 1, as in --count 500")
     with using_jobs(jobs):
         dictionary = read_lexicon(lexicon, encoding)
         pool = _Pool(text, encoding)
@@ -64,8 +64,8 @@ def select_covering(
         over_rows(_measure, range(len(lengths)), sentences, sizes, lengths)
         if unknown := np.count_nonzero(lengths == _UNUSABLE):
             log.info("Passed over %s sentences with words that %s lacks", f"{unknown:,}", dictionary.name)
-        if max_words is not None:
-            lengths[np.diff(pool.starts) - 1 > max_words] = _UNUSABLE
+        if longest is not None:
+            lengths[np.diff(pool.starts) - 1 > longest] = _UNUSABLE
         covering = _Cover(sentences, lengths, CONTEXT_PHONES[cover])
         chosen = covering.choose(count)
     if not chosen:

@@ -1,40 +1,57 @@
 """JSON Lines: one object a line, with its text in a named field."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
 
+_DECODER = json.JSONDecoder(parse_int=float)  # Python refuses very long integers, and no number is used.
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
+"""What comes before a value of an object. Its group is the name."""
 
-@dataclass(frozen=True)
-class Record:
-    """An object, the number of its line from 1, and the value of its text field."""
+
+class Record(NamedTuple):
+    """An object: the number of its line from 1, its fields' names, its text field, and the line as it was."""
 
     line: int
-    fields: dict[str, Any]
+    names: tuple[str, ...]
     text: str
     source: str
-    """The line as it was."""
 
-    def with_fields(self, added: dict[str, Any]) -> str:
-        """The line with more fields. The others stay as they were written, since parsing rounds long numbers."""
-        if added.keys() & self.fields.keys():
-            return format_record(self.fields | added)
-        return f"{self.source.strip()[:-1]}, {format_record(added)[1:]}"
+    def with_fields(self, fields: dict[str, Any]) -> str:
+        """The line with some fields replaced or added. All else stays as it was written."""
+        pieces, done = [], 0
+        if not fields.keys().isdisjoint(self.names):
+            for name, value, start, stop in _members(self.source):
+                if name in fields and fields[name] != value:
+                    pieces += self.source[done:start], format_json(fields[name])
+                    done = stop
+        line = "".join([*pieces, self.source[done:]])
+        added = {name: value for name, value in fields.items() if name not in self.names}
+        return f"{line[:-1]}, {format_json(added)[1:]}" if added else line
+
+
+def _members(line: str) -> Iterator[tuple[str, Any, int, int]]:
+    """The name and value of each member of a valid object, and where the value starts and stops."""
+    stop = 0
+    while member := _MEMBER.match(line, stop):
+        value, stop = _DECODER.raw_decode(line, member.end())
+        yield _DECODER.raw_decode(member[1])[0], value, member.end(), stop
 
 
 def parse_records(lines: Iterable[str], name: str, field: str = "text", first: int = 1) -> Iterator[Record]:
     """The record of each line that is not blank. `name` and `first`, a line number, are for messages."""
     for number, line in enumerate(lines, first):
-        if not line.strip():
+        if not (line := line.strip()):
             continue
         try:
-            fields = json.loads(line)
+            fields = _DECODER.decode(line)
         except (ValueError, RecursionError) as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else "too large or deeply nested"
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested"
             raise FormatError(
                 f"{name}:{number}: this is not JSON Lines ({cause}); put one whole object on each line"
             ) from None
@@ -46,7 +63,7 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
         if not isinstance(fields[field], str):
             raise FormatError(f"{name}:{number}: the field {field!r} is not a string")
         # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
-        yield Record(number, fields, fields[field].encode(errors="replace").decode(), line)
+        yield Record(number, tuple(fields), fields[field].encode(errors="replace").decode(), line)
 
 
 def refuse_json_lines(block: bytes, name: str) -> None:
@@ -60,7 +77,7 @@ def refuse_json_lines(block: bytes, name: str) -> None:
             )
 
 
-def format_record(fields: dict[str, Any]) -> str:
-    """An object as one line that UTF-8 can hold, and that no reader splits."""
-    line = json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace").decode()
+def format_json(value: Any) -> str:
+    """A value as one line that UTF-8 can hold, and that no reader splits."""
+    line = _ENCODER.encode(value).encode(errors="backslashreplace").decode()
     return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.kernels import Doubles, Flags
+from lmtools.kernels import Doubles, Flags, Longs
 from lmtools.text.segmenter import Segmenter, refuse_unsegmented, segment_blocks
 from lmtools.text.tokenised import Lang
 
@@ -21,10 +21,19 @@ def as_lines(block: bytes) -> list[str]:
     return block.decode().split("\n")[:-1]
 
 
+def line_starts(block: bytes) -> Longs:
+    """Where each line starts, and then where the last one ends."""
+    return np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
+
+
+def run_edges(starts: Longs, chosen: Flags) -> list[int]:
+    """Where each run of chosen lines starts and stops, in turn."""
+    return starts[np.flatnonzero(np.diff(chosen, prepend=False, append=False))].tolist()  # type: ignore[no-any-return]
+
+
 def take_lines(block: bytes, keep: Flags) -> bytes:
     """The lines for which `keep` is true."""
-    starts = np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)
-    edges = starts[np.flatnonzero(np.diff(keep, prepend=False, append=False))].tolist()
+    edges = run_edges(line_starts(block), keep)
     return b"".join(block[start:stop] for start, stop in zip(edges[::2], edges[1::2], strict=True))
 
 

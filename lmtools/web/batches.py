@@ -8,6 +8,7 @@ from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 from lmtools.parallel import job_count, ordered_map
+from lmtools.text.jsonl import Record
 from lmtools.text.reading import BLOCK_BYTES
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.workers import ProcessPool
@@ -26,12 +27,12 @@ class RawPage(NamedTuple):
 
 
 class Document(NamedTuple):
-    """Lines of text, to be `split` into sentences or not. `fields` is its JSON object, if it had one."""
+    """Lines of text, to be `split` into sentences or not. `record` is the JSON object that held them."""
 
     source: str
     text: str
     split: bool = True
-    fields: dict[str, Any] | None = None
+    record: Record | None = None
 
 
 class Origin(NamedTuple):
@@ -39,7 +40,7 @@ class Origin(NamedTuple):
 
     source: str
     lines: int
-    fields: dict[str, Any] | None = None
+    record: Record | None = None
     first_line: int | None = None
 
 
@@ -50,6 +51,11 @@ class Batch:
     block: bytes
     origins: list[Origin]
     skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def has_documents(self) -> bool:
+        """Whether each origin is a page or record, rather than a piece of a text file."""
+        return not any(origin.first_line for origin in self.origins)
 
 
 Item = Batch | RawPage | Document
@@ -73,7 +79,7 @@ def _batch(items: list[RawPage | Document]) -> Batch:
         text = item.text.replace("\r\n", "\n").replace("\r", "\n")
         if own := _sentences(text) if item.split else text.split("\n"):
             lines += own
-            batch.origins.append(Origin(item.source, len(own), item.fields))
+            batch.origins.append(Origin(item.source, len(own), item.record))
         else:
             batch.skipped["no text"] += 1
     batch.block = "\n".join([*lines, ""]).encode(errors="replace")
@@ -84,7 +90,10 @@ def _tasks(items: Iterable[Any]) -> Iterator[list[RawPage | Document]]:
     task, size = [], 0
     for item in items:
         task.append(item)
-        size += 100 + (len(item.body) // 2 if isinstance(item, RawPage) else 2 * len(item.text))
+        if isinstance(item, RawPage):
+            size += 100 + len(item.body) // 2
+        else:
+            size += 100 + 2 * len(item.record.source if item.record else item.text)
         if size >= BLOCK_BYTES:
             yield task
             task, size = [], 0

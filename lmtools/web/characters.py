@@ -46,7 +46,7 @@ def _folding() -> Ids:
         ("』", "」"),
         ("～〜", "ー"),
     ]:
-        fold[_code_points(variants)] = ord(plain)
+        fold[code_points(variants)] = ord(plain)
     return fold
 
 
@@ -58,11 +58,11 @@ def _kinds() -> Ids:
     first_level = bytes(
         byte for row in range(0xB0, 0xD0) for cell in range(0xA1, 0xFF) for byte in (row, cell)
     )
-    kind[_code_points(first_level.decode("euc-jp", "ignore"))] = _COMMON_KANJI
+    kind[code_points(first_level.decode("euc-jp", "ignore"))] = _COMMON_KANJI
     return kind
 
 
-def _code_points(text: str) -> Ids:
+def code_points(text: str) -> Ids:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
 
 
@@ -71,7 +71,7 @@ class Alphabet:
 
     def __init__(self, lines: Iterable[str], min_count: int = MIN_COUNT) -> None:
         fold, symbol = _folding(), _kinds()
-        seen, counts = np.unique(fold[_code_points("".join(lines))], return_counts=True)
+        seen, counts = np.unique(fold[code_points("".join(lines))], return_counts=True)
         own = np.union1d(seen[counts >= min_count], np.arange(_SPACE, 0x7F))
         symbol[own] = own
         symbols = np.union1d(own, symbol[seen])
@@ -95,7 +95,7 @@ class Alphabet:
 
 
 @inline
-def _decode(data: Bytes, at: int) -> tuple[int, int]:
+def decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point at a place in valid UTF-8, and the next place."""
     code = np.int64(data[np.uint64(at)])
     if code < 0x80:
@@ -115,7 +115,7 @@ def _trigrams(data: Bytes, ids: Ids, bos: int, eos: int, keys: Longs, ends: Long
     for line in range(len(ends)):
         key, after_space = opening, True
         while data[np.uint64(at)] != NEWLINE:
-            code, at = _decode(data, at)
+            code, at = decode(data, at)
             symbol = ids[np.uint64(code)]
             if symbol >= 0 and not (after_space & (symbol == space)):
                 key = (key << _BITS | symbol) & ((1 << 3 * _BITS) - 1)

@@ -24,7 +24,7 @@ def filter(
     keep_repeats: bool = False,
     input_format: str | None = None,
     jsonl: str | None = None,
-    sentences: bool = False,
+    split_sentences: bool = False,
     format: str | None = None,
     rejects: File | None = None,
     plot: File | None = None,
@@ -36,7 +36,7 @@ def filter(
     Japanese and English are built in. Other languages need a clean `reference` text or a `model`.
     `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
     """
-    reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", sentences, encoding)
+    reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
     results = Results(output, format, rejects, plot, reader.field)
     cut = Cut(max_perplexity, min_perplexity, percentile, per)
     with using_jobs(jobs):

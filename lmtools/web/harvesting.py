@@ -35,9 +35,9 @@ def read_urls(urls: File | Iterable[str], encoding: str = "utf-8") -> list[str]:
     found = []
     for number, line in enumerate(read_lines(urls, encoding) if is_file else urls, 1):  # type: ignore[arg-type]
         if (text := line.strip()) and not text.startswith("#"):
-            if not (url := page_url(text)):
+            if len(text.split()) > 1 or not (url := page_url(text)):
                 raise FormatError(
-                    f"{name}:{number}: put one URL on each line, starting with https:// or http://"
+                    f"{name}:{number}: put one URL on each line, from https:// or http://, with no spaces"
                 )
             found.append(url)
     if not found:

@@ -4,12 +4,15 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
+
+import webencodings
 
 from lmtools.errors import UsageError
 from lmtools.text.encoding import find_encoding
 from lmtools.text.jsonl import parse_records
+from lmtools.text.lines import as_lines
 from lmtools.text.reading import BLOCK_BYTES, File, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.text.sources import Text, refuse_model, text_blocks
 from lmtools.text.writing import COMPRESSED_SUFFIXES
@@ -23,9 +26,9 @@ _KIND_OF_SUFFIX = {
     ".txt": "text",
 }
 _KIND_OF_START = {
-    "warc": re.compile(rb"WARC/\d\.\d+\r?\n"),
-    "html": re.compile(rb"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
-    "jsonl": re.compile(rb'\s*\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")'),
+    "warc": re.compile(r"WARC/\d\.\d+\r?\n"),
+    "html": re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
+    "jsonl": re.compile(r'\s*\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")'),
 }
 KINDS = ("text", "jsonl", "html", "warc")
 
@@ -38,13 +41,21 @@ def kind_by_name(file: File) -> str | None:
     )
 
 
+def _kind_of(file: File, head: bytes) -> str:
+    """Any text may start with a tag, but not with records or an archive's header, whatever its name."""
+    start = webencodings.decode(head[: 1 << 16], "utf-8")[0]
+    named = kind_by_name(file)
+    found = next((kind for kind, pattern in _KIND_OF_START.items() if pattern.match(start)), "text")
+    return found if named is None or (named == "text" and found != "html") else named
+
+
 @dataclass(frozen=True)
 class Reader:
-    """How to read. `field` names the text of JSON Lines; `sentences` splits lines, as is done for pages."""
+    """How to read. `field` names the text of JSON Lines; Pages are always split into sentences."""
 
     kind: str | None = None
     field: str = "text"
-    sentences: bool = False
+    split_sentences: bool = False
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
@@ -66,34 +77,27 @@ class Reader:
         name, chunks = display_name(file), read_bytes(file)
         head = next(chunks, b"")
         refuse_model(head, name)
-        start = head[: 1 << 16].removeprefix(b"\xef\xbb\xbf")
-        by_start = (kind for kind, pattern in _KIND_OF_START.items() if pattern.match(start))
-        kind = self.kind or kind_by_name(file) or next(by_start, "text")
-        chunks = chain([head], chunks)
+        kind, chunks = self.kind or _kind_of(file, head), chain([head], chunks)
         if kind == "warc":
             from lmtools.web.warc import read_warc
 
             yield from read_warc(chunks, name)
         elif kind == "html":
-            body = b"".join(
-                chunk for _, chunk in zip(range(MAX_PAGE_BYTES // BLOCK_BYTES + 1), chunks, strict=False)
-            )
+            body = b"".join(islice(chunks, MAX_PAGE_BYTES // BLOCK_BYTES + 1))
             charset = find_encoding(self.encoding).name
             yield RawPage(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
         elif kind == "jsonl":
-            blocks = decode_blocks(chunks, name, self.encoding)
-            lines = (line for block in blocks for line in block[:-1].decode().split("\n"))
+            lines = chain.from_iterable(map(as_lines, decode_blocks(chunks, name, self.encoding)))
             for record in parse_records(lines, name, self.field):
-                fields = record.fields | {self.field: None}
-                yield Document(f"{name}:{record.line}", record.text, self.sentences, fields)
+                yield Document(f"{name}:{record.line}", record.text, self.split_sentences, record)
         else:
             yield from self._lines(decode_blocks(chunks, name, self.encoding), name)
 
     def _lines(self, blocks: Iterable[bytes], name: str) -> Iterator[Item]:
         line = 1
         for block in blocks:
-            if self.sentences:
-                for number, text in enumerate(block[:-1].decode().split("\n"), line):
+            if self.split_sentences:
+                for number, text in enumerate(as_lines(block), line):
                     if text.strip():
                         yield Document(f"{name}:{number}", text)
             else:

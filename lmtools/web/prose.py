@@ -2,7 +2,7 @@
 
 A line must have a low enough perplexity, and the reference's trigram must explain it better than each rival
 does: the reference's own unigram, and trigrams of menus, of code and of other languages. The limits come from
-cross-validation on the reference.
+cross-validation on the reference. Lines in capitals are read in lower case.
 """
 
 import random
@@ -18,9 +18,10 @@ from lmtools.kernels import Bytes, Doubles, Flags, Longs
 from lmtools.model.ngram_model import Model
 from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import ordered_map
-from lmtools.text.lines import as_block
+from lmtools.text.lines import as_block, as_lines
 from lmtools.web.characters import Alphabet, LineTotals, Panel
 from lmtools.web.reasons import Reason
+from lmtools.web.shapes import read_shapes
 
 BUILT_IN = ("ja", "en")
 FOLDS = 5
@@ -86,7 +87,10 @@ class ProseJudge:
     ) -> None:
         """With `transcripts`, the reference is also learnt in lower case without punctuation."""
         self._transcripts = transcripts
-        junk = [sample_lines("menus"), sample_lines("code"), foreign]
+        block, labels, _ = read_shapes(as_block(reference))
+        reference, self._drops_labels = as_lines(block), labels.mean() <= TAIL_PERCENT / 100
+        menus = sample_lines("menus")
+        junk = [[*menus, *map(str.lower, menus)], sample_lines("code"), foreign]
         self._alphabet = Alphabet([*reference, *(line for lines in junk for line in lines)])
         self._junk_models = [self._alphabet.train(lines) for lines in junk]
         self._panel = self._train(reference)
@@ -143,13 +147,16 @@ class ProseJudge:
 
     def assess_block(self, block: bytes) -> Assessment:
         """Judge whole lines. One that fails is named after the rival that explains it best, if any does."""
+        block, labels, garbled = read_shapes(block)
         totals = self._panel.score(block)
         margins = _margins(totals)
         beaten = (margins < self._min_margins[:, None]).any(axis=0)
         reasons = np.array(_RIVALS, np.uint8)[margins.argmin(axis=0)] * beaten
         unexplained = -totals.log10_prob.max(axis=0) / totals.tokens > np.log10(self.max_perplexity)
         reasons[beaten & unexplained & (reasons != Reason.WRONG_LANGUAGE)] = Reason.HIGH_PERPLEXITY
+        reasons[labels & self._drops_labels & (reasons == Reason.KEPT)] = Reason.MENU
         reasons[totals.tokens <= MIN_CHARACTERS] = Reason.TOO_SHORT
+        reasons[garbled] = Reason.WRONG_ENCODING
         faults = plain_faults(totals)
         # A foreign script is all of one kind to the models, and so only seems repetitive.
         plain = (faults == Reason.BLANK) | (reasons == Reason.KEPT)

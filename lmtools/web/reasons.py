@@ -21,6 +21,7 @@ class Reason(IntEnum):
     LOW_PERPLEXITY = 9
     REPEAT = 10
     OFF_TOPIC = 11
+    WRONG_ENCODING = 12
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

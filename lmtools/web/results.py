@@ -2,17 +2,17 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.jsonl import format_record
+from lmtools.text.jsonl import format_json
 from lmtools.text.lines import as_block, as_lines, take_lines
 from lmtools.text.reading import File
 from lmtools.text.writing import open_output
@@ -22,6 +22,8 @@ from lmtools.web.reasons import NothingKeptError, Reason, tally
 from lmtools.web.sieve import Judged, Sieve
 
 log = logging.getLogger(__name__)
+
+_BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 @dataclass
@@ -46,39 +48,32 @@ def _sources(judged: Judged) -> Iterator[str]:
             yield from [origin.source] * origin.lines
 
 
-def _rejects(judged: Judged) -> Iterator[dict[str, Any]]:
-    columns = (
-        as_lines(judged.batch.block),
-        judged.reasons.tolist(),
-        judged.perplexity.tolist(),
-        _sources(judged),
-    )
-    for text, reason, perplexity, source in compress(
-        zip(*columns, strict=True), judged.reasons > Reason.BLANK
-    ):
-        yield {
-            "text": text,
-            "reason": str(Reason(reason)),
-            "perplexity": round(perplexity, 2),
-            "source": source,
-        }
+def _rejects(judged: Judged) -> Iterator[str]:
+    columns = as_lines(judged.batch.block), judged.reasons.tolist(), judged.perplexity.tolist()
+    for text, reason, perplexity, source in zip(*columns, _sources(judged), strict=True):
+        if reason > Reason.BLANK:
+            why = {"reason": str(Reason(reason)), "perplexity": round(perplexity, 2)}
+            yield format_json({"text": text, **why, "source": source})
 
 
-def _records(judged: Judged, text_field: str) -> Iterator[dict[str, Any]]:
+def _records(judged: Judged, text_field: str) -> Iterator[str]:
     """An object for each line; but one that came in as an object goes out as one, less its dropped lines."""
-    rows = list(zip(as_lines(judged.batch.block), _sources(judged), strict=True))
+    lines, sources, kept = as_lines(judged.batch.block), list(_sources(judged)), judged.kept.tolist()
+    stays = (judged.reasons <= Reason.BLANK).tolist()
     start = 0
     for origin in judged.batch.origins:
-        part = slice(start, start := start + origin.lines)
-        kept = list(compress(rows[part], judged.reasons[part] == Reason.KEPT))
-        if origin.fields is None:
-            yield from ({"text": text, "source": source} for text, source in kept)
-        elif kept:
-            yield origin.fields | {text_field: "\n".join(text for text, _ in kept)}
+        own = slice(start, start := start + origin.lines)
+        if origin.record is None:
+            for text, source in compress(zip(lines[own], sources[own], strict=True), kept[own]):
+                yield format_json({"text": text, "source": source})
+        elif any(kept[own]):
+            yield origin.record.with_fields({text_field: _rejoined(lines[own], stays[own])})
 
 
-def _json_block(records: Iterable[dict[str, Any]]) -> bytes:
-    return as_block([format_record(record) for record in records])
+def _rejoined(lines: list[str], stays: list[bool]) -> str:
+    """Blank lines part paragraphs, and so stay, but not those that dropped lines leave heaped up."""
+    text = "\n".join(compress(lines, stays))
+    return text if all(stays) else _BLANK_LINES.sub("\n\n", text).strip("\n")
 
 
 class Results:
@@ -119,7 +114,7 @@ class Results:
                     else:
                         report.lines += as_lines(self._kept(judged))
                     if rejects:
-                        rejects.write(_json_block(_rejects(judged)))
+                        rejects.write(as_block([*_rejects(judged)]))
                     if self._histogram:
                         self._histogram.add(judged.perplexity, judged.reasons)
             report.kept, report.max_perplexity = int(counts[Reason.KEPT]), sieve.max_perplexity
@@ -133,7 +128,7 @@ class Results:
 
     def _kept(self, judged: Judged) -> bytes:
         if self._jsonl:
-            return _json_block(_records(judged, self._field))
+            return as_block([*_records(judged, self._field)])
         return take_lines(judged.batch.block, judged.kept)
 
 
@@ -145,8 +140,9 @@ def _summarise(report: Report, must_keep: bool) -> None:
     if report.skipped:
         log.info(f"pages skipped: {tally(report.skipped)}")
     if not report.kept:
+        flag = "--encoding" if 2 * report.dropped[str(Reason.WRONG_ENCODING)] > total else "--lang"
         message = (
-            f"nothing was kept of {total:,} lines ({tally(report.dropped)}); check --lang, or see --rejects"
+            f"nothing was kept of {total:,} lines ({tally(report.dropped)}); check {flag}, or see --rejects"
         )
         if must_keep:
             raise NothingKeptError(message)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.kernels import Bytes, Doubles, Flags
+from lmtools.kernels import Bytes, Doubles, Flags, Longs
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.loading import as_model
-from lmtools.text.lines import as_block, sum_lines, take_lines
+from lmtools.text.lines import as_block, take_lines
 from lmtools.text.reading import File
 from lmtools.text.sources import Text, text_lines, text_name
 from lmtools.text.spooling import spooled
@@ -22,6 +22,7 @@ from lmtools.web.model_judge import ModelJudge
 from lmtools.web.prose import BUILT_IN, Assessment, ProseJudge, clean_sample
 from lmtools.web.reasons import Reason
 from lmtools.web.repeats import Repeats
+from lmtools.web.shapes import among_menus
 
 log = logging.getLogger(__name__)
 
@@ -135,22 +136,24 @@ class Sieve:
 
     def _verdicts(self, assessment: Assessment, batch: Batch) -> Judged:
         reasons, log10_prob, tokens = assessment
+        if batch.has_documents:
+            scraps = among_menus(batch.block, reasons, _documents(batch))
+            reasons[scraps & (reasons == Reason.KEPT)] = Reason.MENU
         if self._repeats:
             reasons[self._repeats.among(batch.block, reasons == Reason.KEPT)] = Reason.REPEAT
-        if self._cut.per == "document":
-            lines, counted = _document_lines(batch), reasons == Reason.KEPT
-            sums = (sum_lines(values * counted, np.cumsum(lines)) for values in (log10_prob, tokens))
-            whole = Assessment(reasons, *(np.repeat(values, lines) for values in sums))  # type: ignore[arg-type]
-            return Judged(batch, reasons, np.where(counted, whole.perplexity, assessment.perplexity))
-        return Judged(batch, reasons, assessment.perplexity)
+        if self._cut.per == "line":
+            return Judged(batch, reasons, assessment.perplexity)
+        documents, counted = _documents(batch), reasons == Reason.KEPT
+        sums = (np.bincount(documents, values * counted)[documents] for values in (log10_prob, tokens))
+        whole = Assessment(reasons, *sums)  # type: ignore[arg-type]
+        return Judged(batch, reasons, np.where(counted, whole.perplexity, assessment.perplexity))
 
     def _units(self, judged: Judged) -> Doubles:
         """The perplexity of each line, or document, that is still in."""
+        perplexity = judged.perplexity[judged.kept]
         if self._cut.per == "line":
-            return judged.perplexity[judged.kept]
-        lines = _document_lines(judged.batch)
-        document = np.repeat(np.arange(len(lines)), lines)[judged.kept]
-        return judged.perplexity[judged.kept][np.unique(document, return_index=True)[1]]
+            return perplexity
+        return perplexity[np.unique(_documents(judged.batch)[judged.kept], return_index=True)[1]]
 
     def _apply_cut(self, judged: Judged) -> Judged:
         kept = judged.kept
@@ -159,10 +162,7 @@ class Sieve:
         return judged
 
 
-def _document_lines(batch: Batch) -> list[int]:
-    """The number of lines in each document. In plain text, each line is one."""
-    return [
-        lines
-        for origin in batch.origins
-        for lines in ([1] * origin.lines if origin.first_line else [origin.lines])
-    ]
+def _documents(batch: Batch) -> Longs:
+    """The number of each line's document. In plain text, each line is one."""
+    lines = np.array([origin.lines for origin in batch.origins], np.int64)
+    return np.repeat(np.arange(len(lines)), lines) if batch.has_documents else np.arange(lines.sum())

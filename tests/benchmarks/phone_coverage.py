@@ -43,12 +43,12 @@ def count_triphones(text):
             by_length[len(line.split())].append(line)
     usable = [line for lines in by_length.values() for line in lines]
     print(f"| Most words | Mean words | {COUNT} chosen | {2 * COUNT} random |\n| --- | --- | --- | --- |")
-    for max_words in None, 20, 10:
-        chosen = select_covering(usable, count=COUNT, max_words=max_words)
+    for longest in None, 20, 10:
+        chosen = select_covering(usable, count=COUNT, longest=longest)
         lengths = [len(line.split()) for line in chosen]
         matched = [chance.choice(by_length[length]) for length in 2 * lengths]
         counts = f"{triphones(chosen, entries):,} | {triphones(matched, entries):,}"
-        print(f"| {max_words or 'any'} | {sum(lengths) / COUNT:.0f} | {counts} |")
+        print(f"| {longest or 'any'} | {sum(lengths) / COUNT:.0f} | {counts} |")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def test_every_choice_adds_the_most(lexicon, text, unit):
 def test_lines_come_back_as_written_from_any_block(lexicon):
     text = ["a a a"] * 400_000 + ["<s> “E, C.” </s>", "e c dd bb a"]
     assert select_covering(text, lexicon=lexicon, count=1) == ["e c dd bb a"]
-    assert select_covering(text, lexicon=lexicon, count=2, max_words=4) == [text[-2], "a a a"]
+    assert select_covering(text, lexicon=lexicon, count=2, longest=4) == [text[-2], "a a a"]
 
 
 def test_a_tie_goes_to_the_shorter_line(lexicon):

@@ -138,7 +138,7 @@ def test_json_lines_keep_their_other_fields(cli, tmp_path):
 
 def test_lines_are_split_only_if_asked():
     assert filter([" ".join(ENGLISH)]).kept == 1
-    assert filter([" ".join(ENGLISH)], sentences=True).lines == ENGLISH
+    assert filter([" ".join(ENGLISH)], split_sentences=True).lines == ENGLISH
 
 
 def html(sentences):
@@ -252,3 +252,44 @@ def test_keys_are_numbered_as_a_dictionary_would():
     numbers = np.concatenate([numbering.add(part) for part in np.split(keys, 3)])
     expected = {key: number for number, key in enumerate(Counter(keys.tolist()))}
     assert numbers.tolist() == [expected[key] for key in keys.tolist()]
+
+
+def test_prose_in_capitals_stays_as_it_was_written():
+    shouted = [*map(str.upper, ENGLISH), "HE SAID NOTHING MORE ABOUT IT"]
+    assert filter([*shouted, MENU.upper(), "EUROPE"]).lines == shouted
+    assert filter([*ENGLISH, MENU], reference=[*map(str.upper, sample_lines("en"))]).kept >= len(ENGLISH) - 2
+
+
+def test_labels_go_unless_the_reference_has_them():
+    labels = ["Weather", "The Way Things Were", "what we do | where we are | who to ask"]
+    assert filter([*labels, "Thank you", "Yes."], lang="en").lines == ["Thank you", "Yes."]
+    assert filter(["会社情報", "ありがとう"], lang="ja").lines == ["ありがとう"]
+    titles = [line.rstrip(".?!").title() for line in sample_lines("en")]
+    assert filter(labels[1:2], reference=titles).kept == 1
+
+
+def test_plain_words_among_the_menus_of_a_flattened_page_go(cli):
+    item, article = "Who we are", [*ENGLISH[:4], "What happened next", *ENGLISH[4:8]]
+    pages = [["Home", "", "", "", "", item, "Contact Us", *article, "Privacy", "Site Map"], [item]]
+    text = "\n".join(json.dumps({"text": "\n".join(page)}) for page in pages)
+    assert cli("filter", stdin=text).out.splitlines() == [*article, item]
+
+
+def test_other_fields_pass_through_as_they_were_written(cli):
+    line = '{"z":12345678901234567890.10,"text" : %s,"a":"\\u00e9"}\n'
+    before = json.dumps(f"{MENU}\n\n{ENGLISH[0]}\n\n{MENU}\n\n{ENGLISH[1]}")
+    whole = line % json.dumps(ENGLISH[2].replace("nests", "cafés") + "\n")
+    result = cli("filter", "--format", "jsonl", stdin=line % before + whole)
+    assert result.out == line % json.dumps(f"{ENGLISH[0]}\n\n{ENGLISH[1]}") + whole
+
+
+@pytest.mark.parametrize("name", ["a", "a.txt"])
+def test_json_lines_are_known_in_utf_16_and_under_another_name(tmp_path, name):
+    (tmp_path / name).write_text("\n".join(json.dumps({"text": line}) for line in ENGLISH), "utf-16")
+    assert filter(tmp_path / name).lines == ENGLISH
+
+
+def test_a_page_in_another_encoding_than_it_says_names_the_flag(cli):
+    page = f"<html><meta charset=utf-8>{html(JAPANESE)}".encode("cp932")
+    assert "check --encoding" in cli("filter", stdin=page).err
+    assert cli("filter", "--encoding", "shift_jis", stdin=page).out.splitlines() == JAPANESE

@@ -1,0 +1,113 @@
+"""What a line looks like, whatever it says: its capitals, its separators, and whether it ends as a sentence.
+
+Character trigrams cannot tell a menu item of plain words from prose. Its shape and its neighbours can.
+"""
+
+import re
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.kernels import Bytes, Flags, Ids, Longs, kernel
+from lmtools.text.lines import line_starts, run_edges
+from lmtools.text.tokens import padded
+from lmtools.web.characters import code_points, decode
+from lmtools.web.reasons import Reason
+
+SPAN_BYTES = 160
+"""How much of a line is looked at for capitals and separators."""
+MAX_ITEM_BYTES = 100
+NEIGHBOURS, MIN_MENU_NEIGHBOURS = 4, 2
+"""How many lines on either side are looked at, and how many of them all must be menus."""
+
+_REPLACEMENT = re.compile("\ufffd.*".encode())
+_KINDS = _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _SEPARATOR, _STOP, _CLOSER = range(9)
+
+
+@cache
+def _kinds() -> Bytes:
+    """For each code point. Letters that have no case count as small."""
+    kind = np.zeros(0x110000, np.uint8)
+    alphabets = np.arange(0x2000, dtype=np.int32).view("U1")
+    kind[:0x2000] = np.where(np.char.isupper(alphabets), _CAPITAL, _SMALL * np.char.isalpha(alphabets))
+    kind[0x3041:0x30A0], kind[0x30A1:0xA000], kind[0xAC00:0xD7A4] = _HIRAGANA, _KANJI, _SMALL
+    kind[code_points(" \t\xa0\u3000")] = _SPACE
+    kind[code_points("|｜·•»›>＞")] = _SEPARATOR
+    kind[code_points(".!?…。．｡！？」』।؟۔።")] = _STOP
+    kind[code_points("\"'’”)]）")] = _CLOSER
+    return kind
+
+
+@kernel
+def _count_kinds(data: Bytes, starts: Longs, kinds: Bytes, counts: Ids) -> None:
+    """Count each line's characters in `counts[line, starts_word, kind]`."""
+    for line in range(len(counts)):
+        at, kind = starts[line], _SPACE
+        while at < min(starts[line + 1] - 1, starts[line] + SPAN_BYTES):
+            starts_word = np.uint8(kind == _SPACE)
+            code, at = decode(data, at)
+            kind = kinds[np.uint64(code)]
+            counts[line, starts_word, kind] += 1
+
+
+@kernel
+def _find_stops(data: Bytes, starts: Longs, kinds: Bytes, stopped: Flags) -> None:
+    for line in range(len(stopped)):
+        at, kind = starts[line + 1] - 1, _SPACE
+        while at > starts[line] and kind in (_SPACE, _CLOSER):
+            at -= 1
+            while data[at] & 0xC0 == 0x80:
+                at -= 1
+            kind = kinds[decode(data, at)[0]]
+        stopped[line] = kind == _STOP
+
+
+def _stopped(data: Bytes, starts: Longs) -> Flags:
+    """Whether each line ends as a sentence does, before any closing marks."""
+    stopped = np.empty(len(starts) - 1, np.bool_)
+    _find_stops(data, starts, _kinds(), stopped)
+    return stopped
+
+
+class Shapes(NamedTuple):
+    block: bytes
+    """The lines, with those that were in capitals in lower case."""
+    labels: Flags
+    """The lines without a stop that are in Title Case, in Japanese without hiragana, or cut up by separators."""
+    garbled: Longs
+    """The numbers of the lines with U+FFFD, which stands for bytes that could not be decoded."""
+
+
+def read_shapes(block: bytes) -> Shapes:
+    """The shapes of whole lines."""
+    data, starts = padded(block), line_starts(block)
+    counts = np.zeros((len(starts) - 1, 2, len(_KINDS)), np.int32)
+    _count_kinds(data, starts, _kinds(), counts)
+    every, initial = (counts[:, 0] + counts[:, 1]).T, counts[:, 1].T
+    in_capitals = every[_CAPITAL] > 4 * (every[_SMALL] + every[_HIRAGANA] + every[_KANJI])
+    title = np.where(in_capitals, initial[_CAPITAL] < 2, initial[_CAPITAL] > initial[_SMALL])
+    nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
+    labels = ~_stopped(data, starts) & (nouns | (every[_SEPARATOR] > 1))
+    # Cut where runs of lines in capitals start and stop, so that every second piece is one.
+    edges = pairwise([0, *run_edges(starts, in_capitals), len(block)])
+    pieces = [block[start:stop] for start, stop in edges]
+    pieces[1::2] = [piece.decode().lower().encode() for piece in pieces[1::2]]
+    garbled = np.searchsorted(starts, [found.start() for found in _REPLACEMENT.finditer(block)], "right") - 1
+    return Shapes(b"".join(pieces), labels, garbled)
+
+
+def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
+    """The short lines without a stop that have menus near them. Blank lines are passed over.
+
+    `documents` has the number of each line's document. Only lines of the same one are neighbours.
+    """
+    filled, starts = reasons != Reason.BLANK, line_starts(block)
+    document, menus_before = documents[filled], np.append(0, np.cumsum(reasons[filled] == Reason.MENU))
+    line = np.arange(len(document))
+    first = np.maximum(line - NEIGHBOURS, np.searchsorted(document, document, "left"))
+    last = np.minimum(line + NEIGHBOURS + 1, np.searchsorted(document, document, "right"))
+    near = np.zeros_like(filled)
+    near[filled] = menus_before[last] - menus_before[first] >= MIN_MENU_NEIGHBOURS
+    return near & ~_stopped(padded(block), starts) & (np.diff(starts) <= MAX_ITEM_BYTES)
