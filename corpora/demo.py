@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lmtools
-from lmtools.errors import LmtoolsError
 from lmtools.parallel import using_jobs
+from lmtools.speech.folders import make_folder, require_unused
 from lmtools.text.reading import File
 from lmtools.text.sources import split_tokens
 from lmtools.text.writing import write_lines
@@ -111,10 +111,5 @@ def demo(folder: File | None = None, *, jobs: int | None = None) -> Demo:
     """
     with using_jobs(jobs), TemporaryDirectory() as scratch:
         folder = Path(folder or scratch)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            if any(folder.iterdir()):
-                raise LmtoolsError(f"{folder}: this folder has files in it; name a new one")
-        except OSError as error:
-            raise LmtoolsError(f"{folder}: cannot make this folder: {error.strerror}") from None
-        return _run(folder)
+        require_unused(folder)
+        return _run(make_folder(folder))

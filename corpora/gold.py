@@ -19,8 +19,7 @@ from lmtools.corpora.utterances import (
     warn_of_strangers,
 )
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.speech.audio import AUDIO_SUFFIXES
-from lmtools.speech.folders import files_under
+from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.speech.listing import first_few
 from lmtools.speech.transcripts import fold, strip_punctuation
 from lmtools.text.reading import File, read_lines

@@ -21,8 +21,7 @@ from lmtools.corpora.utterances import (
     warn_of_strangers,
 )
 from lmtools.errors import FormatError, UsageError
-from lmtools.speech.audio import AUDIO_SUFFIXES
-from lmtools.speech.folders import files_under
+from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.transcripts import Transcripts, fold, read_transcripts, source_name, strip_punctuation
 from lmtools.text.reading import File, read_lines

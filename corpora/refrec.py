@@ -12,6 +12,7 @@ from lmtools.corpora.speechdat import Database, Item
 from lmtools.corpora.utterances import Stats
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.speech.extra import require_speech_extra
+from lmtools.speech.folders import make_folder, require_unused
 from lmtools.speech.jsgf import jsgf_token
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.listing import first_few
@@ -51,8 +52,7 @@ def refrec(
     of `held_out` speakers; or, failing both, of everyone.
     """
     folder = Path(output)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise LmtoolsError(f"{output}: already in use; name a new or empty folder")
+    require_unused(folder)
     database = Database(path, encoding)
     if database.signals:
         require_speech_extra("writing SpeechDat's audio", "soundfile")
@@ -83,7 +83,7 @@ def refrec(
         else:
             log.warning("test %s is not written: no usable %s items", test, ", ".join(sorted(codes)))
     rows = [["test", *table["I"]], *([test, *map(str, row.values())] for test, row in table.items())]
-    write_lines(_made(folder) / "statistics.tsv", map("\t".join, rows))
+    write_lines(make_folder(folder) / "statistics.tsv", map("\t".join, rows))
     return {"tests": table}
 
 
@@ -132,26 +132,18 @@ def _vocabulary(test: str, items: Sequence[Item], lexicon: Lexicon) -> dict[str,
     return {word: _pronunciations(word, lexicon) for word in sorted(words)}
 
 
-def _made(folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise LmtoolsError(f"{folder}: cannot make this folder: {error.strerror}") from None
-    return folder
-
-
 def _write_test(folder: Path, lexicon: Lexicon, references: dict[str, str], database: Database) -> None:
     top = "<word>+" if folder.name == "BC" else "<word>"
     choices = "\n    | ".join(map(jsgf_token, lexicon.entries))
     grammar = ["#JSGF V1.0 UTF-8;", "grammar refrec;", f"public <test> = {top};", f"<word> = {choices};"]
-    write_lines(_made(folder) / "vocabulary.txt", lexicon.entries)
+    write_lines(make_folder(folder) / "vocabulary.txt", lexicon.entries)
     write_lines(folder / "grammar.jsgf", grammar)
     write_lines(folder / "lexicon.dict", lexicon.sphinx_lines())
     write_lines(folder / "reference.txt", transcript_lines(references))
     if silent := [name for name in references if name not in database.signals]:
         log.warning("test %s has no signal file for %s", folder.name, first_few(silent, 3))
     for name in references.keys() & database.signals:
-        _write_wav(database.signals[name], _made(folder / "audio") / f"{name}.wav")
+        _write_wav(database.signals[name], make_folder(folder / "audio") / f"{name}.wav")
 
 
 def _write_wav(signal: Path, wav: Path) -> None:

@@ -5,17 +5,18 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli import options
+from lmtools.cli import options, speech_options
 from lmtools.errors import UsageError
 
 _EXAMPLE = "lmtools curve model.arpa test.txt --plot curve.png"
-_SPEECH = "Word error"
 
 
 def command(
     model: options.ModelFile,
     text: options.Texts = None,
-    keep: Annotated[str, typer.Option(metavar="SHARE,...", help="The sizes.")] = "0.5,0.2,0.1,0.05,0.02,0.01",
+    keep: Annotated[
+        str, typer.Option(metavar="SHARE,...", help="Keep each of these shares.")
+    ] = "0.5,0.2,0.1,0.05,0.02,0.01",
     method: Annotated[
         str, typer.Option(metavar="NAME,...", help="Any of auto, refit and stolcke.")
     ] = "auto,stolcke",
@@ -31,17 +32,13 @@ def command(
     ] = None,
     audio: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Recordings to recognise with each model.", rich_help_panel=_SPEECH),
+        typer.Option(metavar="DIR", help="Recordings to recognise with each model."),
     ] = None,
     transcripts: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Their `id text` lines.", rich_help_panel=_SPEECH)
+        Path | None, typer.Option(metavar="FILE", help="Their `id text` lines.", readable=False)
     ] = None,
-    lexicon: Annotated[
-        str | None, typer.Option(metavar="FILE", help="As in recognize.", rich_help_panel=_SPEECH)
-    ] = None,
-    acoustic_model: Annotated[
-        str | None, typer.Option(metavar="DIR", help="As in recognize.", rich_help_panel=_SPEECH)
-    ] = None,
+    lexicon: speech_options.Lexicon = None,
+    acoustic_model: speech_options.AcousticModel = None,
     lang: options.Lang = None,
     dictionary: options.Dictionary = None,
     user_dictionary: options.UserDictionary = None,

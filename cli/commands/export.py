@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli import options
-from lmtools.cli.text_encoding import TextEncoding, naming_text_encoding
+from lmtools.cli import options, speech_options
+from lmtools.errors import UsageError
 
 _EXAMPLE = "lmtools export julius corpus.txt -o dictation"
 
@@ -28,29 +28,31 @@ def julius(
         typer.Option(metavar="K,K", help="For each order from 2: drop the n-grams seen K times or fewer."),
     ] = "1",
     smoothing: Annotated[str, typer.Option(metavar="NAME", help="As in train.")] = "witten-bell",
-    keep: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Prune to this share, such as 0.1.")
-    ] = None,
-    min_order: Annotated[int, typer.Option(metavar="N", help="Prune only from this order up.")] = 2,
+    keep: Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")] = None,
+    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
     classes: Annotated[
         str | None,
         typer.Option(
             metavar="tags|N|FILE", help="A class model: parts of speech, N learnt classes, or a list."
         ),
     ] = None,
-    fillers: Annotated[
-        str | None,
-        typer.Option(metavar="KANA,KANA", help="Transparent words. Default: えー, あのー and the like."),
+    transparent: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Fillers, a word a line: scored, but skipped as context. Default: えー, あのー and the like.",
+        ),
     ] = None,
+    no_transparent: Annotated[
+        bool, typer.Option("--no-transparent", help="Skip no word as context.")
+    ] = False,
     readings: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Lines of a word and its pronunciations in kana.")
     ] = None,
     dictionary: options.Dictionary = None,
     user_dictionary: options.UserDictionary = None,
-    encoding: Annotated[
-        str, typer.Option(metavar="NAME", help="The encoding to write: utf-8, euc-jp or shift_jis.")
-    ] = "utf-8",
-    text_encoding: TextEncoding = "utf-8",
+    encoding: options.Encoding = "utf-8",
+    output_encoding: speech_options.OutputEncoding = None,
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
 ) -> None:
@@ -59,26 +61,27 @@ def julius(
     Example: lmtools export julius corpus.txt --vocab-size 60000 -o dictation
     """
     files, limits = options.inputs(texts, _EXAMPLE), options.counts_list(cutoffs, "--cutoffs 1,1")
+    if transparent and no_transparent:
+        raise UsageError("give --transparent or --no-transparent, but not both")
 
     from lmtools.speech.julius_dictionary import FILLERS
     from lmtools.speech.julius_export import export_julius
 
-    with naming_text_encoding():
-        export_julius(
-            files,
-            output,
-            vocab_size=vocab_size,
-            order=order,
-            cutoffs=limits or [],
-            smoothing=smoothing,
-            keep=keep,
-            min_order=min_order,
-            classes=int(classes) if classes and classes.isdecimal() else classes,
-            fillers=FILLERS if fillers is None else fillers.replace("、", " ").replace(",", " ").split(),
-            readings=readings,
-            dictionary=dictionary,
-            user_dictionary=user_dictionary,
-            encoding=encoding,
-            text_encoding=text_encoding,
-            jobs=jobs,
-        )
+    export_julius(
+        files,
+        output,
+        vocab_size=vocab_size,
+        order=order,
+        cutoffs=limits or [],
+        smoothing=smoothing,
+        keep=keep,
+        min_order=min_order,
+        classes=int(classes) if classes and classes.isdecimal() else classes,
+        transparent=transparent or (() if no_transparent else FILLERS),
+        readings=readings,
+        dictionary=dictionary,
+        user_dictionary=user_dictionary,
+        encoding=encoding,
+        output_encoding=output_encoding,
+        jobs=jobs,
+    )

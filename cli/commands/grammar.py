@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli.options import Encoding, Jobs, Output, Quiet, Texts, inputs, model_output
-from lmtools.cli.text_encoding import TextEncoding, naming_text_encoding
+from lmtools.cli.speech_options import OutputEncoding, Seed
 from lmtools.errors import LmtoolsError, UsageError
 
 command = typer.Typer(
@@ -30,26 +30,29 @@ def compile_(
     ] = None,
     voca: Voca = None,
     encoding: Encoding = "utf-8",
+    output_encoding: OutputEncoding = None,
     quiet: Quiet = False,
 ) -> None:
-    """Write the minimal .dfa, with the .dict and .term, for Julius. They keep the input's encoding.
+    """Write the minimal .dfa, with the .dict and .term, for Julius.
 
     Example: lmtools grammar compile fruit.grammar -o fruit
     """
     from lmtools.speech.grammar import grammar_prefix, read_grammar
     from lmtools.speech.grammar_compiler import compile_grammar
+    from lmtools.speech.julius_encoding import julius_encoding
 
     prefix = (output or grammar_prefix(grammar)).removesuffix(".dfa")
     if os.path.basename(prefix) in ("-", "", ".", ".."):
         raise UsageError("several files are written, so give the start of their names, as in -o out/fruit")
-    compile_grammar(read_grammar(grammar, voca=voca, encoding=encoding), prefix, encoding=encoding)
+    rules = read_grammar(grammar, voca=voca, encoding=encoding)
+    compile_grammar(rules, prefix, output_encoding=julius_encoding(output_encoding, encoding))
 
 
 @command.command()
 def sample(
     grammar: GrammarFile,
     count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many sentences.")] = 10,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Gives the same sentences again.")] = None,
+    seed: Seed = 0,
     voca: Voca = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
@@ -71,7 +74,9 @@ def accept(
     grammar: GrammarFile,
     texts: Texts = None,
     voca: Voca = None,
-    text_encoding: TextEncoding = "utf-8",
+    grammar_encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The grammar's encoding, if it is not the sentences'.")
+    ] = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
     quiet: Quiet = False,
@@ -82,17 +87,17 @@ def accept(
     """
     from lmtools.speech.grammar import read_grammar
     from lmtools.speech.grammar_sentences import accept_sentences
-    from lmtools.text.writing import open_output
+    from lmtools.text.writing import open_output, table_cell
 
     files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
-    rules = read_grammar(grammar, voca=voca, encoding=encoding)
+    rules = read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
     checked = rejected = 0
-    with naming_text_encoding(), open_output(output) as stream:
-        for verdict in accept_sentences(rules, files, encoding=text_encoding):
+    with open_output(output) as stream:
+        for verdict in accept_sentences(rules, files, encoding=encoding):
             checked += 1
             rejected += not verdict.accepted
-            outcome, problem = ("accepted", "") if verdict.accepted else ("rejected", f"\t{verdict.problem}")
-            stream.write(f"{outcome}\t{verdict.sentence}{problem}\n".encode())
+            cells = ["accepted" if verdict.accepted else "rejected", verdict.sentence, verdict.problem]
+            stream.write("\t".join(map(table_cell, filter(None, cells))).encode() + b"\n")
     if rejected or not checked:
         raise LmtoolsError(f"rejected {rejected:,} of {checked:,}" if checked else "no sentences to check")
 
@@ -109,17 +114,18 @@ def jsgf(
 
     Example: lmtools grammar jsgf fruit.grammar -o fruit.gram
     """
+    from lmtools.speech.grammar import read_grammar
     from lmtools.speech.jsgf import grammar_to_jsgf
     from lmtools.text.writing import write_lines
 
-    write_lines(output, grammar_to_jsgf(grammar, encoding, voca=voca).splitlines())
+    write_lines(output, grammar_to_jsgf(read_grammar(grammar, voca=voca, encoding=encoding)).splitlines())
 
 
 @command.command()
 def arpa(
     grammar: GrammarFile,
-    order: Annotated[int, typer.Option(metavar="N", help="The longest n-gram.")] = 3,
-    sentences: Annotated[
+    order: Annotated[int, typer.Option(metavar="N", help="The longest n-gram, from 1 to 20.")] = 3,
+    sample_size: Annotated[
         int, typer.Option(metavar="N", help="Count as if in N sentences. More makes a stricter model.")
     ] = 100_000,
     voca: Voca = None,
@@ -138,4 +144,4 @@ def arpa(
     from lmtools.speech.grammar_model import grammar_model
 
     rules = read_grammar(grammar, voca=voca, encoding=encoding)
-    grammar_model(rules, order=order, sentences=sentences, jobs=jobs).save(output, jobs=jobs)
+    grammar_model(rules, order=order, sample_size=sample_size, jobs=jobs).save(output, jobs=jobs)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli.options import Encoding, Jobs, Output, Quiet, inputs, model_output
+from lmtools.cli.speech_options import AcousticModel, Lexicon
 from lmtools.errors import UsageError
 
 _EXAMPLE = "lmtools recognize model.arpa recordings/"
@@ -22,15 +23,13 @@ def command(
         ),
     ],
     grammar: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="A JSGF file or a Julian .grammar, in place of a model."),
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A JSGF file or a Julian .grammar, in place of a model.", readable=False
+        ),
     ] = None,
-    lexicon: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Lines of a word and its phones. Default: US English.")
-    ] = None,
-    acoustic_model: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A pocketsphinx acoustic model. Default: US English.")
-    ] = None,
+    lexicon: Lexicon = None,
+    acoustic_model: AcousticModel = None,
     missing_words: Annotated[
         str | None, typer.Option(metavar="FILE", help="Write the words that the lexicon lacks here.")
     ] = None,
@@ -43,15 +42,17 @@ def command(
             rich_help_panel=_SCREENING,
         ),
     ] = None,
-    threshold: Annotated[
+    min_score: Annotated[
         float | None,
         typer.Option(
-            help="The lowest score to list; -inf lists all. Default: 40.", rich_help_panel=_SCREENING
+            metavar="NATS",
+            help="The lowest score to list; -inf lists all. Default: 40.",
+            rich_help_panel=_SCREENING,
         ),
     ] = None,
     partial: Annotated[
         bool,
-        typer.Option("--partial", help="Allow unpaired prompts and recordings.", rich_help_panel=_SCREENING),
+        typer.Option("--partial", help="Use only the ids that every input has.", rich_help_panel=_SCREENING),
     ] = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
@@ -63,7 +64,7 @@ def command(
     Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
     """
     from lmtools.speech import screening
-    from lmtools.speech.audio import AUDIO_SUFFIXES
+    from lmtools.speech.folders import AUDIO_SUFFIXES
     from lmtools.speech.recognition import recognize
     from lmtools.speech.transcripts import transcript_lines
     from lmtools.text.writing import table_cell, write_lines
@@ -76,7 +77,7 @@ def command(
         suspects = screening.screen(
             inputs([screen], "lmtools recognize --screen prompts.txt recordings/")[0],
             files,
-            threshold=screening.THRESHOLD if threshold is None else threshold,
+            min_score=screening.MIN_SCORE if min_score is None else min_score,
             lexicon=lexicon,
             acoustic_model=acoustic_model,
             partial=partial,
@@ -89,8 +90,8 @@ def command(
         )
         write_lines(output, map("\t".join, rows))
         return
-    if threshold is not None or partial:
-        raise UsageError("--threshold and --partial go with --screen PROMPTS")
+    if min_score is not None or partial:
+        raise UsageError("--min-score and --partial go with --screen PROMPTS")
     if grammar is None and (len(files) < 2 or files[0].suffix.lower() in AUDIO_SUFFIXES):
         raise UsageError(f"name a model and then the audio, as in: {_EXAMPLE}")
     texts = recognize(

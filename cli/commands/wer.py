@@ -10,7 +10,8 @@ import typer
 from lmtools.cli.options import Encoding, Output, Quiet, inputs
 
 if TYPE_CHECKING:
-    from lmtools.speech.error_rates import ErrorRate, Interval
+    from lmtools.speech.error_rates import ErrorRate
+    from lmtools.speech.significance import Interval
 
 
 def command(
@@ -28,7 +29,9 @@ def command(
     ignore_punctuation: Annotated[
         bool, typer.Option("--ignore-punctuation", help="Remove punctuation first.")
     ] = False,
-    partial: Annotated[bool, typer.Option("--partial", help="Score only the ids in every file.")] = False,
+    partial: Annotated[
+        bool, typer.Option("--partial", help="Use only the ids that every input has.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.speech.folders import files_under, utterance_ids
+from lmtools.speech.folders import AUDIO_SUFFIXES, files_under, utterance_ids
 from lmtools.speech.listing import first_few
 from lmtools.text.reading import File
 
@@ -22,7 +22,6 @@ Audio = File | Iterable[File] | Mapping[str, File]
 
 Samples = NDArray[np.int16]
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
 MAX_HOURS = 6
 MIN_RATE = 4000
 MAX_UTTERANCE_S = 60

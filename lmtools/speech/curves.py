@@ -84,10 +84,8 @@ def curve(
         if audio is not None and transcripts is not None:
             word_error = _word_error(audio, transcripts, lexicon, acoustic_model, encoding)
         full = as_model(model, encoding)
-        sentences, size = (
-            held_out(full, text, lang_for(full.record, lang, dictionary, user_dictionary), encoding),
-            sum(full.counts[1:]),
-        )
+        lang = lang_for(full.record, lang, dictionary, user_dictionary)
+        sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
         def measure(name: str, model: LanguageModel, counts: Sequence[int]) -> Point:
             if abs(len(model.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop `<unk>`.

@@ -1,36 +1,22 @@
 """Word and character error rates, their confidence intervals, and whether two systems differ."""
 
-import logging
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass
-from statistics import NormalDist
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.listing import first_few
+from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
 from lmtools.speech.transcripts import (
     Transcripts,
     fold,
     read_transcripts,
+    shared_ids,
     source_name,
     strip_punctuation,
 )
-from lmtools.text.japanese import is_unsegmented
-
-log = logging.getLogger(__name__)
-
-Counts = NDArray[np.int64]
-Interval = tuple[float, float]
-
-RESAMPLES = 10_000
-SIGNIFICANCE = 0.05
-NORMAL_FROM = 500
-"""With this many wrong utterances, the bootstrap gives way to its normal limit."""
 
 
 @dataclass(frozen=True)
@@ -80,14 +66,14 @@ def wer(
     Utterances are paired by id. All files must hold the same ids, unless `partial`, which scores the
     ids that they share. With `unit="char"`, white space is not counted.
     """
-    require_speech_extra("wer", "jiwer")
+    require_speech_extra("wer", "rapidfuzz")
     if unit not in ("word", "char"):
         raise UsageError(f"--unit takes word or char, not {unit!r}")
 
-    def units(text: str) -> str:
+    def units(text: str) -> Sequence[str]:
         text = unicodedata.normalize("NFC", text) if case_sensitive else fold(text)
         words = (strip_punctuation(text) if ignore_punctuation else text).split()
-        return " ".join("".join(words) if unit == "char" else words)
+        return "".join(words) if unit == "char" else words
 
     name = source_name(reference, "the reference")
     truth = read_transcripts(reference, encoding)
@@ -95,109 +81,59 @@ def wer(
     for source in [hypothesis] if baseline is None else [hypothesis, baseline]:
         systems.append(read_transcripts(source, encoding))
         truth = shared_ids(truth, name, systems[-1], source_name(source, "the hypothesis"), partial)
-    ids = sorted(truth)
-    expected = [units(truth[utterance]) for utterance in ids]
-    lengths = np.array([len(text.split()) for text in expected])
-    if not lengths.any():
+    if not any(map(units, truth.values())):
         raise FormatError(f"{name}: no words after the ids; expected lines like 'utt1 good morning'")
-    if unit == "word" and is_unsegmented(" ".join(expected[:1000]).split()):
-        raise FormatError(
-            f"{name}: this is Japanese with no spaces between words; use --unit char, or segment it"
-        )
-    edits = [_edits(expected, [units(texts[utterance]) for utterance in ids]) for texts in systems]
-    if baseline is None:
-        return _error_rate(unit, edits[0], lengths)
-    difference = _difference((edits[0] - edits[1]).sum(axis=1), lengths)
-    return _error_rate(unit, edits[0], lengths, _error_rate(unit, edits[1], lengths), difference)
+    if unit == "word" and not (sample := " ".join(islice(truth.values(), 1000))).isascii():
+        from lmtools.text.japanese import is_unsegmented
 
-
-def shared_ids(
-    truth: Mapping[str, str], name: str, other: Mapping[str, object], other_name: str, partial: bool
-) -> dict[str, str]:
-    """The part of `truth` whose ids `other` has too. Unless `partial`, an unpaired id is an error."""
-    shared = {utterance: text for utterance, text in truth.items() if utterance in other}
-    if not shared:
-        raise FormatError(
-            f"{name} ({first_few(truth, 2)}) and {other_name} ({first_few(other, 2)}) have no id in common; "
-            "each line must start with its utterance's id"
-        )
-    for ids, has, lacks in (truth, name, other_name), (other, other_name, name):
-        if unpaired := [utterance for utterance in ids if utterance not in shared]:
-            problem = f"{lacks} lacks {len(unpaired):,} of the ids in {has} ({first_few(unpaired, 3)})"
-            if not partial:
-                raise FormatError(f"{problem}; add them, or leave them out with --partial")
-            log.info("%s; they are left out", problem)
-    return shared
-
-
-def _edits(references: list[str], hypotheses: list[str]) -> Counts:
-    """A row for each utterance: its substitutions, deletions and insertions."""
-    import jiwer
-
-    split = jiwer.ReduceToListOfListOfWords()
-    rows = []
-    for alignment in jiwer.process_words(references, hypotheses, split, split).alignments:
-        row = dict.fromkeys(["substitute", "delete", "insert", "equal"], 0)
-        for chunk in alignment:
-            row[chunk.type] += max(
-                chunk.ref_end_idx - chunk.ref_start_idx, chunk.hyp_end_idx - chunk.hyp_start_idx
+        if is_unsegmented(list(units(sample))):
+            raise FormatError(
+                f"{name}: this is Japanese with no spaces between words; use --unit char, or segment it"
             )
-        rows.append(list(row.values())[:3])
-    return np.array(rows, np.int64)
+    tallies = [_Tally(truth.values(), map(texts.__getitem__, truth), units) for texts in systems]
+    result = tallies[0].error_rate(unit)
+    if baseline is None:
+        return result
+    return replace(result, baseline=tallies[1].error_rate(unit), difference=tallies[0].minus(tallies[1]))
 
 
-def _error_rate(
-    unit: str,
-    edits: Counts,
-    lengths: Counts,
-    baseline: ErrorRate | None = None,
-    difference: Difference | None = None,
-) -> ErrorRate:
-    errors = edits.sum(axis=1)
-    substitutions, deletions, insertions = edits.sum(axis=0).tolist()
-    return ErrorRate(
-        unit=unit,
-        rate=float(errors.sum() / lengths.sum()),
-        interval=_interval(errors, lengths),
-        errors=int(errors.sum()),
-        substitutions=substitutions,
-        deletions=deletions,
-        insertions=insertions,
-        length=int(lengths.sum()),
-        utterances=len(lengths),
-        wrong_utterances=int(np.count_nonzero(errors)),
-        baseline=baseline,
-        difference=difference,
-    )
+class _Tally:
+    """The edits that turn each reference into its hypothesis."""
 
+    def __init__(
+        self, references: Iterable[str], hypotheses: Iterable[str], units: Callable[[str], Sequence[str]]
+    ) -> None:
+        from rapidfuzz.distance.Levenshtein import editops
 
-def _interval(errors: Counts, lengths: Counts) -> Interval | None:
-    """The percentile bootstrap of Σ errors / Σ lengths over whole utterances (Bisani and Ney, 2004)."""
-    if len(lengths) < 2:
-        return None
-    if np.count_nonzero(errors) >= NORMAL_FROM:
-        rate = errors.sum() / lengths.sum()
-        margin = (
-            NormalDist().inv_cdf(1 - SIGNIFICANCE / 2)
-            * np.linalg.norm(errors - rate * lengths)
-            / lengths.sum()
+        self.errors: list[int] = []
+        self.lengths: list[int] = []
+        self.edits = {"replace": 0, "delete": 0, "insert": 0}
+        for reference, hypothesis in zip(references, hypotheses, strict=True):
+            said = units(reference)
+            # The hint makes a long text's time grow with its errors, instead of with its length squared.
+            edits = (
+                editops(said, units(hypothesis), score_hint=64).as_list() if hypothesis != reference else []
+            )
+            for edit in edits:
+                self.edits[edit[0]] += 1
+            self.errors.append(len(edits))
+            self.lengths.append(len(said))
+
+    def error_rate(self, unit: str) -> ErrorRate:
+        return ErrorRate(
+            unit=unit,
+            rate=sum(self.errors) / sum(self.lengths),
+            interval=interval(self.errors, self.lengths),
+            errors=sum(self.errors),
+            substitutions=self.edits["replace"],
+            deletions=self.edits["delete"],
+            insertions=self.edits["insert"],
+            length=sum(self.lengths),
+            utterances=len(self.lengths),
+            wrong_utterances=len(self.errors) - self.errors.count(0),
         )
-        return float(rate - margin), float(rate + margin)
-    # Utterances with equal counts are drawn together, so that a large test set takes little longer.
-    kinds, frequency = np.unique(np.column_stack([errors, lengths]), axis=0, return_counts=True)
-    random = np.random.default_rng(0)
-    draws = (random.multinomial(len(lengths), frequency / len(lengths), 100) for _ in range(RESAMPLES // 100))
-    sums = np.concatenate([draw @ kinds for draw in draws])
-    sums = sums[sums[:, 1] > 0]
-    low, high = np.quantile(sums[:, 0] / sums[:, 1], [SIGNIFICANCE / 2, 1 - SIGNIFICANCE / 2])
-    return float(low), float(high)
 
-
-def _difference(extra_errors: Counts, lengths: Counts) -> Difference:
-    """A two-sided permutation test: the two systems' outputs are swapped at random in each utterance."""
-    sizes, frequency = np.unique(np.abs(extra_errors), return_counts=True)
-    unswapped = np.random.default_rng(0).binomial(frequency, 0.5, (RESAMPLES, len(sizes)))
-    as_extreme = np.count_nonzero(np.abs((2 * unswapped - frequency) @ sizes) >= abs(extra_errors.sum()))
-    p_value = (int(as_extreme) + 1) / (RESAMPLES + 1)
-    rate = float(extra_errors.sum() / lengths.sum())
-    return Difference(rate, _interval(extra_errors, lengths), p_value, p_value < SIGNIFICANCE)
+    def minus(self, baseline: "_Tally") -> Difference:
+        extra = [ours - theirs for ours, theirs in zip(self.errors, baseline.errors, strict=True)]
+        p = p_value(extra)
+        return Difference(sum(extra) / sum(self.lengths), interval(extra, self.lengths), p, p < SIGNIFICANCE)

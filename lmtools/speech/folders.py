@@ -1,4 +1,4 @@
-"""Finding the files of a speech corpus, and naming its utterances."""
+"""Folders of recordings and labels: finding their files, naming their utterances, and making new ones."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,8 @@ from pathlib import Path
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.text.reading import File
+
+AUDIO_SUFFIXES = {".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph"}
 
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
@@ -47,3 +49,18 @@ def utterance_ids(files: Sequence[Path]) -> dict[str, Path]:
         if by_id.setdefault(utterance, file) != file:
             raise FormatError(f"{by_id[utterance]} and {file} would have the same id; rename one")
     return dict(sorted(by_id.items()))
+
+
+def make_folder(folder: Path) -> Path:
+    """The folder, made with its parents if need be."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LmtoolsError(f"{folder}: cannot make this folder: {error.strerror}") from None
+    return folder
+
+
+def require_unused(folder: Path) -> None:
+    """Refuse a place where new files could replace or mingle with old ones."""
+    if os.path.exists(folder) and files_under(folder):
+        raise LmtoolsError(f"{folder}: already in use; name a new or empty folder")

@@ -8,6 +8,7 @@ from pathlib import Path
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.speech.automaton import Budget, Dfa, Nfa, TooLargeError
 from lmtools.speech.grammar import SHORT_PAUSE, Grammar
+from lmtools.speech.julius_encoding import julius_encoding
 from lmtools.text.reading import File
 from lmtools.text.writing import write_lines
 
@@ -67,8 +68,9 @@ def spoken_automaton(grammar: Grammar) -> Dfa:
         return backward.reversed(erased=silent, optional=skippable)
 
 
-def compile_grammar(grammar: Grammar, prefix: File, *, encoding: str = "utf-8") -> Dfa:
+def compile_grammar(grammar: Grammar, prefix: File, *, output_encoding: str = "utf-8") -> Dfa:
     """Write PREFIX.dfa, .dfa.forward, .dict and .term for `julius -gram PREFIX`. Return the first."""
+    encoding = julius_encoding(output_encoding)
     backward = backward_automaton(grammar)
     _check_pauses(grammar, backward)
     # Julius refuses a dictionary with a category above the automaton's highest.

@@ -39,15 +39,15 @@ _Paths = dict[tuple[int, tuple[int, ...]], float]
 
 
 def grammar_model(
-    grammar: Grammar, *, order: int = 3, sentences: int = 100_000, jobs: int | None = None
+    grammar: Grammar, *, order: int = 3, sample_size: int = 100_000, jobs: int | None = None
 ) -> Model:
-    """The model of the expected counts in `sentences` draws of `sample_grammar`.
+    """The model of the expected counts in `sample_size` draws of `sample_grammar`.
 
     Every n-gram of the grammar is listed. The more sentences, the less probability is left for others.
     """
     cutoffs = cutoffs_by_order(None, order)
-    if not 1 <= sentences <= 10**9:
-        raise UsageError("--sentences takes a number from 1 to 1000000000, as in --sentences 100000")
+    if not 1 <= sample_size <= 10**9:
+        raise UsageError("--sample-size takes a number from 1 to 1000000000, as in --sample-size 100000")
     dfa = spoken_automaton(grammar)
     used = {category for arcs in dfa.arcs for category in arcs}
     words = [
@@ -59,9 +59,9 @@ def grammar_model(
     by_order = list(_category_counts(grammar, dfa, order, [len(members) for members in ids]))
     with using_jobs(jobs):
         # The builder only sorts the values that it is given, so it can place counts too.
-        table = build_table(vocabulary, ([_word_rows(counts, ids, sentences)] for counts in by_order))
+        table = build_table(vocabulary, ([_word_rows(counts, ids, sample_size)] for counts in by_order))
         counts = Counts(vocabulary, table.trie, table.log10_prob)  # type: ignore[arg-type]
-        record = {"smoothing": SMOOTHING, "grammar": f"expected counts of {sentences} sentences"}
+        record = {"smoothing": SMOOTHING, "grammar": f"expected counts of {sample_size} sentences"}
         table = smooth(counts, find_smoothing(SMOOTHING), cutoffs, record)
     log_kept(table.trie.counts, table.trie.counts)
     return Model(table)

@@ -27,7 +27,7 @@ class Verdict:
         return self.problem is None
 
 
-def sample_grammar(grammar: Grammar, count: int = 10, *, seed: int | None = None) -> Iterator[str]:
+def sample_grammar(grammar: Grammar, count: int = 10, *, seed: int = 0) -> Iterator[str]:
     """Random sentences, without silences and pauses.
 
     Each category that may come next is equally likely, as is the end where it may come. So is each word of

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lmtools.errors import LmtoolsError
-from lmtools.speech.grammar import Grammar, read_grammar
+from lmtools.speech.grammar import Grammar
 from lmtools.speech.grammar_compiler import backward_automaton
-from lmtools.text.reading import File
 
 MAX_MUTUAL_RECURSION = 100
 """Symbols in one cycle of rules. Each pair of them needs a JSGF rule."""
@@ -15,9 +14,8 @@ MAX_MUTUAL_RECURSION = 100
 _NEEDS_QUOTES = re.compile(r"""[=;|*+<>()\[\]{}/"\\]""")
 
 
-def grammar_to_jsgf(path: File, encoding: str = "utf-8", *, voca: File | None = None) -> str:
-    """The JSGF text of NAME.grammar and NAME.voca, without silences and pauses, which decoders add."""
-    grammar = read_grammar(path, voca=voca, encoding=encoding)
+def grammar_to_jsgf(grammar: Grammar) -> str:
+    """The grammar's JSGF text, without silences and pauses, which decoders add."""
     backward_automaton(grammar)  # Refuses a grammar that would explode in the decoder.
     rules = [rule for group in reversed(grammar.groups) for rule in _group_rules(grammar, group)]
     used = {symbol for group in grammar.groups for rule in grammar.rules_of(group) for symbol in rule.right}

@@ -1,12 +1,9 @@
 """Raw Japanese text as the tokens of a dictation system, and the commonest that Julius's files can hold."""
 
-import codecs
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO
 
 import numpy as np
 
@@ -17,7 +14,6 @@ from lmtools.speech.julius_dictionary import ENCLOSING, UNK, Word
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
 from lmtools.text.vocabulary import BOS, EOS
-from lmtools.text.writing import open_output
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +45,14 @@ class TokenRule:
         return f"too long for Julius, or not in {self.encoding}"
 
 
-def write_spoken(
-    blocks: Iterable[bytes], name: str, file: Path, vocab_size: int, rule: TokenRule
-) -> list[str]:
-    """Write blocks of tokens without brackets and quotation marks. Return the vocabulary, commonest first."""
-    with open_output(file) as stream, id_text(_spoken(blocks, stream), name, VocabularyRule()) as text:
+def spoken(block: bytes) -> bytes:
+    """Lines of tokens without their brackets and quotation marks."""
+    return _UNSPOKEN_TOKEN.sub("", block.decode()).encode()
+
+
+def commonest_words(blocks: Iterable[bytes], name: str, vocab_size: int, rule: TokenRule) -> list[str]:
+    """The vocabulary, commonest first. `name` is for messages."""
+    with id_text(blocks, name, VocabularyRule()) as text:
         tokens, counts = text.types.words, text.counts
     counts[[text.types.bos, text.types.eos]] = 0
     words: list[str] = []
@@ -71,11 +70,3 @@ def write_spoken(
         f"{len(words):,} words cover {counts[text.types.ids(words)].sum() / counts.sum():.1%} of the text"
     )
     return words
-
-
-def _spoken(blocks: Iterable[bytes], copy: IO[bytes]) -> Iterator[bytes]:
-    copy.write(codecs.BOM_UTF8)  # So that it is read as UTF-8 beside a class list in another encoding.
-    for block in blocks:
-        block = _UNSPOKEN_TOKEN.sub("", block.decode()).encode()
-        copy.write(block)
-        yield block

@@ -7,12 +7,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lmtools.errors import FormatError, UsageError
+from lmtools.errors import FormatError
 from lmtools.speech.grammar import SHORT_PAUSE
 from lmtools.speech.kana import kana_to_phonemes
+from lmtools.speech.transcripts import source_name
 from lmtools.text.normalising import normalise
-from lmtools.text.reading import File, display_name, read_lines
+from lmtools.text.reading import File, display_name
+from lmtools.text.sources import text_lines
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS
+from lmtools.text.word_lists import WordList, read_word_list
 
 FILLERS = ("あー", "あのー", "うーん", "えー", "えーっと", "えーと", "えっと", "そのー", "んー")
 
@@ -54,7 +57,7 @@ class Member(NamedTuple):
 def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
     """Lines of a word or token and its pronunciations in kana. A word alone on a line is passed over."""
     readings = defaultdict(list)
-    for number, line in enumerate(read_lines(file, encoding), 1):
+    for number, line in enumerate(text_lines(file, encoding), 1):
         word, *pronunciations = normalise(line).split() or [""]
         for kana in pronunciations:
             if not kana_to_phonemes(kana):
@@ -66,19 +69,23 @@ def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
     return dict(readings)
 
 
+def read_fillers(source: WordList, encoding: str) -> set[str]:
+    """The surfaces of a list of words or tokens, which must be in kana."""
+    fillers = {Word.of(normalise(word).strip()).surface for word in read_word_list(source, encoding)} - {""}
+    if unread := sorted(word for word in fillers if not kana_to_phonemes(word)):
+        place = source_name(source, "the transparent words")
+        raise FormatError(
+            f"{place}: {unread[0][:60]!r} is not in kana; write a filler such as えー on each line"
+        )
+    return fillers
+
+
 @dataclass(frozen=True)
 class Pronouncer:
     """`readings` replace those of the tokens. An interjection among the `fillers` is transparent."""
 
     readings: Mapping[str, list[Phonemes]]
     fillers: Collection[str]
-
-    def __post_init__(self) -> None:
-        for filler in self.fillers:
-            if not kana_to_phonemes(filler):
-                raise UsageError(
-                    f"--fillers takes words in kana, as in --fillers えー,あのー, not {filler!r}"
-                )
 
     def pronunciations(self, text: str) -> list[Phonemes]:
         """The distinct ways to say some tokens; none if that is not known."""

@@ -4,18 +4,18 @@ import io
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
 
+from lmtools import progress
 from lmtools.adapt.pruning import Target, prune
-from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.errors import FormatError, UsageError
 from lmtools.estimate.class_training import TAGS, Classes
 from lmtools.estimate.clustering import check_class_count
 from lmtools.estimate.corpus import VocabularyRule
@@ -27,19 +27,31 @@ from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table, from_log10
 from lmtools.parallel import using_jobs
-from lmtools.speech.julius_corpus import TokenRule, write_spoken
-from lmtools.speech.julius_dictionary import FILLERS, UNK, Member, Pronouncer, Word, read_readings
+from lmtools.speech.folders import make_folder
+from lmtools.speech.julius_corpus import TokenRule, commonest_words, spoken
+from lmtools.speech.julius_dictionary import (
+    FILLERS,
+    UNK,
+    Member,
+    Pronouncer,
+    Word,
+    read_fillers,
+    read_readings,
+)
+from lmtools.speech.julius_encoding import julius_encoding
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
+from lmtools.text.lines import as_lines
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
+from lmtools.text.spooling import spooled
 from lmtools.text.tokenised import token_blocks
+from lmtools.text.word_lists import WordList
 from lmtools.text.writing import open_output
 
 log = logging.getLogger(__name__)
 
-ENCODINGS = ("utf-8", "euc-jp", "shift_jis")
 MAX_ORDER = 10
 SHORT_ID_WORDS = 65_535
 """The most that Julius takes, unless it was built with --enable-words-int."""
@@ -79,18 +91,19 @@ def export_julius(
     keep: float | None = None,
     min_order: int = 2,
     classes: Classes | None = None,
-    fillers: Collection[str] = FILLERS,
+    transparent: WordList = FILLERS,
     readings: File | None = None,
     dictionary: File | None = None,
     user_dictionary: File | None = None,
     encoding: str = "utf-8",
-    text_encoding: str = "utf-8",
+    output_encoding: str | None = None,
     jobs: int | None = None,
 ) -> JuliusExport:
     """Write forward.arpa, backward.arpa, words.dict, julius.jconf and no-reading.txt into a folder.
 
     `keep` and `min_order` are as in `prune`, and `classes` as in `train`. `readings` is a file of words and
-    their kana. `encoding` is that of the files written, and `text_encoding` that of the files read.
+    their kana, and `transparent` lists the fillers. Unless `output_encoding` is given, EUC-JP or Shift_JIS input
+    gives files in the same encoding.
     """
     if not 2 <= order <= MAX_ORDER:
         raise UsageError(f"Julius takes an --order from 2 to {MAX_ORDER}, as in --order 3")
@@ -100,25 +113,26 @@ def export_julius(
     VocabularyRule(size=vocab_size)
     Target(keep=1 if keep is None else keep, min_order=min_order)
     _check_classes(classes)
-    _check_destination(Path(folder), encoding)
-    pronouncer = Pronouncer(read_readings(readings, text_encoding) if readings else {}, fillers)
-    segmenter = Segmenter("ja", "word", "julius", dictionary, user_dictionary)
-    name, rule = text_name(text), TokenRule(order, encoding)
+    _check_destination(Path(folder))
+    rule = TokenRule(order, julius_encoding(output_encoding, encoding))
+    pronouncer = Pronouncer(
+        read_readings(readings, encoding) if readings else {}, read_fillers(transparent, encoding)
+    )
+    name, segmenter = text_name(text), Segmenter("ja", "word", "julius", dictionary, user_dictionary)
 
     with using_jobs(jobs):
-        with TemporaryDirectory(prefix="lmtools-") as scratch:
-            spoken = Path(scratch, "spoken.txt")
-            words = write_spoken(token_blocks(text, segmenter, text_encoding), name, spoken, vocab_size, rule)
+        with spooled(map(spoken, token_blocks(text, segmenter, encoding))) as blocks:
+            words = commonest_words(blocks, name, vocab_size, rule)
             # Only a list of classes still has words to segment.
             lang = "none" if classes in (None, TAGS) or isinstance(classes, int) else segmenter
-            fit = partial(train, spoken, vocab=words, smoothing=smoothing, lang=lang, encoding=text_encoding)
-            log.info("Backward model:")
-            trained = fit(order=order, cutoffs=limits, reverse=True, classes=classes)
+            fit = partial(train, vocab=words, smoothing=smoothing, lang=lang, encoding=encoding)
+            trained = fit(
+                _lines(blocks, "Backward"), order=order, cutoffs=limits, reverse=True, classes=classes
+            )
             members = _members(trained, words)
             if isinstance(classes, int):
                 classes = _class_list(members)
-            log.info("Forward model:")
-            bigrams = fit(order=2, cutoffs=limits[:1], classes=classes).table
+            bigrams = fit(_lines(blocks, "Forward"), order=2, cutoffs=limits[:1], classes=classes).table
         backward = Model(replace(trained.table, record={**segmenter.record(), **trained.record}))
         if keep is not None:
             log.info("Pruned:")
@@ -131,8 +145,15 @@ def export_julius(
             _check_listed([*backward.vocabulary, *(Word.of(member.text).surface for member in members)], rule)
         forward = Model(mirrored(replace(bigrams, record=segmenter.record()), backward.table))
         export = JuliusExport(forward, backward, pronouncer.unread(members))
-        _write(export, pronouncer.dictionary(members), Path(folder), encoding)
+        _write(export, pronouncer.dictionary(members), Path(folder), rule.encoding, encoding)
     return export
+
+
+def _lines(blocks: Iterable[bytes], direction: str) -> Iterator[str]:
+    log.info(f"{direction} model:")
+    with progress.task(f"{direction} model"):
+        for block in blocks:
+            yield from as_lines(block)
 
 
 def _members(model: Model | ClassModel, words: list[str]) -> list[Member]:
@@ -180,21 +201,20 @@ def _check_classes(classes: Classes | None) -> None:
         raise UsageError(f"--classes takes tags, a number or a file, and there is no file {str(classes)!r}")
 
 
-def _check_destination(folder: Path, encoding: str) -> None:
+def _check_destination(folder: Path) -> None:
     """Refuse before the work starts what could not be written after it."""
-    if find_encoding(encoding).codec_info.name not in [find_encoding(e).codec_info.name for e in ENCODINGS]:
-        raise UsageError(f"Julius takes --encoding {' or '.join(ENCODINGS)}, not {encoding!r}")
     if str(folder) == "-" or not next(path for path in [folder, *folder.parents] if path.exists()).is_dir():
         raise UsageError(f"{folder}: cannot write there; name a folder, as in -o dictation")
 
 
-def _write(export: JuliusExport, entries: list[str], folder: Path, encoding: str) -> None:
+def _write(
+    export: JuliusExport, entries: list[str], folder: Path, encoding: str, input_encoding: str
+) -> None:
     """No file replaces an older one until all are written, since Julius needs them to agree."""
     codec = find_encoding(encoding).codec_info.name
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise LmtoolsError(f"{folder}: cannot make this folder: {error.strerror}") from None
+    # no-reading.txt comes back as --readings, where a byte order mark overrides --encoding.
+    list_codec = "utf-8" if find_encoding(input_encoding).codec_info.name == "utf-8" else "utf-8-sig"
+    make_folder(folder)
     with ExitStack() as outputs:
 
         def output(name: str) -> IO[bytes]:
@@ -202,10 +222,10 @@ def _write(export: JuliusExport, entries: list[str], folder: Path, encoding: str
 
         _write_text(entries, output("words.dict"), codec)
         _write_text([JCONF], output("julius.jconf"), codec)
-        _write_text(export.no_reading, output("no-reading.txt"), "utf-8")
+        _write_text(export.no_reading, output("no-reading.txt"), list_codec)
         _write_model(export.forward, output("forward.arpa"), codec)
         _write_model(export.backward, output("backward.arpa"), codec)
-    log.info(f"{folder / 'words.dict'}: {len(entries):,} pronunciations")
+    log.info(f"{folder / 'words.dict'}: {len(entries):,} pronunciations, in {encoding}")
     if export.no_reading:
         log.info(
             f"{folder / 'no-reading.txt'}: {len(export.no_reading):,} words; add kana and pass --readings"

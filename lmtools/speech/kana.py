@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from lmtools.text.pronouncing import to_katakana
+
 VOWELS = "aiueo"
 
 _ROWS = {
@@ -52,7 +54,6 @@ def _morae() -> dict[str, tuple[str, ...]]:
 
 _MORAE = _morae()
 _MORA = re.compile("|".join(sorted(_MORAE, key=len, reverse=True)) + "|.")
-_TO_KATAKANA = {code: code + ord("ア") - ord("あ") for code in range(ord("ぁ"), ord("ゖ") + 1)}
 
 
 def kana_to_phonemes(kana: str) -> tuple[str, ...]:
@@ -61,7 +62,7 @@ def kana_to_phonemes(kana: str) -> tuple[str, ...]:
     This reads sounds, not spelling: the particle は must be given as ワ, and とう as トー.
     """
     phonemes: list[str] = []
-    for mora in _MORA.findall(unicodedata.normalize("NFKC", kana).translate(_TO_KATAKANA)):
+    for mora in _MORA.findall(to_katakana(unicodedata.normalize("NFKC", kana))):
         last = phonemes[-1] if phonemes else ""
         if mora == "ー" or (mora in "ァィゥェォ" and last[:1] == _MORAE[mora][0]):
             if last and last in VOWELS:

@@ -15,16 +15,15 @@ from lmtools.errors import LmtoolsError, UsageError
 from lmtools.parallel import using_jobs
 from lmtools.speech.audio import Audio, Samples
 from lmtools.speech.decoders import Decoder, Recordings
-from lmtools.speech.error_rates import shared_ids
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.listing import first_few
 from lmtools.speech.sphinx_worker import Arc, chain_arcs
-from lmtools.speech.transcripts import Transcripts, read_transcripts, source_name
+from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.text.reading import File
 
 log = logging.getLogger(__name__)
 
-THRESHOLD = 40.0
+MIN_SCORE = 40.0
 MAX_RIVALS = 30
 MAX_PROMPT_WORDS = 300
 
@@ -51,19 +50,19 @@ def screen(
     prompts: Transcripts,
     audio: Audio,
     *,
-    threshold: float = THRESHOLD,
+    min_score: float = MIN_SCORE,
     lexicon: File | None = None,
     acoustic_model: File | None = None,
     partial: bool = False,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[Suspect]:
-    """The recordings that score at least `threshold`, most suspect first. `-math.inf` ranks them all.
+    """The recordings that score at least `min_score`, most suspect first. `-math.inf` ranks them all.
 
     Prompts and recordings are paired by id. Unless `partial`, one without the other is an error.
     """
-    if math.isnan(threshold):
-        raise UsageError(f"--threshold takes a number, as in --threshold {THRESHOLD:g}")
+    if math.isnan(min_score):
+        raise UsageError(f"--min-score takes a number, as in --min-score {MIN_SCORE:g}")
     with using_jobs(jobs):
         recordings = Recordings(audio, acoustic_model)
         known = read_lexicon(lexicon, encoding)
@@ -93,7 +92,7 @@ def screen(
             return Suspect(utterance, score, texts[utterance], " ".join(heard).replace("/ /", " "))
 
         judged = recordings.decode(judge, Lexicon(entries, known.name), _SEARCH).values()
-    suspects = [one for one in judged if one.score >= threshold]
+    suspects = [one for one in judged if one.score >= min_score]
     log.info("Listed %s of %s recordings", f"{len(suspects):,}", f"{len(judged):,}")
     return sorted(suspects, key=lambda one: -one.score)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lmtools.errors import FormatError
 from lmtools.speech.decoders import Decoder
+from lmtools.speech.grammar import read_grammar
 from lmtools.speech.jsgf import grammar_to_jsgf
 from lmtools.text.reading import File, read_lines
 from lmtools.text.writing import write_lines
@@ -21,7 +22,7 @@ def write_jsgf(grammar: File, copy: str, encoding: str) -> tuple[dict[str, str],
     pocketsphinx searches only one rule, so the top rule is a new one that joins the public rules.
     """
     if ".grammar" in Path(grammar).suffixes:
-        text = grammar_to_jsgf(grammar, encoding)
+        text = grammar_to_jsgf(read_grammar(grammar, encoding=encoding))
     else:
         text = "\n".join(read_lines(grammar, encoding)).lstrip()
     code = _NOT_CODE.sub(" ", text)

@@ -1,15 +1,22 @@
 """Transcript files: an utterance id, white space and the text, on each line."""
 
+import logging
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from lmtools.errors import FormatError
+from lmtools.speech.listing import first_few
 from lmtools.text.reading import File, display_name
-from lmtools.text.sources import split_tokens, text_lines
+from lmtools.text.sources import split_tokens, text_blocks
+
+log = logging.getLogger(__name__)
 
 Transcripts = File | Mapping[str, str]
 """A file of `id text` lines, or the text of each id."""
+
+_CONTROLS_TO_SPACES = bytes(code if code == ord("\n") else max(code, ord(" ")) for code in range(256))
 
 
 def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, str]:
@@ -17,18 +24,41 @@ def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, 
     if isinstance(source, Mapping):
         return dict(source)
     texts: dict[str, str] = {}
-    for number, line in enumerate(text_lines(source, encoding), 1):
-        if not (fields := split_words(line)):
+    blocks = (block.translate(_CONTROLS_TO_SPACES) for block in text_blocks(source, encoding))
+    lines = chain.from_iterable(block[:-1].decode().split("\n") for block in blocks)
+    for number, line in enumerate(lines, 1):
+        if not (fields := line.split(None, 1)):
             continue
         if fields[0] in texts:
             raise FormatError(
-                f"{display_name(source)}:{number}: the id {fields[0]!r} occurs twice; "
+                f"{display_name(source)}:{number}: the id {fields[0][:60]!r} occurs twice; "
                 "each line must start with an id of its own, as in 'utt1 good morning'"
             )
-        texts[fields[0]] = " ".join(fields[1:])
+        texts[fields[0]] = fields[1].rstrip() if len(fields) > 1 else ""
     if not texts:
         raise FormatError(f"{display_name(source)}: no transcripts; expected lines like 'utt1 good morning'")
     return texts
+
+
+def shared_ids(
+    truth: Mapping[str, str], name: str, other: Mapping[str, object], other_name: str, partial: bool
+) -> dict[str, str]:
+    """The part of `truth` whose ids `other` has too. Unless `partial`, an unpaired id is an error."""
+    if truth.keys() == other.keys():
+        return dict(truth)
+    shared = {utterance: text for utterance, text in truth.items() if utterance in other}
+    if not shared:
+        raise FormatError(
+            f"{name} ({first_few(truth, 2)}) and {other_name} ({first_few(other, 2)}) have no id in common; "
+            "each line must start with its utterance's id"
+        )
+    for ids, has, lacks in (truth, name, other_name), (other, other_name, name):
+        if unpaired := [utterance for utterance in ids if utterance not in shared]:
+            problem = f"{lacks} lacks {len(unpaired):,} of the ids in {has} ({first_few(unpaired, 3)})"
+            if not partial:
+                raise FormatError(f"{problem}; add them, or leave them out with --partial")
+            log.info("%s; they are left out", problem)
+    return shared
 
 
 def source_name(source: object, role: str) -> str:
@@ -51,10 +81,20 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower().replace("’", "'")
 
 
+class _PunctuationToSpaces(dict[int, int]):
+    """A table for `str.translate`, filled as characters are met."""
+
+    def __missing__(self, code: int) -> int:
+        parts_words = code < ord(" ") or (unicodedata.category(chr(code))[0] == "P" and chr(code) not in "'’")
+        return self.setdefault(code, ord(" ") if parts_words else code)
+
+
+_PUNCTUATION_TO_SPACES = _PunctuationToSpaces()
+
+
 def strip_punctuation(text: str) -> str:
     """Put spaces for punctuation, except for apostrophes inside words."""
-    spaced = "".join(
-        " " if unicodedata.category(character)[0] == "P" and character not in "'’" else character
-        for character in text
-    )
-    return " ".join(filter(None, (word.strip("'’") for word in split_words(spaced))))
+    words = text.translate(_PUNCTUATION_TO_SPACES).split()
+    if "'" in text or "’" in text:
+        words = [bare for word in words if (bare := word.strip("'’"))]
+    return " ".join(words)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lmtools.errors import FormatError
-from lmtools.speech import error_rates
+from lmtools.speech import significance
 from lmtools.speech.error_rates import wer
 
 
@@ -45,6 +45,18 @@ def test_errors_are_the_edit_distance(pairs):
     assert result.deletions - result.insertions == sum(len(a) - len(b) for a, b in pairs)
 
 
+@pytest.mark.parametrize("length", [12, 3000])
+def test_the_kinds_of_error_are_those_of_jiwer(length):
+    jiwer, chance = pytest.importorskip("jiwer"), random.Random(0)
+    said, heard = (
+        {str(i): " ".join(chance.choices(["a", "b", "tea", "茶"], k=length + i)) for i in range(5)}
+        for _ in range(2)
+    )
+    ours, theirs = wer(said, heard), jiwer.process_words(list(said.values()), list(heard.values()))
+    for kind in "substitutions", "deletions", "insertions":
+        assert getattr(ours, kind) == getattr(theirs, kind)
+
+
 def test_characters_do_not_depend_on_segmentation():
     result = wer({"1": "電気をつけて"}, {"1": "電気 を\u3000消し て"}, unit="char")
     assert (result.errors, result.length, result.interval) == (2, 6, None)
@@ -73,7 +85,7 @@ def test_the_normal_limit_agrees_with_the_bootstrap(monkeypatch):
     reference = {str(i): "a " * chance.randint(1, 12) for i in range(900)}
     hypothesis = {i: " ".join(chance.choice("aaax") for _ in text.split()) for i, text in reference.items()}
     limit = wer(reference, hypothesis).interval
-    monkeypatch.setattr(error_rates, "NORMAL_FROM", 1000)
+    monkeypatch.setattr(significance, "NORMAL_FROM", 1000)
     assert limit != wer(reference, hypothesis).interval == pytest.approx(limit, abs=0.001)
 
 

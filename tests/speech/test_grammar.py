@@ -129,7 +129,7 @@ def test_the_automata_are_minimal_and_have_the_language_of_the_rules(tmp_path, r
 def pocketsphinx_automaton(path):
     pocketsphinx = pytest.importorskip("pocketsphinx")
     pocketsphinx.set_loglevel("FATAL")
-    path.with_suffix(".gram").write_text(grammar_to_jsgf(path), encoding="utf-8")
+    path.with_suffix(".gram").write_text(grammar_to_jsgf(read_grammar(path)), encoding="utf-8")
     jsgf = pocketsphinx.Jsgf(str(path.with_suffix(".gram")))
     return jsgf.build_fsg(jsgf.get_rule("julian.S"), pocketsphinx.LogMath(), 1.0)
 
@@ -232,6 +232,18 @@ def test_compile_command_keeps_the_encoding(cli, tmp_path):
     assert "--encoding" in cli("grammar", "compile", path).err
     assert cli("grammar", "compile", path, "--encoding", "shift_jis", "-o", tmp_path / "tea").status == 0
     assert "4\t[緑茶]\try o k u ch a\n" in (tmp_path / "tea.dict").read_text("shift_jis")
+    assert (
+        cli("grammar", "compile", path, "--encoding", "shift_jis", "--output-encoding", "utf-8").status == 0
+    )
+    assert "[緑茶]" in path.with_suffix(".dict").read_text("utf-8")
+    assert cli("grammar", "accept", path, "--grammar-encoding", "shift_jis", stdin="緑茶").status == 0
+    assert cli("grammar", "accept", path, "--encoding", "shift_jis", stdin="緑茶".encode("cp932")).status == 0
+
+
+def test_a_utf_16_grammar_gives_a_dictionary_that_julius_can_read(cli, tmp_path):
+    path = write(tmp_path, TEA_RULES, TEA_WORDS, "utf-16")
+    assert cli("grammar", "compile", path, "--encoding", "utf-16").status == 0
+    assert "[緑茶]" in path.with_suffix(".dict").read_text("utf-8")
 
 
 def test_accept_command_says_where_a_sentence_fails(cli, tmp_path):

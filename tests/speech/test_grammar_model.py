@@ -38,7 +38,7 @@ def test_a_finite_grammar_gives_the_model_of_its_sentences(tmp_path):
         " ".join(pair) for pair in itertools.product(["hot", "iced"], ["tea", "chai"])
     ]
     expected = listed(lmtools.train(text, order=5, smoothing="witten-bell-interpolated"))
-    assert listed(grammar_model(read_grammar(path), order=5, sentences=8)) == pytest.approx(
+    assert listed(grammar_model(read_grammar(path), order=5, sample_size=8)) == pytest.approx(
         expected, rel=1e-4
     )
 

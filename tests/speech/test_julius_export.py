@@ -108,7 +108,7 @@ def test_the_dictionary_has_sounds_pauses_and_transparent_fillers(tmp_path):
     assert said["[、]"] == said["[。]"] == "sp"
     assert said["{あのー}"] == "a n o:"
     assert said["{えーと}"] == "e: t o"
-    export_julius(TEXT, tmp_path, fillers=[])
+    export_julius(TEXT, tmp_path, transparent=[])
     assert not any(output.startswith("{") for _, _, output, _ in load(tmp_path)[2])
 
 
@@ -158,7 +158,7 @@ def test_learnt_classes_serve_both_directions(cli, tmp_path, vocab_size):
 def test_listed_classes_take_unseen_members_and_phrases(tmp_path):
     listed = tmp_path / "drinks.tsv"
     listed.write_text("<飲物>\t緑茶\t2\n<飲物>\t冷たい牛乳\t1\n<飲物>\tコーヒー zzqx\t1\n", "shift_jis")
-    export = export_julius(TEXT, tmp_path, classes=listed, text_encoding="shift_jis")
+    export = export_julius(TEXT, tmp_path, classes=listed, encoding="shift_jis", output_encoding="utf-8")
     forward, _, entries = load(tmp_path)
     assert ("<飲物>", "を+オ+助詞") in forward[1]
     assert class_probabilities(entries)["<飲物>"] == pytest.approx(
@@ -171,17 +171,28 @@ def test_listed_classes_take_unseen_members_and_phrases(tmp_path):
 @pytest.mark.parametrize("encoding", ["euc-jp", "shift_jis"])
 def test_older_encodings_hold_the_same_models(cli, tmp_path, encoding):
     text = "\n".join([*TEXT, "🍵", "ア" * 900 + "+ア+名詞"])
-    result = cli("export", "julius", "-o", tmp_path / "old", "--encoding", encoding, stdin=text)
+    result = cli("export", "julius", "-o", tmp_path / "old", "--output-encoding", encoding, stdin=text)
     assert result.status == 0
     assert re.search("counted as <unk>.*🍵", result.err)
     export_julius([*TEXT, "<unk>", "<unk>"], tmp_path / "new")
     assert load(tmp_path / "old", encoding) == load(tmp_path / "new")
 
 
-def test_text_in_another_encoding_names_its_own_flag(cli, tmp_path):
-    text = "\n".join(TEXT).encode("shift_jis")
-    assert "--text-encoding shift_jis" in cli("export", "julius", "-o", tmp_path, stdin=text).err
-    assert cli("export", "julius", "-o", tmp_path, "--text-encoding", "shift_jis", stdin=text).status == 0
+def test_an_older_text_gives_files_in_its_encoding_and_a_list_that_reads_back(cli, tmp_path):
+    text, command = "\n".join(TEXT).encode("euc-jp"), ["export", "julius", "-o", tmp_path]
+    assert "--encoding" in cli(*command, stdin=text).err
+    assert cli(*command, "--encoding", "euc-jp", stdin=text).status == 0
+    readings = tmp_path / "readings.txt"
+    readings.write_bytes((tmp_path / "no-reading.txt").read_bytes().strip() + " ぱー".encode())
+    assert cli(*command, "--encoding", "euc-jp", "--readings", readings, stdin=text).status == 0
+    assert ("[%]", "p a:") in [entry[2:] for entry in load(tmp_path, "euc-jp")[2]]
+
+
+def test_transparent_words_come_from_a_list_of_words_or_tokens(cli, tmp_path):
+    (tmp_path / "fillers.txt").write_text("あのー+アノー+感動詞\r\n\r\n ﾏｰ\u3000\r\n", "utf-16")
+    flags = ["-o", tmp_path, "--transparent", tmp_path / "fillers.txt"]
+    assert cli("export", "julius", *flags, stdin="\n".join(TEXT)).status == 0
+    assert {output for _, _, output, _ in load(tmp_path)[2] if output[0] == "{"} == {"{あのー}", "{マー}"}
 
 
 @pytest.mark.parametrize(
@@ -192,10 +203,15 @@ def test_text_in_another_encoding_names_its_own_flag(cli, tmp_path):
         (TEXT, {"order": 1}, UsageError, "--order"),
         (TEXT, {"keep": 10}, UsageError, "--keep"),
         (TEXT, {"vocab_size": 0}, UsageError, "--vocab-size"),
-        (TEXT, {"encoding": "utf-16"}, UsageError, "--encoding"),
+        (TEXT, {"output_encoding": "utf-16"}, UsageError, "--output-encoding"),
         (TEXT, {"classes": 0}, UsageError, "--classes"),
-        (TEXT, {"classes": {"茶": ["緑茶", "🍵"]}, "encoding": "euc-jp"}, FormatError, "not in euc-jp.*🍵"),
-        (TEXT, {"fillers": ["um"]}, UsageError, "--fillers"),
+        (
+            TEXT,
+            {"classes": {"茶": ["緑茶", "🍵"]}, "output_encoding": "euc-jp"},
+            FormatError,
+            "not in euc-jp.*🍵",
+        ),
+        (TEXT, {"transparent": ["um"]}, FormatError, "not in kana"),
     ],
 )
 def test_a_refusal_leaves_no_folder(tmp_path, text, options, error, message):

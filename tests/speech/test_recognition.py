@@ -149,7 +149,7 @@ def test_screening_finds_words_left_out_added_and_never_prompted(speech, tmp_pat
         "replaced": "shatter the kitchen window",
     }
     files = dict.fromkeys(prompts, speech / "a.wav") | {"silent": tmp_path / "silent.wav"}
-    ranked = screen(prompts | {"silent": "hello"}, files, threshold=-math.inf)
+    ranked = screen(prompts | {"silent": "hello"}, files, min_score=-math.inf)
     assert (ranked[0].id, ranked[0].score, ranked[-1].id) == ("silent", math.inf, "right")
     assert ranked[-1].score < 40 < ranked[-2].score
 
