@@ -45,7 +45,7 @@ if TYPE_CHECKING:
     from lmtools.speech.recognition import recognize as recognize
     from lmtools.speech.screening import screen as screen
     from lmtools.text.segmenter import Segmenter as Segmenter
-    from lmtools.text.segmenter import segment as segment
+    from lmtools.text.segmenting import segment as segment
     from lmtools.web.collecting import collect as collect
     from lmtools.web.filtering import filter as filter
     from lmtools.web.results import Report as Report
@@ -80,7 +80,8 @@ _NAMES_BY_MODULE = {
     "speech.julius_export": ["export_julius"],
     "speech.recognition": ["recognize"],
     "speech.screening": ["screen"],
-    "text.segmenter": ["Segmenter", "segment"],
+    "text.segmenter": ["Segmenter"],
+    "text.segmenting": ["segment"],
     "web.collecting": ["collect"],
     "web.filtering": ["filter"],
     "web.results": ["Report"],

@@ -1,4 +1,4 @@
-"""lmtools segment"""
+"""`lmtools segment`."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,9 @@ from lmtools.cli import options
 
 def command(
     texts: options.Texts = None,
-    lang: Annotated[Literal["ja", "en"], typer.Option(help="Japanese or English.")] = "ja",
+    lang: Annotated[
+        Literal["ja", "en"] | None, typer.Option(help="Japanese, the default, or English.")
+    ] = None,
     unit: Annotated[Literal["word", "char"], typer.Option(help="Words or characters.")] = "word",
     format: Annotated[
         Literal["surface", "pos", "julius"],
@@ -26,8 +28,9 @@ def command(
 
     Example: lmtools segment raw-ja.txt | lmtools train > model.arpa
     """
-    from lmtools.text.segmenter import Segmenter, write_segmented
+    from lmtools.text.segmenter import Segmenter
+    from lmtools.text.segmenting import write_segmented
 
-    segmenter = Segmenter(lang, unit, format, dictionary, user_dictionary)
+    segmenter = Segmenter(lang or "ja", unit, format, dictionary, user_dictionary)
     files = options.inputs(texts, "lmtools segment raw.txt")
-    write_segmented(files, output, segmenter, encoding=encoding, jobs=jobs)
+    write_segmented(files, output, segmenter, lang_given=bool(lang), encoding=encoding, jobs=jobs)

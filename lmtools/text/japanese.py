@@ -32,6 +32,7 @@ _TAG = r"\+(?:[一-鿿]{1,4}[詞辞]|補助記号|記号|空白|フィラー|そ
 TAGGED = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: ++|$))+")
 """Matches the whole of a line of `word+POS` or `word+reading+POS` tokens."""
 
+_JAPANESE = re.compile("[、-ヿ一-鿿！-ﾟ]+")  # With the full-width and half-width forms.
 _HAS_TAG = re.compile(rf"{_TAG}|\+[0-9]")
 # Signs of several words: punctuation, a particle in mid-token, a polite ending, or sheer length.
 _CLAUSE = re.compile(
@@ -48,6 +49,12 @@ _UNIDIC_PRONUNCIATION_FIELD = 9
 def split_sentences(text: str) -> list[str]:
     """Split at line ends, and after 。, ! and ? outside quotation marks and brackets."""
     return _SENTENCE.findall(text)
+
+
+def is_foreign(text: str) -> bool:
+    """Whether under a fiftieth of the letters are Japanese, as in English that quotes a few names."""
+    bar = 50 * sum(map(len, _JAPANESE.findall(text)))
+    return bar < len(text) and bar < sum(map(str.isalpha, text))
 
 
 def is_unsegmented(tokens: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Raw text to sentences of tokens. Segmenting the result again leaves it as it is."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,16 +7,13 @@ from functools import lru_cache, partial
 from itertools import chain
 
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.parallel import job_count, ordered_map, using_jobs
+from lmtools.parallel import job_count, ordered_map
 from lmtools.text import english, japanese
 from lmtools.text.dictionaries import dictionary_name, user_dictionary_name
 from lmtools.text.normalising import MARKER, NORMALISATION, around_markers, normalise
-from lmtools.text.reading import File, count_lines
-from lmtools.text.sources import Text, split_tokens, text_blocks, text_name
+from lmtools.text.reading import File
+from lmtools.text.sources import split_tokens
 from lmtools.text.workers import ProcessPool
-from lmtools.text.writing import open_output
-
-log = logging.getLogger(__name__)
 
 RECORD_KEYS = ("segmenter", "normalisation", "dictionary", "user-dictionary")
 CHOICES = {"lang": ("ja", "en"), "unit": ("word", "char"), "format": ("surface", "pos", "julius")}
@@ -185,51 +181,6 @@ def segment_blocks(
             yield from filter(None, ordered_map(work, chain([task], tasks), ProcessPool(job_count())))
         elif result := work(task):
             yield result
-
-
-def _segmented_blocks(text: Text, segmenter: Segmenter, encoding: str, jobs: int | None) -> Iterator[bytes]:
-    blocks = segment_blocks(text_blocks(text, encoding), segmenter)
-    while True:
-        with using_jobs(jobs):  # Left before each yield, or it would hold for the caller's code too.
-            block = next(blocks, None)
-        if block is None:
-            return
-        yield block
-
-
-def segment(
-    text: Text,
-    *,
-    lang: str = "ja",
-    unit: str = "word",
-    format: str = "surface",
-    dictionary: File | None = None,
-    user_dictionary: File | None = None,
-    encoding: str = "utf-8",
-    jobs: int | None = None,
-) -> Iterator[str]:
-    """Each sentence of a file, or of a list of strings or `Path`s, as tokens separated by spaces."""
-    segmenter = Segmenter(lang, unit, format, dictionary, user_dictionary)
-    blocks = _segmented_blocks(text, segmenter, encoding, jobs)
-    return (line for block in blocks for line in block[:-1].decode().split("\n"))
-
-
-def write_segmented(
-    text: Text, file: File, segmenter: Segmenter, *, encoding: str = "utf-8", jobs: int | None = None
-) -> None:
-    """Segment text into a file, or "-", with a sentence on each line."""
-    sentences = 0
-    with open_output(file) as stream:
-        for block in _segmented_blocks(text, segmenter, encoding, jobs):
-            stream.write(block)
-            if not sentences and segmenter.lang == "ja" and block.isascii():
-                log.warning(
-                    "the text is being split as Japanese, but starts with none; for English pass --lang en"
-                )
-            sentences += count_lines(block)
-        if not sentences:
-            raise FormatError(f"{text_name(text)}: there is no text to segment")
-    log.info(f"Sentences: {sentences:,}")
 
 
 def refuse_unsegmented(block: bytes, name: str) -> None:

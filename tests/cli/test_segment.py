@@ -18,6 +18,34 @@ def test_files_in_order_to_a_compressed_file(cli, tmp_path):
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == b"Hot tea .\nRice , please !\n"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I don't know.\n",
+        "The game ( 戦場 ) came out in Japan.\n" + "It sold well in its first week.\n" * 9,
+        "Я не знаю.\n",
+    ],
+)
+def test_other_languages_are_refused_unless_japanese_is_asked_for(cli, text):
+    result = cli("segment", stdin=text)
+    assert (result.status, result.out) == (1, "")
+    assert "--lang en" in result.err
+    assert cli("segment", "--lang", "ja", stdin=text).status == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["東京", "ｶﾞｽ", "3.14", "pip install lmtools を実行", "Copyright notice\n" * 1000 + TEXT * 100],
+    ids=range(5),
+)
+def test_japanese_may_hold_latin_words_and_lines(cli, text):
+    assert cli("segment", stdin=text).out == cli("segment", "--lang", "ja", stdin=text).out != ""
+
+
+def test_json_lines_are_refused(cli):
+    assert "JSON Lines" in cli("segment", stdin='{"text": "猫が寝る。"}\n').err
+
+
 def test_shift_jis(cli):
     clean = cli("segment", stdin=TEXT).out
     assert clean.startswith("① 髙")

@@ -1,7 +1,8 @@
 import pytest
 from nltk.tokenize import NLTKWordTokenizer
 
-from lmtools.text.segmenter import Segmenter, segment
+from lmtools.text.segmenter import Segmenter
+from lmtools.text.segmenting import segment
 
 ENGLISH = Segmenter("en")
 

@@ -8,7 +8,8 @@ import unidic_lite
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.text.pronouncing import guess_pronunciation
-from lmtools.text.segmenter import Segmenter, segment
+from lmtools.text.segmenter import Segmenter
+from lmtools.text.segmenting import segment
 
 SENTENCES = [
     "昨日の夜から頭が痛くて、よく眠れませんでした。",
@@ -19,7 +20,7 @@ SENTENCES = [
 
 
 def segmented(*lines, **options):
-    return list(segment(lines, **options))
+    return list(segment(lines, lang="ja", **options))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.parallel import job_count, ordered_map, using_jobs
 from lmtools.text import segmenter as module
-from lmtools.text.segmenter import RECORD_KEYS, Segmenter, refuse_unsegmented, segment, segment_blocks
+from lmtools.text.segmenter import RECORD_KEYS, Segmenter, refuse_unsegmented, segment_blocks
+from lmtools.text.segmenting import segment
 from lmtools.text.sources import split_tokens
 from lmtools.text.workers import ProcessPool
 
@@ -98,9 +99,7 @@ def test_jobs_do_not_leak_to_the_caller():
 
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
-    script.write_text(
-        "from lmtools.text.segmenter import segment\nprint('start')\nprint(len(list(segment('-', jobs=2))))"
-    )
+    script.write_text("from lmtools import segment\nprint('start')\nprint(len(list(segment('-', jobs=2))))")
     text = "猫が寝る。\n".encode() * 40_000
     result = subprocess.run([sys.executable, script], input=text, capture_output=True)
     assert (result.stdout, result.stderr) == (b"start\n40000\n", b"")
