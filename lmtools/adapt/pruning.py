@@ -39,7 +39,8 @@ class Target:
     """How small to make a model: exactly one of `keep`, `ngrams` and `threshold`."""
 
     keep: float | None = None
-    ngrams: int | None = None
+    ngrams: float | None = None
+    """A whole number, which may be written as 1e6."""
     threshold: float | None = None
     min_order: int = 2
 
@@ -48,8 +49,8 @@ class Target:
             raise UsageError("give one of --keep 0.1, --ngrams 1000000 and --threshold 1e-8")
         if self.keep is not None and not 0 <= self.keep <= 1:
             raise UsageError("--keep takes a share from 0 to 1, as in --keep 0.1 for a tenth")
-        if self.ngrams is not None and self.ngrams < 0:
-            raise UsageError("--ngrams takes a count, as in --ngrams 1000000")
+        if self.ngrams is not None and not (self.ngrams >= 0 and self.ngrams % 1 == 0):
+            raise UsageError("--ngrams takes a whole number, as in --ngrams 1000000")
         if self.threshold is not None and not 0 <= self.threshold < math.inf:
             raise UsageError("--threshold takes a small positive number, as in --threshold 1e-8")
         if not 2 <= self.min_order <= MAX_ORDER:
@@ -59,11 +60,11 @@ class Target:
         """How many rows a share or a count leaves, with the root and the orders that are not pruned."""
         fixed = trie.starts[min(self.min_order, trie.order + 1)]
         if self.ngrams is not None:
-            return min(fixed + self.ngrams, trie.size)
+            return min(fixed + int(self.ngrams), trie.size)
         return fixed + math.floor(Fraction(str(self.keep)) * (trie.size - fixed))
 
     def __str__(self) -> str:
-        sizes = {"keep": self.keep, "ngrams": self.ngrams, "threshold": self.threshold}
+        sizes = {"keep": self.keep, "ngrams": self.ngrams and int(self.ngrams), "threshold": self.threshold}
         size = next(f"{name} {value}" for name, value in sizes.items() if value is not None)
         return f"{size}, from order {self.min_order}"
 
@@ -141,7 +142,7 @@ def prune(
     model: ModelSource,
     *,
     keep: float | None = None,
-    ngrams: int | None = None,
+    ngrams: float | None = None,
     threshold: float | None = None,
     min_order: int = 2,
     method: str = "auto",

@@ -38,6 +38,10 @@ def test_the_budget_is_met_exactly(corpus, order, keep, min_order, method):
 def test_a_count_of_ngrams():
     model = lmtools.train(zipf_sentences(300))
     assert sum(lmtools.prune(model, ngrams=123).counts[1:]) == 123
+    assert sum(lmtools.prune(model, ngrams=1e2).counts[1:]) == 100
+    for count in (0.1, math.inf, math.nan, -1):
+        with pytest.raises(lmtools.UsageError, match="whole number"):
+            lmtools.prune(model, ngrams=count)
     assert lmtools.prune(model, ngrams=10**9).counts == model.counts
 
 
