@@ -10,6 +10,7 @@ from lmtools.errors import FormatError
 
 _DECODER = json.JSONDecoder(parse_int=float)  # Python refuses very long integers, and no number is used.
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+_UNSAFE = re.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 _MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 """What comes before a value of an object. Its group is the name."""
 
@@ -79,5 +80,5 @@ def refuse_json_lines(block: bytes, name: str) -> None:
 
 def format_json(value: Any) -> str:
     """A value as one line that UTF-8 can hold, and that no reader splits."""
-    line = _ENCODER.encode(value).encode(errors="backslashreplace").decode()
-    return line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+    line = _ENCODER.encode(value)
+    return line if line.isascii() else _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)

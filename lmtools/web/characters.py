@@ -21,19 +21,21 @@ MIN_COUNT = 3
 """A character seen less often is modelled as one of its kind."""
 MAX_REMEMBERED = 1 << 21
 VARIETY_SPAN = 200
+CODE_POINTS = 0x20001
+"""Those that are told apart. The last, a rare kanji as most later ones are, stands for them all."""
 
 _SCALE = 1e6
 """Log probabilities are remembered as whole millionths, which add up faster."""
 _BITS = 20
 _MASK = (1 << _BITS) - 1
 _SPACE, _IGNORED, _ZERO = ord(" "), 0xFEFF, ord("0")
-_COMMON_KANJI, _RARE_KANJI, _HANGUL, _HIRAGANA, _KATAKANA, _BLOCKS = range(0x110000, 0x110006)
+_COMMON_KANJI, _RARE_KANJI, _HANGUL, _HIRAGANA, _KATAKANA, _BLOCKS = range(CODE_POINTS, CODE_POINTS + 6)
 _NO_HISTORY = _MASK
 
 
 def _folding() -> Ids:
     """For each code point, the one that stands for it: widths, digits, quotes and spaces are unified."""
-    fold = np.arange(0x110000, dtype=np.int32)
+    fold = np.arange(CODE_POINTS, dtype=np.int32)
     fold[0xFF01:0xFF5F] = fold[0x21:0x7F]
     fold[:_SPACE] = fold[0x2000:0x200B] = fold[[0xA0, 0x202F, 0x3000]] = _SPACE
     fold[0xFE00:0xFE10] = fold[[0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060]] = _IGNORED
@@ -52,8 +54,8 @@ def _folding() -> Ids:
 
 def _kinds() -> Ids:
     """For each code point, its kind: its block of 128, except among kanji, kana and hangul."""
-    kind = _BLOCKS + np.arange(0x110000, dtype=np.int32) // 128
-    kind[0x3400:0xA000], kind[0xAC00:0xD7A4] = _RARE_KANJI, _HANGUL
+    kind = _BLOCKS + np.arange(CODE_POINTS, dtype=np.int32) // 128
+    kind[0x3400:0xA000], kind[-1], kind[0xAC00:0xD7A4] = _RARE_KANJI, _RARE_KANJI, _HANGUL
     kind[0x3041:0x30A0], kind[0x30A0:0x3100] = _HIRAGANA, _KATAKANA
     first_level = bytes(
         byte for row in range(0xB0, 0xD0) for cell in range(0xA1, 0xFF) for byte in (row, cell)
@@ -63,7 +65,8 @@ def _kinds() -> Ids:
 
 
 def code_points(text: str) -> Ids:
-    return np.frombuffer(text.encode("utf-32-le"), np.int32)
+    """As `decode` gives them."""
+    return np.minimum(np.frombuffer(text.encode("utf-32-le"), np.int32), CODE_POINTS - 1)
 
 
 class Alphabet:
@@ -71,10 +74,11 @@ class Alphabet:
 
     def __init__(self, lines: Iterable[str], min_count: int = MIN_COUNT) -> None:
         fold, symbol = _folding(), _kinds()
-        seen, counts = np.unique(fold[code_points("".join(lines))], return_counts=True)
-        own = np.union1d(seen[counts >= min_count], np.arange(_SPACE, 0x7F))
+        counts = np.bincount(fold[code_points("".join(lines))], minlength=CODE_POINTS)
+        counts[_SPACE:0x7F] = min_count
+        own = np.flatnonzero(counts >= min_count)
         symbol[own] = own
-        symbols = np.union1d(own, symbol[seen])
+        symbols = np.flatnonzero(np.bincount(symbol[counts > 0]))
         self.vocabulary = Vocabulary.of(["<s>", "</s>", "<unk>", *map("{:x}".format, symbols)])
         id_of_symbol = np.full(symbol.max() + 1, self.vocabulary.unk, np.int32)
         id_of_symbol[symbols] = self.vocabulary.ids([*map("{:x}".format, symbols)])
@@ -104,7 +108,7 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
     code &= 0x7F >> length
     for k in range(1, length):
         code = code << 6 | data[np.uint64(at + k)] & 0x3F
-    return code, at + length  # type: ignore[return-value]
+    return min(code, CODE_POINTS - 1), at + length  # type: ignore[return-value]
 
 
 @kernel

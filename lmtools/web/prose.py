@@ -8,6 +8,7 @@ cross-validation on the reference. Lines in capitals are read in lower case.
 import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -105,12 +106,6 @@ class ProseJudge:
         self._usual_gain = float(np.median(_margins(prose)[0]))
 
     @classmethod
-    def built_in(cls, lang: str) -> "ProseJudge":
-        """The judge of Japanese or of English."""
-        others = [line for other in ("foreign", *BUILT_IN) if other != lang for line in sample_lines(other)]
-        return cls(sample_lines(lang), others, transcripts=lang == "en")
-
-    @classmethod
     def of_reference(cls, reference: Sequence[str]) -> "ProseJudge":
         """The judge of whatever language some clean lines are in."""
         foreign = sample_lines("foreign")
@@ -165,6 +160,13 @@ class ProseJudge:
     def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:
         """`assess_block` for each block, on all cores."""
         return ordered_map(self.assess_block, blocks)
+
+
+@cache
+def built_in_judge(lang: str) -> ProseJudge:
+    """The judge of Japanese or of English."""
+    others = [line for other in ("foreign", *BUILT_IN) if other != lang for line in sample_lines(other)]
+    return ProseJudge(sample_lines(lang), others, transcripts=lang == "en")
 
 
 def clean_sample(lines: Iterable[str], name: str) -> list[str]:

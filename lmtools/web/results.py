@@ -49,11 +49,13 @@ def _sources(judged: Judged) -> Iterator[str]:
 
 
 def _rejects(judged: Judged) -> Iterator[str]:
-    columns = as_lines(judged.batch.block), judged.reasons.tolist(), judged.perplexity.tolist()
+    columns = as_lines(judged.batch.block), judged.reasons.tolist(), judged.perplexity.round(2).tolist()
+    names = [*map(str, Reason)]
     for text, reason, perplexity, source in zip(*columns, _sources(judged), strict=True):
         if reason > Reason.BLANK:
-            why = {"reason": str(Reason(reason)), "perplexity": round(perplexity, 2)}
-            yield format_json({"text": text, **why, "source": source})
+            yield format_json(
+                {"text": text, "reason": names[reason], "perplexity": perplexity, "source": source}
+            )
 
 
 def _records(judged: Judged, text_field: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ import numpy as np
 from lmtools.kernels import Bytes, Flags, Ids, Longs, kernel
 from lmtools.text.lines import line_starts, run_edges
 from lmtools.text.tokens import padded
-from lmtools.web.characters import code_points, decode
+from lmtools.web.characters import CODE_POINTS, code_points, decode
 from lmtools.web.reasons import Reason
 
 SPAN_BYTES = 160
@@ -29,9 +29,9 @@ _KINDS = _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _SEPARATOR, _STOP,
 @cache
 def _kinds() -> Bytes:
     """For each code point. Letters that have no case count as small."""
-    kind = np.zeros(0x110000, np.uint8)
+    kind = np.zeros(CODE_POINTS, np.uint8)
     alphabets = np.arange(0x2000, dtype=np.int32).view("U1")
-    kind[:0x2000] = np.where(np.char.isupper(alphabets), _CAPITAL, _SMALL * np.char.isalpha(alphabets))
+    kind[:0x2000] = np.where(np.strings.isupper(alphabets), _CAPITAL, _SMALL * np.strings.isalpha(alphabets))
     kind[0x3041:0x30A0], kind[0x30A1:0xA000], kind[0xAC00:0xD7A4] = _HIRAGANA, _KANJI, _SMALL
     kind[code_points(" \t\xa0\u3000")] = _SPACE
     kind[code_points("|｜·•»›>＞")] = _SEPARATOR

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, tee
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from lmtools.text.sources import Text, text_lines, text_name
 from lmtools.text.spooling import spooled
 from lmtools.web.batches import JAPANESE, Batch
 from lmtools.web.model_judge import ModelJudge
-from lmtools.web.prose import BUILT_IN, Assessment, ProseJudge, clean_sample
+from lmtools.web.prose import BUILT_IN, Assessment, ProseJudge, built_in_judge, clean_sample
 from lmtools.web.reasons import Reason
 from lmtools.web.repeats import Repeats
 from lmtools.web.shapes import among_menus
@@ -115,24 +116,16 @@ class Sieve:
 
     def _built_in_judge(self, batches: Iterator[Batch]) -> tuple[ProseJudge, Iterable[Batch]]:
         """The judge of the named language, or of the one in which the start of the input has more prose."""
-        if self.lang:
-            return ProseJudge.built_in(self.lang), batches
         head, size = [], 0
-        while size < LANGUAGE_SAMPLE_BYTES // 2 and (batch := next(batches, None)):
-            head.append(batch)
-            size += len(batch.block)
-        text = b"".join(batch.block for batch in head)[:LANGUAGE_SAMPLE_BYTES].decode(errors="ignore")
-        judges = {
-            lang: ProseJudge.built_in(lang) for lang in (("en", "ja") if JAPANESE.search(text) else ("en",))
-        }
-        sample = as_block([text])
-
-        def prose_bytes(lang: str) -> int:
-            return len(take_lines(sample, judges[lang].assess_block(sample).reasons == Reason.KEPT))
-
-        self.lang = max(judges, key=prose_bytes) if len(judges) > 1 else "en"
-        log.info(f"taking the language to be {self.lang}; --lang chooses another")
-        return judges[self.lang], chain(head, batches)
+        with ThreadPoolExecutor(1) as pool:  # The likely judge is made while the first pages are parsed.
+            pool.submit(built_in_judge, self.lang or "en")
+            while size < LANGUAGE_SAMPLE_BYTES // 2 and (batch := next(batches, None)):
+                head.append(batch)
+                size += len(batch.block)
+        if not self.lang:
+            self.lang = _likely_language(b"".join(batch.block for batch in head))
+            log.info(f"taking the language to be {self.lang}; --lang chooses another")
+        return built_in_judge(self.lang), chain(head, batches)
 
     def _verdicts(self, assessment: Assessment, batch: Batch) -> Judged:
         reasons, log10_prob, tokens = assessment
@@ -160,6 +153,18 @@ class Sieve:
         judged.reasons[kept & (judged.perplexity > (self.max_perplexity or np.inf))] = Reason.HIGH_PERPLEXITY
         judged.reasons[kept & (judged.perplexity < (self._cut.min_perplexity or 0))] = Reason.LOW_PERPLEXITY
         return judged
+
+
+def _likely_language(block: bytes) -> str:
+    text = block[:LANGUAGE_SAMPLE_BYTES].decode(errors="ignore")
+    if not JAPANESE.search(text):
+        return "en"
+    sample = as_block([text])
+
+    def prose_bytes(lang: str) -> int:
+        return len(take_lines(sample, built_in_judge(lang).assess_block(sample).reasons == Reason.KEPT))
+
+    return max("en", "ja", key=prose_bytes)
 
 
 def _documents(batch: Batch) -> Longs:

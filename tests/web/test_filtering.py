@@ -230,13 +230,13 @@ def test_a_harvest_can_be_narrowed_to_a_topic(serve, collect, tmp_path):
 
 @pytest.fixture(scope="module")
 def models():
-    lines = ["ab aé", "茶 a𠮷b", "bba"] * 3
+    lines = ["ab aé", "茶 a😀b", "bba"] * 3
     alphabet = Alphabet(lines)
     trained = [alphabet.train(lines, order) for order in (3, 1)]
     return Panel(alphabet, trained), trained
 
 
-@given(st.lists(st.text("ab é茶𠮷한", max_size=12), max_size=5))
+@given(st.lists(st.text("ab é茶😀한", max_size=12), max_size=5))
 def test_remembered_trigrams_score_as_the_models_do(models, lines):
     panel, trained = models
     for totals, model in zip(panel.score(as_block(lines)).log10_prob, trained, strict=True):
