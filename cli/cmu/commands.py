@@ -12,7 +12,7 @@ _INTERPOLATE = Command(
     "cmu.interpolation.interpolate",
     "Find the best weights for streams of probabilities. +- fixes a weight.",
     "+ FILE [+- FILE] [-test_all] [-test_first N] [-test_last N] [-cv] [-tags FILE] [-captions FILE] "
-    "[-in_lambdas FILE] [-out_lambdas FILE] [-probs FILE] [-stop_ratio X]",
+    "[-in_lambdas FILE] [-out_lambdas FILE] [-probs OUT] [-stop_ratio X]",
     "+ a.fprobs + b.fprobs -out_lambdas ab.lambdas",
     "[-max_probs N] [-k N]",
     {"+": "streams", "+-": "streams"},
@@ -49,7 +49,7 @@ COMMANDS = {
     "text2idngram": Command(
         "cmu.counting.text2idngram",
         "Count the n-grams of word ids. With -n 2, -d skips that many words.",
-        "-vocab FILE [-idngram FILE] [-n N] [-d N] [-write_ascii] [text] [idngram]",
+        "-vocab FILE [-idngram OUT] [-n N] [-d N] [-write_ascii] [text] [idngram]",
         "-vocab a.vocab -idngram a.idngram < a.text",
         f"{_BUFFERS} [-fof_size N]",
         _WRITE_ASCII,
@@ -57,7 +57,7 @@ COMMANDS = {
     "wngram2idngram": Command(
         "cmu.counting.wngram2idngram",
         "Turn n-grams of words into n-grams of ids.",
-        "-vocab FILE [-idngram FILE] [-n N] [-write_ascii] [wngram] [idngram]",
+        "-vocab FILE [-idngram OUT] [-n N] [-write_ascii] [wngram] [idngram]",
         "-vocab a.vocab -idngram a.idngram < a.wngram",
         f"{_BUFFERS} [-fof_size N]",
         _WRITE_ASCII,
@@ -109,7 +109,7 @@ COMMANDS = {
     "idngram2lm": Command(
         "cmu.training.idngram2lm",
         "Estimate a model from counts. -binary writes lmtools's own binary format.",
-        "-idngram FILE -vocab FILE [-arpa FILE] [-binary FILE] [-n N] [-context FILE] [-vocab_type N] "
+        "-idngram FILE -vocab FILE [-arpa OUT] [-binary OUT] [-n N] [-context FILE] [-vocab_type N] "
         f"[-oov_fraction X] {' '.join(f'[{flag}]' for flag in _DISCOUNTS)} [-disc_ranges N...] [-cutoffs N...] "
         "[-min_unicount N] [-zeroton_fraction X] [-discount_tweak X] [-no_unk_in_text] [-d N] [-distance N] "
         "[-class FILE] [-idwfreq FILE] [-one_unk] [-open_class]",
@@ -124,13 +124,13 @@ COMMANDS = {
     "binlm2arpa": Command(
         "cmu.models.binlm2arpa",
         "Write a binary model, ours or palmkit's, as ARPA text.",
-        "-binary FILE -arpa FILE",
+        "-binary FILE -arpa OUT",
         "-binary a.binlm -arpa a.arpa",
     ),
     "evallm": Command(
         "cli.cmu.evallm.evallm",
         "Evaluate a model, or a mixture such as `a.arpa*0.3,b.arpa*0.7`. Without -text, read commands; try help.",
-        "[-arpa MODEL] [-binary MODEL] [-context FILE] [-ccs FILE] [-text FILE] [-probs FILE] [-annotate FILE] "
+        "[-arpa MODEL] [-binary MODEL] [-context FILE] [-ccs FILE] [-text FILE] [-probs OUT] [-annotate OUT] "
         "[-include_unks]",
         "-arpa a.arpa -text test.text",
         keywords={"-ccs": "context"},
@@ -166,7 +166,7 @@ COMMANDS = {
     "ctext2idngram": Command(
         "cmu.counting.ctext2idngram",
         "Count the n-grams of classes, and the words in each class.",
-        "-vocab FILE -class FILE -idwfreq FILE [-n N] [-one_unk] [-write_ascii] [text] [idngram]",
+        "-vocab FILE -class FILE -idwfreq OUT [-n N] [-one_unk] [-write_ascii] [text] [idngram]",
         "-vocab a.vocab -class a.cls -idwfreq a.idwfreq a.text a.idngram",
         f"{_BUFFERS} [-max_class N]",
         {**_WRITE_ASCII, "-class": "classes"},
@@ -189,7 +189,7 @@ COMMANDS = {
 
 _FORCING = f"{' '.join(f'[{flag}]' for flag in _FORCED)} [-backoff_from_list FILE]"
 _FORCING_KEYWORDS = {flag: flag.split("_")[2] for flag in _FORCED}
-_SCORING = f"-text FILE [-probs FILE] [-oovs FILE] [-annotate FILE] [-include_unks] [-log_base X] {_FORCING}"
+_SCORING = f"-text FILE [-probs OUT] [-oovs OUT] [-annotate OUT] [-include_unks] [-log_base X] {_FORCING}"
 
 EVALLM_COMMANDS = {
     "perplexity": Command(
@@ -210,7 +210,7 @@ EVALLM_COMMANDS = {
         keywords=_FORCING_KEYWORDS,
     ),
     "calc": Command("calc", "Show the probability of the last word.", "words...", "of the people"),
-    "generate": Command("generate", "Write random text.", "-text FILE [-size N] [-seed N]", "-text a.text"),
+    "generate": Command("generate", "Write random text.", "-text OUT [-size N] [-seed N]", "-text a.text"),
     "stats": Command("stats", "Describe the model.", "", ""),
 }
 """The commands at evallm's prompt. Each `function` is a method of its session."""

@@ -2,11 +2,13 @@
 
 In a usage line, `-flag KIND` takes a value, `-flag` alone is a switch, `name` is a file, `name...` is many, and
 brackets mark what may be left out. Each goes to the library function as the keyword of the same name.
+A flag of the kind `OUT`, and a second `name`, is a file to write.
 """
 
 import importlib
 import inspect
 import math
+import os
 import re
 import textwrap
 from collections import deque
@@ -47,6 +49,10 @@ class _Item(NamedTuple):
     name: str
     kind: str
 
+    @property
+    def is_flag(self) -> bool:
+        return self.name[0] in "-+"
+
 
 def _items(usage: str) -> list[_Item]:
     return [_Item(*groups) for groups in _ITEM.findall(usage)]
@@ -65,6 +71,9 @@ class Command:
     """Flags whose keyword is not their name. Switches that share one exclude each other, and give their name."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """Flags of the original that are not supported, and what to do instead."""
+
+    def keyword(self, name: str) -> str:
+        return self.keywords.get(name, name.strip("-."))
 
     def help(self, name: str) -> str:
         def wrapped(title: str, usage: str) -> str:
@@ -90,11 +99,11 @@ def _value(flag: _Item, words: deque[str]) -> Any:
         raise UsageError(f"{flag.name} takes {form}") from None
 
 
-def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[str, Any]:
-    """The keywords of a call."""
-    items, idle = _items(f"{command.usage} {common}"), _items(command.idle)
-    flags = {item.name: item for item in [*idle, *items] if item.name[0] in "-+"}
-    words, files, given = deque(arguments), deque[str](), dict[str, Any]()
+def _take_flags(command: Command, items: list[_Item], words: deque[str]) -> tuple[dict[str, Any], deque[str]]:
+    """The keywords that flags give, and the words that are left."""
+    idle = _items(command.idle)
+    flags = {item.name: item for item in [*idle, *items] if item.is_flag}
+    given, files = dict[str, Any](), deque[str]()
     while words:
         word = words.popleft()
         if word.startswith("--") and "=" in word:
@@ -107,25 +116,47 @@ def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[
                 raise UsageError(f"there is no flag {word}; -help lists them")
             files.append(word)
             continue
-        flag, keyword = flags[word], command.keywords.get(word, word.lstrip("-"))
+        flag, keyword = flags[word], command.keyword(word)
         is_choice = list(command.keywords.values()).count(keyword) > 1
         setting = _value(flag, words) if flag.kind else word[1:] if is_choice else True
         if word[0] == "+":
             given.setdefault(keyword, []).append((setting, word == "+-"))
         elif flag not in idle and given.setdefault(keyword, setting) != setting:
-            rivals = [name for name in flags if command.keywords.get(name, name.lstrip("-")) == keyword]
+            rivals = [name for name in flags if command.keyword(name) == keyword]
             raise UsageError(f"give {' or '.join(rivals)} only once")
+    return given, files
+
+
+def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[str, Any]:
+    """The keywords of a call."""
+    items = _items(f"{command.usage} {common}")
+    given, files = _take_flags(command, items, deque(arguments))
     for item in items:
-        keyword = command.keywords.get(item.name, item.name.strip("-."))
-        if item.name not in flags and files and keyword not in given:
-            given[keyword] = (
-                [files.popleft() for _ in list(files)] if item.name[-1] == "." else files.popleft()
-            )
+        keyword = command.keyword(item.name)
+        if not item.is_flag and files and keyword not in given:
+            takes_all = item.name.endswith("...")
+            given[keyword] = [files.popleft() for _ in list(files)] if takes_all else files.popleft()
         if not (item.optional or keyword in given or given.keys() & {"help", "version"}):
             raise UsageError(f"{item.name.strip('.')} is missing, as in: {command.example}")
     if files:
         raise UsageError(f"{files[0]!r} was not expected; -help shows the usage")
+    _keep_inputs(command, given)
     return given
+
+
+def _keep_inputs(command: Command, given: Mapping[str, Any]) -> None:
+    """Refuse an output that would replace another of the call's files."""
+    items = _items(command.usage)
+    outputs = [item for item in items if item.kind == "OUT"] + [item for item in items if not item.is_flag][
+        1:
+    ]
+    names = {command.keyword(item.name) for item in items if item.kind or not item.is_flag}
+    files = {key: file for key in names if isinstance(file := given.get(key), str) and os.path.isfile(file)}
+    for keyword in files.keys() & {command.keyword(item.name) for item in outputs}:
+        if sum(os.path.samefile(files[keyword], file) for file in files.values()) > 1:
+            raise UsageError(
+                f"{files[keyword]} is named twice, and would be lost; give the output another name"
+            )
 
 
 def run(name: str, command: Command, arguments: list[str], dialect: str) -> None:
@@ -140,7 +171,7 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     if (dialect := given.pop("dialect", dialect)) not in ("cmu", "palmkit"):
         raise UsageError(f"--dialect takes cmu or palmkit, not {dialect!r}")
     console.be_quiet(given.pop("quiet", False) | (min(given.pop("verbosity", 2), given.pop("v", 2)) < 2))
-    files = [item.name.strip(".") for item in _items(command.usage) if item.name[0] not in "-+"]
+    files = [command.keyword(item.name) for item in _items(command.usage) if not item.is_flag]
     if files and files[0] not in given:
         options.inputs(None, f"{name} {command.example}")
     module, _, function_name = command.function.rpartition(".")

@@ -73,7 +73,8 @@ def count_stream(tokens: Ids, id_count: int, n: int, distance: int = 0) -> IdNgr
     """The n-grams of ids below `id_count`. With a `distance`, the pairs that have that many tokens between them."""
     gap = np.array([GAP], np.int32)
     strands = [part for start in range(distance + 1) for part in (tokens[start :: distance + 1], gap)]
-    corpus = Corpus(Vocabulary.of(map(str, range(id_count))), np.concatenate(strands))
+    nameless = Vocabulary.of(map(str, range(id_count)))  # Only its size matters, and that it has no markers.
+    corpus = Corpus(nameless, np.concatenate(strands))
     counts = count_ngrams(corpus, n, across_sentences=True)
     if counts.trie.order < n:
         return IdNgrams(np.empty((n, 0), np.int32), np.empty(0, np.int32))
@@ -109,9 +110,8 @@ def text2idngram(
     check_distance(d, n)
     listed = read_vocab(vocab)
     vocabulary = vocabulary_of(listed)[0]
-    listed_ids = np.append(
-        ids_in(listed, vocabulary.spelling().split()), np.int32(0)
-    )  # The last serves `ABSENT`.
+    # The entry at the end serves `ABSENT`, which is −1.
+    listed_ids = ids_in(listed, [*vocabulary.spelling().split(), UNK])
 
     def encode(block: bytes) -> Ids:
         ids = vocabulary.look_up(scan(block))
@@ -120,6 +120,8 @@ def text2idngram(
 
     tokens = np.concatenate([listed_ids[:0], *ordered_map(encode, read_text(text))])
     _check_not_empty(len(tokens), text)
+    if not tokens.any():
+        raise FormatError(f"{display_name(text)}: none of its words is in {vocab}; are they in one encoding?")
     count_stream(tokens, len(listed), n, d).write(idngram, ascii_output, dialect)
 
 
@@ -140,6 +142,7 @@ def read_wngrams(file: File, n: int) -> tuple[list[bytes], Ids, Longs]:
     check_order(n)
     table = WordTable()
     tokens = np.concatenate([np.empty(0, np.int32), *_numbered(read_text(file), table)])
+    _check_not_empty(table.size, file)
     words, ends = table.words().split(), np.flatnonzero(tokens == LINE_END)
     values = np.array([*(int(word) if is_count(word) else 0 for word in words), 0, 0], np.int64)
     lengths = np.diff(ends, prepend=-1) - 1

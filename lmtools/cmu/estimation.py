@@ -14,7 +14,7 @@ from lmtools.cmu.idngrams import IdNgrams
 from lmtools.errors import FormatError
 from lmtools.estimate.discounts import Discount
 from lmtools.estimate.smoothing import Evidence, estimate_contexts, settle
-from lmtools.kernels import Flags, Ids, Longs
+from lmtools.kernels import Doubles, Flags, Floats, Ids, Longs
 from lmtools.model.arpa_writer import ArpaRows
 from lmtools.model.building import TableBuilder
 from lmtools.model.summary import log_kept
@@ -70,54 +70,60 @@ def _raised(trie: Trie, count: Ids, discounts: dict[int, Discount], settings: Se
     return raised
 
 
+def _unigram_probs(counts: Ids, is_cue: Flags, unk: int, settings: Settings) -> Doubles:
+    if not counts[~is_cue].any():
+        raise FormatError("all the words that were counted are context cues; list fewer in -context")
+    if settings.method == "no_discount":
+        prob: Doubles = np.where(is_cue, 0, counts) / counts[~is_cue].sum()
+    elif settings.dialect == "palmkit":
+        prob = palmkit_shares(counts, np.zeros_like(counts), settings.discount_tweak, settings.discount_tweak)
+    else:
+        prob = cmu_unigrams(settings, counts, is_cue, unk)
+    if impossible := np.count_nonzero(prob[~is_cue] == 0):
+        log.warning(f"{impossible:,} unseen words have probability zero; -witten_bell gives each word some")
+    return prob
+
+
+def _smooth(trie: Trie, count: Ids, total: float, settings: Settings, prob: Floats, backoff: Floats) -> Flags:
+    """Estimate the orders above the unigrams. Return which rows pass the cut-offs, or end one that does."""
+    orders = range(2, trie.order + 1)
+    discounts = {order: find_discount(settings, order, count[trie.span(order)], total) for order in orders}
+    raises = settings.method == "good_turing" and settings.dialect == "cmu"
+    adjusted = _raised(trie, count, discounts, settings) if raises else count
+    rows, keep = Evidence(trie.first, trie.suffix, adjusted, count), np.ones(trie.size, bool)
+    for order in orders:
+        contexts, cutoff = trie.rows(order - 1), settings.cutoff(order)
+        over_rows(estimate_contexts, contexts, rows, discounts[order], cutoff, trie.size, prob, backoff)
+        backoff[trie.span(order - 1)] *= settings.method != "no_discount"
+        keep[trie.span(order)] = count[trie.span(order)] > cutoff
+        # A longer n-gram may need one that is cut off, at what backing off gives it.
+        if order < trie.order:
+            cut = np.flatnonzero(~keep[trie.span(order)])
+            prefix, cut = trie.prefixes(trie.rows(order))[cut], cut + trie.starts[order]
+            prob[cut] = backoff[prefix] * prob[trie.suffix[cut]]
+    for order in reversed(orders):
+        keep[trie.suffix[trie.span(order)][keep[trie.span(order)]]] = True
+    return keep
+
+
 def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], settings: Settings) -> Table:
     """The model of some counts. `vocab` has the word of each id; in a closed model, no n-gram may hold id 0."""
     closed = settings.vocab_type == 0 and settings.dialect == "cmu"
     words = [vocab[1] if closed else UNK, *vocab[1:]]
     vocabulary, new_ids = vocabulary_of(words)
-    if len(vocabulary) < len(words) - closed:  # A word is listed twice.
-        ngrams, ids = IdNgrams.summed(new_ids[ngrams.ids], ngrams.counts), np.arange(len(vocabulary))
-        trie, count = _lay_out(vocabulary, ids.astype(np.int32), ngrams.all_orders())
-    else:
-        trie, count = _lay_out(vocabulary, new_ids, ngrams.all_orders())
-
-    prob, backoff = np.zeros(trie.size, np.float32), np.ones(trie.context_count, np.float32)
-    unigrams, is_cue = count[trie.span(1)], np.zeros(len(vocabulary), bool)
+    is_cue = np.zeros(len(vocabulary), bool)
     is_cue[new_ids[[number for number, word in enumerate(words) if word in cues]]] = True
-    if not unigrams[~is_cue].any():
-        raise FormatError("all the words that were counted are context cues; list fewer in -context")
-    if settings.method == "no_discount":
-        prob[trie.span(1)] = np.where(is_cue, 0, unigrams) / unigrams[~is_cue].sum()
-    elif settings.dialect == "palmkit":
-        tweak = settings.discount_tweak
-        prob[trie.span(1)] = palmkit_shares(unigrams, np.zeros_like(unigrams), tweak, tweak)
-    else:
-        prob[trie.span(1)] = cmu_unigrams(settings, unigrams, is_cue, vocabulary.unk)
+    if len(vocabulary) < len(words) - closed:  # A word is listed twice.
+        ngrams = IdNgrams.summed(new_ids[ngrams.ids], ngrams.counts)
+        new_ids = np.arange(len(vocabulary), dtype=np.int32)
+    trie, count = _lay_out(vocabulary, new_ids, ngrams.all_orders())
+    prob, backoff = np.zeros(trie.size, np.float32), np.ones(trie.context_count, np.float32)
+    unigrams = count[trie.span(1)]
+    prob[trie.span(1)] = _unigram_probs(unigrams, is_cue, vocabulary.unk, settings)
     settle(prob[trie.span(1)])
-    if impossible := np.count_nonzero(prob[trie.span(1)][~is_cue] == 0):
-        log.warning(f"{impossible:,} unseen words have probability zero; -witten_bell gives each word some")
-
-    orders, total = range(2, trie.order + 1), np.maximum(unigrams[~is_cue], settings.min_unicount).sum()
-    discounts = {order: find_discount(settings, order, count[trie.span(order)], total) for order in orders}
-    raises = settings.method == "good_turing" and settings.dialect == "cmu"
-    rows = Evidence(
-        trie.first, trie.suffix, _raised(trie, count, discounts, settings) if raises else count, count
-    )
-    keep = np.ones(trie.size, bool)
     with progress.task("Smoothing"):
-        for order in orders:
-            contexts, cutoff = trie.rows(order - 1), settings.cutoff(order)
-            over_rows(estimate_contexts, contexts, rows, discounts[order], cutoff, trie.size, prob, backoff)
-            backoff[trie.span(order - 1)] *= settings.method != "no_discount"
-            keep[trie.span(order)] = count[trie.span(order)] > cutoff
-            if (
-                order < trie.order
-            ):  # A longer n-gram may need one that is cut off, at what backing off gives it.
-                cut = np.flatnonzero(~keep[trie.span(order)])
-                prefix, cut = trie.prefixes(trie.rows(order))[cut], cut + trie.starts[order]
-                prob[cut] = backoff[prefix] * prob[trie.suffix[cut]]
-    for order in reversed(orders):
-        keep[trie.suffix[trie.span(order)][keep[trie.span(order)]]] = True
+        total = np.maximum(unigrams[~is_cue], settings.min_unicount).sum()
+        keep = _smooth(trie, count, total, settings, prob, backoff)
     table = Table.from_linear(vocabulary, trie, prob, backoff, {})
     table = table if keep.all() else table.select(keep)
     log_kept(table.trie.counts)

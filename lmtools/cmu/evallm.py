@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 
@@ -13,9 +12,19 @@ from lmtools.adapt.mixing import Mixture
 from lmtools.cmu import reports
 from lmtools.cmu.counting import read_stream
 from lmtools.cmu.evaluation import EXCLUSIVE, INCLUSIVE, Forcing, Scored, read_forced_list, score_tokens
-from lmtools.cmu.files import Dialect, read_rows, read_text, read_words, shown, write_blocks, write_rows
-from lmtools.cmu.interpolation import write_probabilities
+from lmtools.cmu.files import (
+    BYTE_ORDER_MARKS,
+    Dialect,
+    open_input,
+    read_rows,
+    read_text,
+    read_words,
+    shown,
+    write_blocks,
+    write_rows,
+)
 from lmtools.cmu.models import load_combination, recorded_cues
+from lmtools.cmu.tables import write_probabilities
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.kernels import Ids, Longs
 from lmtools.model.sampling import MAX_WORDS, sample_blocks
@@ -53,10 +62,8 @@ class Evallm:
         listed = None if context is None else read_words(context)
         self.model, self.dialect = load_combination(arpa or binary or ""), dialect
         self.cues = set((recorded_cues(self.model) if binary else ()) if listed is None else listed)
-        self._order = max(
-            len(part.counts)
-            for part in (self.model.models if isinstance(self.model, Mixture) else [self.model])
-        )
+        parts = self.model.models if isinstance(self.model, Mixture) else [self.model]
+        self._order = max(len(part.counts) for part in parts)
 
     def _scored(
         self, words: Sequence[bytes], tokens: Ids, forcing: Forcing, restarts: Longs | None = None
@@ -71,9 +78,12 @@ class Evallm:
 
     def _tokens(self, text: File) -> tuple[list[bytes], Ids]:
         """CMU's evallm only takes a word that white space follows, and its published figures depend on that."""
-        last_chunk = deque[bytes](maxlen=1)
-        words, tokens = read_stream(text, read_text(text, last_chunk.append))
-        if self.dialect == "cmu" and last_chunk[0][-1] > ord(" ") and len(tokens) > 1:
+        head, rest = open_input(text)
+        chunks = list(rest)
+        words, tokens = read_stream(text, read_text(text, (head, chunks)))
+        # A file with a byte order mark is not one that the original could score.
+        ends_in_word = chunks[-1][-1] > ord(" ") and not head.startswith(BYTE_ORDER_MARKS)
+        if self.dialect == "cmu" and ends_in_word and len(tokens) > 1:
             log.warning(
                 f"{display_name(text)}: as in cmuclmtk, its last word is left out, for no line end follows it"
             )
@@ -94,6 +104,8 @@ class Evallm:
         backoff_from_list: File | None = None,
     ) -> None:
         """Print a text's perplexity. Write its probabilities, its OOVs and its annotation, if asked to."""
+        if log_base <= 0 or log_base == 1:
+            raise UsageError("-log_base takes a positive number other than 1, as in -log_base 2")
         scored = self._scored(*self._tokens(text), _forcing(unk, ccs, backoff_from_list))
         counted = np.flatnonzero(scored.counted(include_unks))
         if len(counted) == 0:

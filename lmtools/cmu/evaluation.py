@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lmtools.cmu.files import read_rows
+from lmtools.cmu.files import read_entries
 from lmtools.errors import FormatError
 from lmtools.kernels import Bytes, Doubles, Flags, Ids, Longs
 from lmtools.model.class_model import ClassModel
@@ -34,11 +34,10 @@ class Forcing:
 def read_forced_list(file: File) -> dict[bytes, int]:
     """A `.fblist` file."""
     listed = {}
-    for number, fields in read_rows(file):
-        if not fields[0].startswith(b"##"):
-            if len(fields) != 2 or fields[1][:1].lower() not in b"ie":
-                raise FormatError(f"{display_name(file)}:{number}: expected a word, and then i or e")
-            listed[fields[0]] = INCLUSIVE if fields[1][:1].lower() == b"i" else EXCLUSIVE
+    for number, (word, *rest) in read_entries(file):
+        if len(rest) != 1 or (how := rest[0][:1].lower()) not in b"ie":
+            raise FormatError(f"{display_name(file)}:{number}: expected a word, and then i or e")
+        listed[word] = INCLUSIVE if how == b"i" else EXCLUSIVE
     return listed
 
 
@@ -57,9 +56,9 @@ class Scored:
     history: Longs
     """How many tokens before it count as its context."""
 
-    def counted(self, include_unks: bool) -> Flags:
+    def counted(self, include_unks: bool, part: slice = slice(None)) -> Flags:
         """The tokens that perplexity is over."""
-        return ~self.is_cue & (include_unks | ~self.is_oov)
+        return ~self.is_cue[part] & (include_unks | ~self.is_oov[part])
 
 
 def _stream_ids(model: LanguageModel, words: Sequence[bytes]) -> Ids:

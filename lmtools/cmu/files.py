@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Literal
 
@@ -30,6 +30,11 @@ def open_input(file: File) -> tuple[bytes, Iterator[bytes]]:
     return head, chain([head], chunks)
 
 
+def is_binary(head: bytes) -> bool:
+    """Whether a file starts with binary numbers. They hold zero bytes, as among texts only UTF-16 does."""
+    return b"\0" in head[:4096] and not head.startswith(BYTE_ORDER_MARKS)
+
+
 def line_blocks(head: bytes, chunks: Iterable[bytes], name: str) -> Iterator[bytes]:
     """Blocks of whole lines that end in LF. Only a file with a byte order mark is recoded, to UTF-8."""
     for block in decode_blocks(chunks, name, "latin_1"):
@@ -37,16 +42,21 @@ def line_blocks(head: bytes, chunks: Iterable[bytes], name: str) -> Iterator[byt
         yield block if as_it_was else block.decode().encode("latin_1")
 
 
-def read_text(file: File, watch: Callable[[bytes], None] = lambda chunk: None) -> Iterator[bytes]:
-    """`line_blocks` of a file that must not be a model. `watch` sees its chunks as they are in the file."""
+def read_text(file: File, opened: tuple[bytes, Iterable[bytes]] | None = None) -> Iterator[bytes]:
+    """`line_blocks` of a file that must be text, and no model. It may be `opened` already."""
+    name, (head, chunks) = display_name(file), opened or open_input(file)
+    refuse_model(head, name)
+    if is_binary(head):
+        raise FormatError(f"{name}: this is binary data, or UTF-16 with no byte order mark; expected text")
+    return line_blocks(head, chunks, name)
 
-    def watched(chunk: bytes) -> bytes:
-        watch(chunk)
-        return chunk
 
-    head, chunks = open_input(file)
-    refuse_model(head, display_name(file))
-    return line_blocks(head, map(watched, chunks), display_name(file))
+def joined(chunks: Iterable[bytes]) -> bytearray:
+    """All the bytes, without holding them twice."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+    return data
 
 
 def split_lines(block: bytes) -> Iterator[list[bytes]]:
@@ -60,9 +70,14 @@ def read_rows(file: File) -> Iterator[tuple[int, list[bytes]]]:
     return ((number, fields) for number, fields in enumerate(lines, 1) if fields)
 
 
+def read_entries(file: File) -> Iterator[tuple[int, list[bytes]]]:
+    """`read_rows` of a list, in which `##` starts a comment."""
+    return ((number, fields) for number, fields in read_rows(file) if not fields[0].startswith(b"##"))
+
+
 def read_words(file: File) -> list[bytes]:
-    """The first word of each line of a list. `##` starts a comment."""
-    return [fields[0] for _, fields in read_rows(file) if not fields[0].startswith(b"##")]
+    """The first word of each line of a list."""
+    return [fields[0] for _, fields in read_entries(file)]
 
 
 def read_vocab(file: File) -> list[bytes]:

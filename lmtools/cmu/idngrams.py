@@ -1,14 +1,14 @@
 """`.idngram` files: the counts of one order, sorted by word id. Nothing here needs numba."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.cmu.files import BYTE_ORDER_MARKS, Dialect, line_blocks, open_input, write_blocks
+from lmtools.cmu.files import Dialect, is_binary, joined, line_blocks, open_input, write_blocks
 from lmtools.cmu.tables import format_rows, parse_numbers
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.parallel import ordered_map, split
@@ -109,20 +109,10 @@ def _record(n: int, id_bytes: int) -> np.dtype[np.void]:
 
 
 def open_counts(file: File) -> tuple[bool, Iterator[bytes]]:
-    """Whether a file of counts is text, and its blocks of lines or its bytes. Binary numbers hold zero bytes."""
+    """Whether a file of counts is text, and its blocks of lines or its bytes."""
     head, chunks = open_input(file)
     refuse_model(head, display_name(file))
-    if head.startswith(BYTE_ORDER_MARKS) or b"\0" not in head:
-        return True, line_blocks(head, chunks, display_name(file))
-    return False, chunks
-
-
-def joined(chunks: Iterable[bytes]) -> bytearray:
-    """All the bytes, without holding them twice."""
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-    return data
+    return (False, chunks) if is_binary(head) else (True, line_blocks(head, chunks, display_name(file)))
 
 
 def _from_binary(data: bytearray, name: str, n: int, dialect: Dialect) -> IdNgrams:

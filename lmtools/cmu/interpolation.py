@@ -4,12 +4,13 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.cmu.files import Dialect, read_rows, read_text, write_blocks, write_rows
-from lmtools.cmu.tables import parse_numbers
+from lmtools.cmu.tables import parse_numbers, write_probabilities
 from lmtools.errors import FormatError, UsageError
 from lmtools.text.reading import File, display_name
 
@@ -25,10 +26,9 @@ def read_lambdas(file: File, tags: int, models: int) -> Doubles:
     """Weights as `[tag, model]`, from bare numbers or from cmuclmtk's lines of a name and a number."""
     rows = [fields for _, fields in read_rows(file)]
     named = len(rows) == tags * models and all(len(fields) > 1 for fields in rows)
+    numbers = [fields[-1] for fields in rows] if named else chain.from_iterable(rows)
     try:
-        weights = np.array([float(field) for fields in rows for field in fields[-named:]]).reshape(
-            tags, models
-        )
+        weights = np.array(list(map(float, numbers))).reshape(tags, models)
     except ValueError:
         weights = np.zeros((1, 1))
     if not (weights.min() >= 0 and np.allclose(weights.sum(axis=1), 1, 0, 0.011)):
@@ -65,15 +65,14 @@ class _Data:
             previous = perplexity
         return weights
 
-    def report(self, weights: Doubles, items: slice) -> float:
-        """Show the perplexity of each tag's items, and return that of them all."""
+    def report(self, weights: Doubles, items: slice) -> None:
+        """Show the perplexity of each tag's items, and of them all."""
         logs, tags = np.log(self.mixed(weights, items)), self.tags[items]
         sizes, sums = (np.bincount(tags, values, len(weights)) for values in (None, logs))
         for caption, row, size, total in zip(self.captions, weights, sizes, sums, strict=True):
             result = f" --> PP = {np.exp(-total / size):f}" if size else ""
             self.say(f"{caption:20} weights: {'  '.join(f'{w:.3f}' for w in row)}  ({size} items){result}")
         self.say(f"=============>  TOTAL PP = {np.exp(-logs.mean()):f}")
-        return float(np.exp(-logs.mean()))
 
 
 def _read(files: Sequence[File], tags: File | None, captions: File | None, dialect: Dialect) -> _Data:
@@ -82,7 +81,9 @@ def _read(files: Sequence[File], tags: File | None, captions: File | None, diale
     if tags is not None:
         labels = parse_numbers(read_text(tags), display_name(tags), 1, np.int32, "one tag, a whole number")
     for file, size in zip([*files, tags], [*map(len, columns), len(labels)], strict=True):
-        if size != len(columns[0]) or size == 0:
+        if size == 0:
+            raise FormatError(f"{file}: it is empty; did the command that made it fail?")
+        if size != len(columns[0]):
             raise FormatError(
                 f"{file}: it has {size:,} lines, and {files[0]} has {len(columns[0]):,}; "
                 "score one text with models of one vocabulary, or with -include_unks"
@@ -158,9 +159,3 @@ def interpolate(
         pairs = (pair for row in rows for pair in zip(map(os.fsencode, files), row, strict=True))
         write_blocks(out_lambdas, (b"%s   %.10f\n" % pair for pair in pairs))
     return fitted[-1]
-
-
-def write_probabilities(file: File, prob: Doubles) -> None:
-    """Write a `.fprobs` file."""
-    parts = np.array_split(prob, len(prob) // 100_000 + 1)
-    write_blocks(file, (b"%g\n" * len(part) % tuple(part.tolist()) for part in parts))

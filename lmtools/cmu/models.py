@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import IO
 from urllib.parse import quote, unquote_to_bytes
 
 import numpy as np
@@ -15,11 +14,11 @@ import numpy as np
 from lmtools.adapt.merging import merge
 from lmtools.adapt.mixing import Mixture
 from lmtools.cmu import palmkit_binary
-from lmtools.cmu.files import UNK, check_output, line_blocks, open_input
-from lmtools.cmu.idngrams import MAX_DISTANCE, joined
+from lmtools.cmu.distant_bigram import DistantBigram
+from lmtools.cmu.files import UNK, check_output, joined, line_blocks, open_input
+from lmtools.cmu.idngrams import MAX_DISTANCE
 from lmtools.cmu.interpolation import read_lambdas
-from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.kernels import Doubles, Ids
+from lmtools.errors import FormatError, UsageError
 from lmtools.model.arpa_reader import read_arpa
 from lmtools.model.class_members import read_class_section
 from lmtools.model.class_model import ClassModel
@@ -27,7 +26,6 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.model.loading import model_in
 from lmtools.model.model_files import open_model_file
 from lmtools.model.ngram_model import Model
-from lmtools.model.scoring import BREAK, Scores
 from lmtools.model.table import Table
 from lmtools.text.reading import File, display_name
 from lmtools.text.vocabulary import Vocabulary
@@ -39,40 +37,6 @@ _DISTANCE = re.compile(rb"^\\distance=(\d{1,5})$", re.MULTILINE)
 _PART = re.compile(r"([^*;]+)(?:;(\d{1,3}))?(?:\*(\d{0,9}\.?\d+(?:[eE]-?\d{1,2})?))?")
 
 log = logging.getLogger(__name__)
-
-
-class DistantBigram(Model):
-    """palmkit's bigram that skips `distance` words."""
-
-    def __init__(self, table: Table, distance: int) -> None:
-        super().__init__(table)
-        self.distance, self.order = distance, distance + 2
-
-    def score_ids(self, stream: Ids) -> Scores:
-        span, breaks = self.distance + 1, np.cumsum(stream == BREAK)
-        triples = np.full((len(stream), 3), BREAK, np.int32)
-        triples[span:, 1] = np.where(breaks[span:] == breaks[:-span], stream[:-span], BREAK)
-        triples[:, 2] = stream
-        log10_prob, matched_order = super().score_ids(triples.ravel())
-        return Scores(log10_prob[2::3], matched_order[2::3])
-
-    def distribution(self, history: Ids) -> Doubles:
-        window = np.append(np.full(self.order, BREAK, np.int32), history)[-self.distance - 1 :]
-        return super().distribution(window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32))
-
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        return super().draw(
-            np.ascontiguousarray(histories[:, : max(histories.shape[1] - self.distance, 1)]), rng
-        )
-
-    def word_table(self) -> Table:
-        raise LmtoolsError(
-            "a distant bigram has no n-gram form; mix it in evallm, as in 'a.arpa*0.8,d.arpa*0.2'"
-        )
-
-    def write_arpa(self, stream: IO[bytes]) -> None:
-        stream.write(b"\\distance=%d\n" % self.distance)
-        super().write_arpa(stream)
 
 
 def class_model(table: Table, members: Iterable[tuple[bytes, bytes, float]], name: str) -> ClassModel:
@@ -92,9 +56,14 @@ def recorded_cues(model: LanguageModel) -> list[bytes]:
     return [unquote_to_bytes(cue) for cue in model.record.get(CUES_KEY, "").split()]
 
 
-def _with_distance(table: Table, distance: int, name: str) -> Model:
+def _check_distance(distance: int, table: Table, has_classes: bool, name: str) -> None:
+    if distance and has_classes:
+        raise FormatError(f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm")
     if distance and (distance > MAX_DISTANCE or table.trie.order > 2):
         raise FormatError(f"{name}: a distance is for bigrams, and at most {MAX_DISTANCE}")
+
+
+def _word_model(table: Table, distance: int) -> Model:
     old = table.vocabulary
     if UNK.decode() in old:  # Beside it, `<unk>` is a word like any other.
         table = replace(table, vocabulary=Vocabulary(old.data, old.offsets, UNK.decode(), old.slots))
@@ -105,11 +74,9 @@ def _from_arpa(blocks: Iterator[bytes], name: str) -> LanguageModel:
     first = next(blocks)
     found = _DISTANCE.search(first, 0, first.find(b"\\data\\"))
     opened = read_arpa(chain([first.replace(found[0], b"", 1) if found else first], blocks), name)
-    if opened.has_classes and found:
-        raise FormatError(f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm")
-    if opened.has_classes:
-        return ClassModel.read(opened, name)
-    return _with_distance(opened.table, int(found[1]) if found else 0, name)
+    distance = int(found[1]) if found else 0
+    _check_distance(distance, opened.table, opened.has_classes, name)
+    return ClassModel.read(opened, name) if opened.has_classes else _word_model(opened.table, distance)
 
 
 def load_model(file: File) -> LanguageModel:
@@ -121,11 +88,8 @@ def load_model(file: File) -> LanguageModel:
         )
     if head.startswith(palmkit_binary.MAGIC):
         table, distance, members = palmkit_binary.read_palmkit_binary(joined(chunks), name)
-        if members and distance:
-            raise FormatError(
-                f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm"
-            )
-        return class_model(table, members, name) if members else _with_distance(table, distance, name)
+        _check_distance(distance, table, bool(members), name)
+        return class_model(table, members, name) if members else _word_model(table, distance)
     if b"\\data\\" in head and b"\0" not in head:
         return _from_arpa(line_blocks(head, chunks, name), name)
     return model_in(open_model_file(file, chunks=chunks), name)

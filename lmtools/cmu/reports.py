@@ -6,7 +6,6 @@ import numpy as np
 
 from lmtools.cmu.evaluation import Scored
 from lmtools.cmu.files import UNK, Dialect
-from lmtools.errors import LmtoolsError
 from lmtools.kernels import Longs
 from lmtools.model.class_model import ClassModel
 from lmtools.model.language_model import LanguageModel
@@ -17,8 +16,7 @@ def summary(
     scored: Scored, order: int, include_unks: bool, dialect: Dialect, part: slice = slice(None)
 ) -> str:
     """The perplexity, hits and OOVs of a part of the tokens."""
-    is_oov, is_cue = scored.is_oov[part], scored.is_cue[part]
-    counted = ~is_cue & (include_unks | ~is_oov)
+    is_oov, is_cue, counted = scored.is_oov[part], scored.is_cue[part], scored.counted(include_unks, part)
     words, cues, removed = int(counted.sum()), int(is_cue.sum()), int((is_oov & ~counted).sum())
     total = scored.log10_prob[part][counted].sum() * np.log(10)
     hits = np.bincount(scored.matched_order[part][counted], minlength=order + 1)
@@ -57,8 +55,6 @@ def _context_orders(scored: Scored) -> Longs:
 
 def cmu_annotations(scored: Scored, places: Longs, log_base: float) -> Iterator[bytes]:
     """In a back-off case, `-` is a step with a weight, and `x` a step from a context that is not listed."""
-    if log_base <= 0 or log_base == 1:
-        raise LmtoolsError("-log_base takes a positive number other than 1, as in -log_base 2")
     spelt = [
         UNK if oov else scored.words[token] for token, oov in zip(scored.tokens, scored.is_oov, strict=True)
     ]
@@ -86,11 +82,8 @@ def palmkit_annotations(scored: Scored, places: Longs, model: LanguageModel) -> 
         )
     listed = _context_orders(scored)
     for i in places.tolist():
-        history, prob, matched = (
-            int(scored.history[i]),
-            10 ** scored.log10_prob[i],
-            int(scored.matched_order[i]),
-        )
+        history, matched = int(scored.history[i]), int(scored.matched_order[i])
+        prob = 10 ** scored.log10_prob[i]
         context = b"".join(b" %s " % word for word in spelt[i - history : i])
         share = shares[scored.ids[i]] if shares and numbers[i] else None
         factors = b"= %g * %g\t" % (prob / share, share) if share else b""

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.cmu.files import split_lines
+from lmtools.cmu.files import split_lines, write_blocks
 from lmtools.errors import FormatError
 from lmtools.parallel import ordered_map, split
-from lmtools.text.reading import count_lines
+from lmtools.text.reading import File, count_lines
 
 S = TypeVar("S", bound=np.generic)
 
@@ -61,3 +61,9 @@ def format_rows(words: Sequence[bytes] | None, ids: NDArray[Any], numbers: NDArr
         return lines
 
     return ordered_map(block, split(range(len(numbers)), _ROWS_PER_BLOCK))
+
+
+def write_probabilities(file: File, prob: NDArray[np.float64]) -> None:
+    """Write a `.fprobs` file."""
+    parts = np.array_split(prob, len(prob) // 100_000 + 1)
+    write_blocks(file, (b"%g\n" * len(part) % tuple(part.tolist()) for part in parts))

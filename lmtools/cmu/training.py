@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from lmtools.cmu.discounts import Settings, palmkit_shares
+from lmtools.cmu.distant_bigram import DistantBigram
 from lmtools.cmu.estimation import estimate
 from lmtools.cmu.files import Dialect, check_output, read_vocab, read_words, shown
 from lmtools.cmu.idngrams import IdNgrams, check_distance, read_idngrams
 from lmtools.cmu.idwfreqs import read_idwfreqs, with_unknown_words
-from lmtools.cmu.models import DistantBigram, class_model, record_of_cues
+from lmtools.cmu.models import class_model, record_of_cues
 from lmtools.errors import FormatError, UsageError
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
@@ -103,16 +104,10 @@ def idngram2lm(
     listed = read_vocab(vocab if classes is None else classes)
     cues, members = _cues(context, listed, dialect), None
     if idwfreq is not None:
-        members = _members(
-            with_unknown_words(read_vocab(vocab), listed, one_unk),
-            listed,
-            idwfreq,
-            discount_tweak,
-            open_class,
-        )
-    ngrams = _usable(
-        read_idngrams(idngram, n, dialect, len(listed)), display_name(idngram), settings, no_unk_in_text
-    )
+        words = with_unknown_words(read_vocab(vocab), listed, one_unk)
+        members = _members(words, listed, idwfreq, discount_tweak, open_class)
+    ngrams = read_idngrams(idngram, n, dialect, len(listed))
+    ngrams = _usable(ngrams, display_name(idngram), settings, no_unk_in_text)
     table = replace(estimate(listed, ngrams, cues, settings), record=record_of_cues(cues))
     model: LanguageModel = DistantBigram(table, d) if d else Model(table)
     if members is not None:

@@ -109,6 +109,7 @@ def test_cmu_leaves_out_a_last_word_with_no_line_end(cmu, model):
     result = cmu("evallm -arpa a.arpa -text -", stdin="w1 w2 w3")
     assert "based on 2 words" in result.out
     assert "last word is left out" in result.err
+    assert "on 3 words" in cmu("evallm -arpa a.arpa -text -", stdin="w1 w2 w3".encode("utf-8-sig")).out
     assert "word = 3" in cmu("evallm -arpa a.arpa -text - --dialect palmkit", stdin="w1 w2 w3").out
 
 

@@ -87,10 +87,26 @@ def test_each_usage_line_fits_its_function(cli, name):
         ("wfreq2vocab -top 1 -gt 1", "not both"),
         ("mixidngram a.idngram 1", "a weight"),
         ("evallm -arpa m -probs p", "needs -text"),
+        ("text2wfreq a.text ./a.text", "would be lost"),
+        ("idngram2lm -idngram a.idngram -vocab a.vocab -arpa a.vocab", "would be lost"),
     ],
 )
 def test_wrong_calls(cmu, line, message):
     assert message in cmu(line, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("line", "stdin", "message"),
+    [
+        ("text2wfreq a.idngram", b"", "binary data"),
+        ("text2idngram -vocab - a.text x", "w1\nw2\n".encode("utf-16le"), "no byte order mark"),
+        ("text2idngram -vocab a.vocab - x", "猫 が 寝る\n".encode("euc-jp"), "none of its words"),
+        ("wngram2idngram -vocab a.vocab - x", b"\n", "no words"),
+        ("interpolate + - + -", b"", "it is empty"),
+    ],
+)
+def test_wrong_inputs(cmu, line, stdin, message):
+    assert message in cmu(line, stdin=stdin, status=1).err
 
 
 def test_verbosity(cmu):
