@@ -14,6 +14,9 @@ from lmtools.text.word_table import WordTable
 FEWEST_ROWS = 1 << 16
 """A task takes at least this many rows."""
 
+MOST_ROWS = MAX_ROWS // 8
+"""And at most this many, so that a shard far over its plan still has 32-bit rows."""
+
 _CACHED_ROWS = 1 << 20
 _ROWS_PER_LETTER = 20_000
 _RESERVED_BYTES = 128 << 20
@@ -74,9 +77,8 @@ class Budget:
     def holds(self, tokens: int, tables: Iterable[WordTable]) -> bool:
         """Whether a corpus can be trained in one piece, even if none of its n-grams repeats."""
         rows = tokens * (self._order - 1)
-        needed = max(28 * tokens + 16 * rows, (56 if self._has_cutoffs else 24) * rows) + vocabulary_bytes(
-            tables
-        )
+        counting, smoothing = 28 * tokens + 16 * rows, (56 if self._has_cutoffs else 24) * rows
+        needed = max(counting, smoothing) + vocabulary_bytes(tables)
         if self._limit is None and needed <= SMALL_BYTES:
             return True
         return tokens + rows < MAX_ROWS and needed + job_count() * _THREAD_BYTES <= self._room
@@ -89,7 +91,7 @@ class Budget:
         taken = self._room // 2 if words is None else self.check_vocabulary(words)
         jobs = max(1, min(job_count(), (self._room - taken) // self._task_bytes))
         rows = ((self._room - taken) // jobs - _THREAD_BYTES) // row_bytes(self._order)
-        return jobs, min(max(rows, FEWEST_ROWS), MAX_ROWS // 8)
+        return jobs, min(max(rows, FEWEST_ROWS), MOST_ROWS)
 
     def check_vocabulary(self, words: WordTable) -> int:
         """What the words need, if that leaves room for a task."""

@@ -72,9 +72,10 @@ class _Reader:
         lines = [
             (number, line)
             for number, line in enumerate(text_lines(file, encoding), 1)
-            if line.strip() and not re.match(r"\s*#(?![\t,;])|sep=.$", line)
+            if split_tokens(line.strip()) and not re.match(r"\s*#(?![\t,;])|sep=.$", line)
         ]
-        used = (mark for mark in "\t;," if 2 * sum(mark in line for _, line in lines) > len(lines))
+        trimmed = [line.rstrip(" \t") for _, line in lines]
+        used = (mark for mark in "\t;," if 2 * sum(mark in line for line in trimmed) > len(lines))
         self.delimiter = next(used, None)
         for number, line in lines if self.delimiter in (",", ";") else ():
             if line.count('"') % 2 and re.search(f'(^|{self.delimiter})"', line):
@@ -167,9 +168,8 @@ class _Reader:
             table = [[name, text, weight] for name, weight, text in table]
         firsts, seconds = ({cells[i] for cells in table} for i in (0, 1))
         named = all(name.isupper() or name.startswith(tuple("$@<[{")) for name in firsts)
-        named &= not all(name.isupper() or name.isdecimal() for name in seconds) or len(firsts) <= len(
-            seconds
-        )
+        if len(firsts) > len(seconds) and all(name.isupper() or name.isdecimal() for name in seconds):
+            named = False
         crowded = not self.delimiter and any(text.count(" ") > 1 for text in seconds)
         if len(firsts) > len(seconds) and not named:
             table = [[name, text, weight] for text, name, weight in table]

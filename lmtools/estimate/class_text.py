@@ -1,15 +1,16 @@
 """Text as word ids on disk, for the several passes that classes need."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from lmtools.errors import FormatError
-from lmtools.estimate.corpus import Encoder, VocabularyRule
-from lmtools.kernels import Flags, Ids, Longs
+from lmtools.estimate.corpus import Encoder, Piece, VocabularyRule
+from lmtools.estimate.weighting import MILLION
+from lmtools.kernels import Doubles, Flags, Ids, Longs
 from lmtools.parallel import ordered_map
 from lmtools.text.reading import File
 from lmtools.text.spooling import Spool, spooled
@@ -32,42 +33,68 @@ class IdText:
     types: Vocabulary
     counts: Longs
     """Per type."""
+    amounts: Doubles
+    """The same, with the weights."""
+    weights: list[float]
+    """That of each stream."""
     vocabulary: Vocabulary
     word_of: Ids
     """Per type: its id in `vocabulary`, the unknown word's, or `GAP`."""
-    _pieces: Spool[tuple[int, Ids]]
+    _pieces: Spool[Piece]
     _type_of: dict[int, Ids]
 
     def streams(self, new_ids: Ids | None = None) -> Iterator[Ids]:
         """Whole sentences, from `<s>` to `</s>`, as the ids of `types` or as what `new_ids` maps those to."""
         maps = {key: ids if new_ids is None else new_ids[ids] for key, ids in self._type_of.items()}
-        return ordered_map(lambda piece: maps[piece[0]].take(piece[1]), self._pieces)
+        return _streams(self._pieces, maps)
+
+
+def id_text(
+    blocks: Iterable[bytes], name: str, rule: VocabularyRule, temp_dir: File | None = None
+) -> AbstractContextManager[IdText]:
+    """Read blocks of tokens once. `name` is for messages."""
+    return weighted_id_text([(blocks, 1.0)], name, rule, temp_dir)
 
 
 @contextmanager
-def id_text(
-    blocks: Iterable[bytes], name: str, rule: VocabularyRule, temp_dir: File | None = None
+def weighted_id_text(
+    texts: Iterable[tuple[Iterable[bytes], float]], name: str, rule: VocabularyRule, temp_dir: File | None
 ) -> Iterator[IdText]:
-    """Read blocks of tokens once. `name` is for messages."""
-    encoder = Encoder()
-    with spooled(
-        (piece for piece in ordered_map(encoder.encode, blocks) if len(piece[1])), temp_dir
-    ) as pieces:
-        seen, seen_ids = encoder.joined()
-        counts = {thread: np.zeros(len(ids), np.int64) for thread, ids in seen_ids.items()}
-        for thread, ids in pieces:
-            np.add.at(counts[thread], ids, 1)
-        types, type_of = Vocabulary.sort(seen)
-        totals = np.zeros(len(types), np.int64)
-        for thread, ids in seen_ids.items():
-            totals[type_of[ids]] += counts[thread]
-        if not totals.any():
+    """`id_text` of several texts, each with its weight."""
+    encoder, weights = Encoder(), []
+
+    def encoded() -> Iterator[Piece]:
+        blocks = ((block, weight) for text, weight in texts for block in text)
+        for piece, weight in ordered_map(lambda pair: (encoder.encode(pair[0]), pair[1]), blocks):
+            if len(piece[1]):
+                weights.append(weight)
+                yield piece
+
+    with spooled(encoded(), temp_dir) as pieces:
+        if not weights:
             raise FormatError(f"{name}: there are no words to train on")
+        seen, seen_ids = encoder.joined()
+        types, type_of = Vocabulary.sort(seen)
+        by_thread = {thread: type_of[ids] for thread, ids in seen_ids.items()}
+        counts, amounts = count_ids(_streams(pieces, by_thread), weights, len(types))
         table = WordTable()
         table.add_words(types.spelling())
-        vocabulary, word_of = rule.apply(table, lambda: totals)
-        by_thread = {thread: type_of[ids] for thread, ids in seen_ids.items()}
-        yield IdText(types, totals, vocabulary, word_of[: len(types)], pieces, by_thread)
+        vocabulary, word_of = rule.apply(table, lambda: np.rint(amounts * MILLION).astype(np.int64))
+        yield IdText(types, counts, amounts, weights, vocabulary, word_of[: len(types)], pieces, by_thread)
+
+
+def _streams(pieces: Iterable[Piece], new_ids: Mapping[int, Ids]) -> Iterator[Ids]:
+    return ordered_map(lambda piece: new_ids[piece[0]].take(piece[1]), pieces)
+
+
+def count_ids(streams: Iterable[Ids], weights: Iterable[float], size: int) -> tuple[Longs, Doubles]:
+    """How often each id below `size` occurs, without and with the weights of the streams."""
+    counts, extra = np.zeros(size + 1, np.int64), np.zeros(size + 1)  # The last entry takes `GAP`.
+    for stream, weight in zip(streams, weights, strict=True):
+        np.add.at(counts, stream, 1)
+        if weight != 1:
+            np.add.at(extra, stream, weight - 1)
+    return counts[:-1], (counts + extra)[:-1]
 
 
 def _batches(streams: Iterable[Ids]) -> Iterator[Ids]:

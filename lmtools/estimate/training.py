@@ -115,9 +115,11 @@ def train(
     if classes is not None:
         from lmtools.estimate.class_training import classes_segmenter, train_classes
 
-        if counts or weights is not None or scheduler is not None:
+        if counts:
+            raise UsageError("--classes rewrites whole sentences, which counts lack; drop --counts")
+        if scheduler is not None:
             raise UsageError(
-                "--classes takes plain text on one machine; drop --counts, --weights or --scheduler"
+                "--classes finds its classes in the whole text, in one process; use --memory, not --scheduler"
             )
         lang = classes_segmenter(classes, lang)
     with using_jobs(jobs):
@@ -125,7 +127,7 @@ def train(
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
         if classes is not None:
-            return train_classes(text, classes, settings, lang, encoding)
+            return train_classes(text, weights, classes, settings, lang, encoding)
         if weights is None and scheduler is None and not counts:
             return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
 

@@ -110,9 +110,8 @@ class ClassModel(LanguageModel):
         if len(unknown := np.flatnonzero(ids == ABSENT)) and self.is_tagged:
             tag_tokens = tags_of(tokens, unknown)
             tags = names.look_up(tag_tokens)
-            tags[
-                (tag_tokens.start == tokens.start[unknown]) | np.isin(tags, (ABSENT, names.bos, names.eos))
-            ] = names.unk
+            is_untagged = tag_tokens.start == tokens.start[unknown]
+            tags[is_untagged | np.isin(tags, (ABSENT, names.bos, names.eos))] = names.unk
             ids[unknown] = np.where(tags == ABSENT, ABSENT, len(self.vocabulary) + tags)
         return ids
 

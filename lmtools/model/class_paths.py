@@ -161,10 +161,8 @@ def forward(paths: Paths, after_break: int, stream: Ids, scores: Scores, reading
                 found = _add_reading(readings, found, context, arcs.target[arc], prob)
                 total += prob
                 if prob > best:
-                    best, matched = (
-                        prob,
-                        _matched_order(model, starts, before, class_id) if enters else model.order,
-                    )
+                    best = prob
+                    matched = _matched_order(model, starts, before, class_id) if enters else model.order
                 arc -= 1
         scores.log10_prob[i] = np.log10(total) if total > 0 else LOG10_UNLISTED
         scores.matched_order[i] = matched

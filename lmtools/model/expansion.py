@@ -32,6 +32,7 @@ DEFAULT_NGRAMS = 5_000_000
 NEW_MEMBERS_KEY = "new members"
 """In the record: how many listed members the text lacked. If any, a context keeps all of a class or none."""
 
+_CLASS_KEYS = ("classes", NEW_MEMBERS_KEY, UNKNOWN_MEMBER_KEY)
 _BYTES_PER_NGRAM = 100
 _BISECTIONS = 30
 
@@ -183,6 +184,15 @@ def _scored(model: ClassModel, trie: Trie) -> Floats:
     return prob
 
 
+def _masses(model: ClassModel, trie: Trie) -> Masses:
+    prob = _scored(model, trie)
+    prefixes: Rows = trie.prefixes(range(1, trie.size))
+    listed = np.bincount(prefixes, prob[1:], trie.context_count)
+    leftover = np.maximum(1 - listed, 1e-7).astype(np.float32)
+    leftover[0] = 0
+    return Masses(model.vocabulary, trie, prob, leftover)
+
+
 def _normalised(model: ClassModel) -> ClassModel:
     """The model as `merge` would mend it. A sentence marker's class keeps nothing but the marker."""
     members, names, words = model.members, model.classes.vocabulary, model.vocabulary
@@ -195,47 +205,36 @@ def _normalised(model: ClassModel) -> ClassModel:
     return ClassModel(model.classes.with_table(table), members.weighted(members.prob))
 
 
+def _within(model: ClassModel, budget: int) -> tuple[list[Ids], bool]:
+    """The word n-grams of each order from 2, `budget` at most, and whether they are all that there are."""
+    members, levels, limit = model.members, _levels(model.table), budget
+    ranking = _ranking(members, len(model.classes.vocabulary), NEW_MEMBERS_KEY in model.record)
+    # A tuple gives one n-gram, unless a member has several words: then even a tuple of one can give some.
+    counted = levels if members.longest > 1 else levels[1:]
+    while True:
+        bar = _bar(counted, ranking, limit)
+        size = sum(_count(level, ranking, bar, limit) for level in counted)
+        require_memory(size * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
+        orders = _word_ngrams(model, levels, ranking, bar)
+        if (found := sum(part.shape[1] for part in orders)) <= budget:
+            return orders, bar == -np.inf
+        limit = int(0.99 * size * budget / found)
+
+
 def expand_classes(model: ClassModel, ngrams: int | None = None) -> Table:
     """A normalised word model with all the words, and at most `ngrams` longer n-grams."""
     if ngrams is not None and not 0 <= ngrams <= MAX_ROWS // 2:
         raise UsageError(f"--ngrams takes a count up to {MAX_ROWS // 2:,}, as in --ngrams 1000000")
-    budget = limit = DEFAULT_NGRAMS + 2 * sum(model.counts) if ngrams is None else ngrams
+    record = {key: text for key, text in model.record.items() if key not in _CLASS_KEYS}
+    record["expanded"] = model.record.get("classes", "classes")
+    budget = DEFAULT_NGRAMS + 2 * sum(model.counts) if ngrams is None else ngrams
     with progress.task("Expanding the classes"):
         model = _normalised(model)
-        members, levels = model.members, _levels(model.table)
-        ranking = _ranking(members, len(model.classes.vocabulary), NEW_MEMBERS_KEY in model.record)
-        counted = levels[len(members) == len(members.word) :]
-        while True:  # A tuple with a member of several words can give several n-grams.
-            bar = _bar(counted, ranking, limit)
-            size = sum(_count(level, ranking, bar, limit) for level in counted)
-            require_memory(size * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
-            orders = _word_ngrams(model, levels, ranking, bar)
-            if (found := sum(part.shape[1] for part in orders)) <= budget:
-                break
-            limit = int(0.99 * size * budget / found)
-        orders.insert(0, np.arange(len(model.vocabulary), dtype=np.int32)[None])
-        rows = ([ArpaRows(part, *np.zeros((2, part.shape[1]), np.float32))] for part in orders)
-        trie = build_table(model.vocabulary, rows).trie
-        record = {
-            key: value
-            for key, value in model.record.items()
-            if key not in (NEW_MEMBERS_KEY, UNKNOWN_MEMBER_KEY)
-        }
-        record["expanded"] = record.pop("classes", "classes")
-        table = _masses(model, trie).into_table(record)
-    whole = (
-        "all that there are"
-        if bar == -np.inf
-        else "the most useful; convert --expand --ngrams N sets how many"
-    )
-    log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {whole}")
+        orders, is_all = _within(model, budget)
+        unigrams = np.arange(len(model.vocabulary), dtype=np.int32)[None]
+        rows = ([ArpaRows(part, *np.zeros((2, part.shape[1]), np.float32))] for part in [unigrams, *orders])
+        table = _masses(model, build_table(model.vocabulary, rows).trie).into_table(record)
+    which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
+    found = sum(part.shape[1] for part in orders)
+    log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {which}")
     return table
-
-
-def _masses(model: ClassModel, trie: Trie) -> Masses:
-    prob = _scored(model, trie)
-    prefixes: Rows = trie.prefixes(range(1, trie.size))
-    listed = np.bincount(prefixes, prob[1:], trie.context_count)
-    leftover = np.maximum(1 - listed, 1e-7).astype(np.float32)
-    leftover[0] = 0
-    return Masses(model.vocabulary, trie, prob, leftover)

@@ -21,6 +21,7 @@ def read(tmp_path, text, encoding="utf-8"):
         ("CITY\tnew\xa0york\t2.5\nCITY\tboston\t1\nDIGIT\t7\t3", WEIGHTED),
         ('CITY, "new  york", 2.5\r\n\r\nCITY,boston,1,,\r\n,,\r\nDIGIT,7,300%\r\n', WEIGHTED),
         ("sep=;\nMy lists;;\nWeight;Word;Class\n2,5;new york;CITY\n1;boston;\n3;7;DIGIT\n", WEIGHTED),
+        ("CITY,new york,2.5 \t\nCITY,boston,1\t\nDIGIT,7,3\t\n\x1a", WEIGHTED),
         ("# places\nCITY new york 2.5\nCITY boston 1\nDIGIT 7 3\n", WEIGHTED),
         ("CITY 2.5 new york\nCITY 1 boston\nDIGIT 3.0 7\n", WEIGHTED),
         ("CITY\t2.5\tnew york\nCITY\t1\tboston\nDIGIT\t3\t7\n", WEIGHTED),

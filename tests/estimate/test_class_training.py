@@ -55,6 +55,9 @@ def test_raw_japanese_gives_a_part_of_speech_model(cli):
         (["0"], 2, "from 1 to 5,000"),
         (["-3"], 2, "from 1 to 5,000"),
         (["tag"], 2, "no file 'tag'"),
+        (["2", "--counts"], 2, "whole sentences"),
+        (["2", "--scheduler", "tcp://127.0.0.1:1"], 2, "in one process"),
+        (["2", "--weights", "0.5", "--smoothing", "absolute"], 2, "whole counts"),
     ],
 )
 def test_wrong_classes_are_refused(cli, arguments, status, message):
@@ -79,6 +82,19 @@ def test_shares_come_from_weights_or_from_counts():
     assert [model.share("COUNTED", word) for word in "abc"] == pytest.approx([3 / 5, 1 / 5, 1 / 5], rel=1e-5)
     assert [model.share("GIVEN", word) for word in "xyz"] == pytest.approx([3 / 8, 1 / 8, 4 / 8], rel=1e-5)
     assert model.share("NEW", "p") == pytest.approx(1 / 2)
+
+
+@pytest.mark.parametrize("classes", ["tags", {"X": ["a+N", "b+N c+V", "new"]}])
+def test_a_weight_of_three_is_the_text_three_times(classes):
+    often, once = "a+N d+V e+N", "b+N c+V c+V f+N f+N"
+    options = {"classes": classes, "vocab_size": 4}
+    expected = arpa_text(lmtools.train([often] * 3 + [once], **options))
+    assert arpa_text(lmtools.train([often, once], weights=[3, 1], **options)) == expected
+
+
+def test_fractional_weights_give_the_shares():
+    model = trained(["a+N", "b+N"], "tags", weights=[0.75, 0.25])
+    assert (model.share("N", "a+N"), model.share("N", "b+N")) == pytest.approx((0.75, 0.25), rel=1e-5)
 
 
 def test_unseen_members_take_at_most_half_their_class():

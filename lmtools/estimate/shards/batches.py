@@ -10,14 +10,12 @@ from lmtools.estimate.corpus import BOS_ID, EOS_ID, GAP, encode_sentences, new_w
 from lmtools.estimate.shards.counting import Plan, send
 from lmtools.estimate.shards.mail import Box, Mail, narrowed
 from lmtools.estimate.shards.tallies import Amounts, Seen, Tally
+from lmtools.estimate.weighting import MILLION
 from lmtools.kernels import Bytes, Ids, Longs, gather, kernel
 from lmtools.parallel import split
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT, WordTable
-
-MILLION = 10**6
-"""Amounts in a batch are millionths of an occurrence."""
 
 _SAMPLE_SIZE = 512
 
@@ -39,7 +37,7 @@ class Batch:
     """In the order of their ids, each followed by a space. The markers come first."""
     tokens: Ids
     amounts: Longs | int = MILLION
-    """For text, per token; for counts, per line."""
+    """In millionths. For text, per token; for counts, per line."""
     lengths: Bytes | None = None
     """For counts, the words on each line."""
 
@@ -130,6 +128,7 @@ def _spell(tokens: Ids, ends: Longs, ngrams: Ids) -> None:
 
 
 def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan: Plan) -> Iterator[Tally]:
+    """A batch's n-grams, by length, in equal parts of at most `plan.rows`."""
     lengths, line_ends = batch.lengths, None
     if lengths is None:
         lengths = np.empty(len(tokens), np.uint8)
@@ -143,10 +142,8 @@ def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan
             ngrams = np.empty((length, len(rows)), np.int32)
             _spell(tokens, rows if line_ends is None else line_ends[rows], ngrams)
             if line_ends is not None:
-                crossing = (ngrams[1:] == vocabulary.bos).any(axis=0) | (ngrams[:-1] == vocabulary.eos).any(
-                    axis=0
-                )
-                usable = ~crossing & (ngrams != GAP).all(axis=0)
+                crossing = (ngrams[1:] == vocabulary.bos) | (ngrams[:-1] == vocabulary.eos)
+                usable = ~crossing.any(axis=0) & (ngrams != GAP).all(axis=0)
                 ngrams, rows = ngrams.compress(usable, axis=1), rows[usable]
             if len(rows):
                 amounts: Amounts = batch.amounts if isinstance(batch.amounts, int) else batch.amounts[rows]
@@ -158,9 +155,8 @@ def send_batch(vocabulary: Vocabulary, order: int, plan: Plan, mail: Mail, _: No
     batch: Batch = mail.only(Box.TEXT)
     ids = vocabulary.look_up(scan(batch.words))
     ids[ids == ABSENT] = GAP if plan.closed else vocabulary.unk
-    for tally in _tallies(
-        batch, gather(ids, batch.tokens.astype(np.int32, copy=False)), vocabulary, order, plan
-    ):
+    tokens = gather(ids, batch.tokens.astype(np.int32, copy=False))
+    for tally in _tallies(batch, tokens, vocabulary, order, plan):
         send(mail, plan.partition, tally)
     if mail.shard == 0:  # Every word has a unigram.
         send(mail, plan.partition, Tally(np.arange(len(vocabulary), dtype=np.int32)[None], {}))

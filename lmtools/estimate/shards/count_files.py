@@ -6,8 +6,9 @@ import numpy as np
 
 from lmtools.errors import FormatError
 from lmtools.estimate.corpus import new_word_table
-from lmtools.estimate.shards.batches import MILLION, Batch, Block
+from lmtools.estimate.shards.batches import Batch, Block
 from lmtools.estimate.shards.mail import Box, Mail
+from lmtools.estimate.weighting import MILLION
 from lmtools.kernels import Bytes, Doubles, Flags, Ids, Longs, inline, kernel, load8, store8, uint32, uint64
 from lmtools.model.arpa_writer import ROWS_PER_PIECE
 from lmtools.model.decimals import MAX_DECIMAL_BYTES, read_decimal

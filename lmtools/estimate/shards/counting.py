@@ -23,7 +23,7 @@ class Plan:
     rows: int
     """How many rows a task takes at a time."""
     unit: int
-    """The amount of one occurrence. Fractions are whole millionths, so that sums are exact in any order."""
+    """The amount of one occurrence: 1, or a million if any count is a fraction."""
     from_counts: bool
     closed: bool
     bos: int

@@ -10,15 +10,16 @@ from functools import partial
 from itertools import chain, groupby, islice
 from typing import NamedTuple, TypeVar
 
-from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.errors import FormatError, LmtoolsError
 from lmtools.estimate.budget import shard_rows
 from lmtools.estimate.corpus import Encoder, Piece
-from lmtools.estimate.shards.batches import MILLION, Batch, Block
+from lmtools.estimate.shards.batches import Batch, Block
 from lmtools.estimate.shards.count_files import read_counts
+from lmtools.estimate.weighting import Source
 from lmtools.text.encoding import find_encoding
 from lmtools.text.reading import BLOCK_BYTES, count_lines, decode_blocks, read_blocks, read_bytes
 from lmtools.text.segmenter import Segmenter, segment_blocks
-from lmtools.text.sources import Text, text_blocks, text_name, text_parts
+from lmtools.text.sources import text_blocks, text_name, text_parts
 from lmtools.text.tokenised import Lang, token_blocks
 
 T = TypeVar("T")
@@ -30,24 +31,6 @@ BYTES_PER_ROW = 5
 
 _COMPRESSION_RATIO = 4
 _MAX_SHARERS = 64
-
-
-class Source(NamedTuple):
-    text: Text
-    weight: float = 1.0
-
-
-def weighted(text: Text, weights: Sequence[float] | None) -> list[Source]:
-    """Each file, sentence or token list with its weight."""
-    if weights is None:
-        return [Source(text)]
-    parts: list[Text] = [text] if isinstance(text, str | os.PathLike) else [[item] for item in text]
-    if len(weights) != len(parts) or not all(1 / MILLION <= weight <= MILLION for weight in weights):
-        raise UsageError(
-            f"--weights takes a number from 0.000001 to {MILLION} for each of the {len(parts)} inputs, "
-            f"as in --weights {','.join(['3', *['1'] * min(len(parts) - 1, 9)])}"
-        )
-    return [Source(part, float(weight)) for part, weight in zip(parts, weights, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -164,8 +147,8 @@ class FilePart:
             lines = islice(read_blocks(self.path, form.encoding), self.index, None, self.count)
         if isinstance(form.lang, Segmenter) and not form.counts:
             lines = segment_blocks(lines, form.lang)
-        elif self.index == 0:
-            next(form.blocks([Source(self.path)]), None)  # Refuses a model, or text with no spaces.
+        if self.index == 0:  # Refuse what one machine would: a model, JSON Lines, or text with no spaces.
+            next(form.blocks([Source(self.path)]), None)
         return (Block(data, self.weight, self.path) for data in lines)
 
 

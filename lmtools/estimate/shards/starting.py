@@ -3,22 +3,23 @@
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import chain
 
 from lmtools import progress
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.estimate.budget import FEWEST_ROWS, Budget, row_bytes, shard_rows
+from lmtools.estimate.budget import FEWEST_ROWS, MOST_ROWS, Budget, row_bytes, shard_rows
 from lmtools.estimate.corpus import Encoder, Piece
 from lmtools.estimate.settings import Settings
 from lmtools.estimate.shards import inputs
 from lmtools.estimate.shards.batches import Block
-from lmtools.estimate.shards.inputs import FileFacts, Format, Reader, Source
+from lmtools.estimate.shards.inputs import FileFacts, Format, Reader
 from lmtools.estimate.shards.mail import Runner
 from lmtools.estimate.shards.on_disk import DiskRunner
-from lmtools.estimate.shards.stages import Stages, plan_shards, read_all, refuse_fractions
-from lmtools.model.trie import MAX_ROWS
+from lmtools.estimate.shards.planning import plan_shards, read_all
+from lmtools.estimate.shards.stages import Stages
+from lmtools.estimate.weighting import Source, refuse_fractions, weighted
 from lmtools.parallel import job_count, using_jobs
 from lmtools.text.sources import Text, text_name, text_parts
 
@@ -57,7 +58,6 @@ def _on_disk(
             yield Stages(runner, settings, *planned, jobs)
 
 
-@contextmanager
 def spill(
     encoder: Encoder,
     pieces: list[Piece],
@@ -65,7 +65,7 @@ def spill(
     name: str,
     settings: Settings,
     budget: Budget,
-) -> Iterator[Stages]:
+) -> AbstractContextManager[Stages]:
     """Go on with a text that has proved too large, of which `pieces` have been encoded."""
 
     def readers(most_rows: int) -> Iterator[Reader]:
@@ -74,8 +74,7 @@ def spill(
 
     runner = DiskRunner(settings.resources.temp_dir)
     log.info(f"The text may not fit in memory; keeping temporary files in {runner.folder}")
-    with _on_disk(runner, readers, name, False, settings, budget) as stages:
-        yield stages
+    return _on_disk(runner, readers, name, False, settings, budget)
 
 
 def _paths(sources: Sequence[Source]) -> list[tuple[str, float]]:
@@ -114,7 +113,7 @@ def _on_cluster(sources: Sequence[Source], form: Format, name: str, settings: Se
     with _closed_on_failure(runner):
         runner.check_workers()
         facts = _agreed(runner.ask_workers(partial(inputs.examine, paths, form.encoding)), paths)
-        most_rows = min(runner.bytes_per_thread // 3 // row_bytes(settings.order), MAX_ROWS // 8)
+        most_rows = min(runner.bytes_per_thread // 3 // row_bytes(settings.order), MOST_ROWS)
 
         def task_rows(total: int) -> int:
             """Equal tasks, in a number that keeps every thread busy to the end."""
@@ -134,20 +133,23 @@ def _on_cluster(sources: Sequence[Source], form: Format, name: str, settings: Se
         yield Stages(runner, settings, *planned, job_count())
 
 
-@contextmanager
-def start(text: Text, weights: Sequence[float] | None, form: Format, settings: Settings) -> Iterator[Stages]:
+def start_blocks(
+    blocks: Iterable[Block], form: Format, name: str, settings: Settings
+) -> AbstractContextManager[Stages]:
+    """`start`, on this machine, for an input that is in blocks already."""
+    budget = Budget(settings)
+    admitted = (block._replace(data=budget.admit(block.data)) for block in blocks)
+    readers = partial(inputs.stream_readers, admitted, form)
+    return _on_disk(DiskRunner(settings.resources.temp_dir), readers, name, form.counts, settings, budget)
+
+
+def start(
+    text: Text, weights: Sequence[float] | None, form: Format, settings: Settings
+) -> AbstractContextManager[Stages]:
     """Read the text. If the block fails, whatever the run has stored is dropped."""
-    sources, name = inputs.weighted(text, weights), text_name(text)
+    sources, name = weighted(text, weights), text_name(text)
     if not form.counts and any(source.weight % 1 for source in sources):
         refuse_fractions(settings)
     if settings.resources.scheduler is not None:
-        run = _on_cluster(sources, form, name, settings)
-    else:
-        budget = Budget(settings)
-        blocks = (block._replace(data=budget.admit(block.data)) for block in form.blocks(sources))
-        runner = DiskRunner(settings.resources.temp_dir)
-        run = _on_disk(
-            runner, partial(inputs.stream_readers, blocks, form), name, form.counts, settings, budget
-        )
-    with run as stages:
-        yield stages
+        return _on_cluster(sources, form, name, settings)
+    return start_blocks(form.blocks(sources), form, name, settings)
