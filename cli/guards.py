@@ -1,4 +1,4 @@
-"""Stops an `-o` that would destroy an input."""
+"""Stops an output that would destroy an input, or another output."""
 
 import functools
 import os
@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from lmtools.errors import UsageError
+from lmtools.text.writing import is_stream
+
+OUTPUTS = {"output": "-o", "rejects": "--rejects", "plot": "--plot", "missing_words": "--missing-words"}
+"""The parameters that name a file to write, and their flags. Any other `Path` is an input."""
 
 IN_PLACE = {
     "check": "model",
@@ -19,19 +23,32 @@ IN_PLACE = {
 """The commands whose output is a new version of an input, and the parameter that names that input."""
 
 
-def keeping_inputs(name: str, command: Callable[..., None]) -> Callable[..., None]:
+def _paths(value: Any) -> list[Path]:
+    return [
+        item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, Path)
+    ]
+
+
+def _refuse_clashes(name: str, arguments: dict[str, Any]) -> None:
+    written: dict[str, str] = {}
+    for key, flag in OUTPUTS.items():
+        output = os.fspath(arguments.get(key) or "-")
+        if output == "-" or is_stream(Path(output)):
+            continue
+        if (other := written.setdefault(os.path.realpath(output), flag)) != flag:
+            raise UsageError(f"{other} and {flag} both name {output}; give each a file of its own")
+        replaceable = {*OUTPUTS, IN_PLACE.get(name) if key == "output" else None}
+        inputs = [file for key in arguments.keys() - replaceable for file in _paths(arguments[key])]
+        if os.path.isfile(output) and any(os.path.exists(file) and file.samefile(output) for file in inputs):
+            raise UsageError(f"{output} is also an input, and would be lost; give {flag} another name")
+
+
+def keeping_inputs(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
     """The command, refusing an output that is one of its inputs unless it works `IN_PLACE`."""
 
     @functools.wraps(command)
-    def guarded(**arguments: Any) -> None:
-        output = arguments.get("output") or "-"
-        if output != "-" and os.path.isfile(output):
-            others = [value for key, value in arguments.items() if key not in ("output", IN_PLACE.get(name))]
-            for file in (
-                item for value in others for item in (value if isinstance(value, list) else [value])
-            ):
-                if isinstance(file, Path) and file.exists() and file.samefile(output):
-                    raise UsageError(f"{output} is also an input, and would be lost; give -o another name")
-        command(**arguments)
+    def guarded(**arguments: Any) -> Any:
+        _refuse_clashes(name, arguments)
+        return command(**arguments)
 
     return guarded

@@ -5,7 +5,9 @@ import importlib
 import os
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
 import typer
 
@@ -43,11 +45,21 @@ def _root(
     """
 
 
-def build_app(wanted: str | None = None) -> typer.Typer:
+def _finish(command: Any, name: str = "") -> None:
+    """Guard the inputs of a command and its subcommands, and show their switches without a `<bool>`."""
+    for parameter in command.params:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    if command.callback:
+        command.callback = keeping_inputs(name, command.callback)
+    for own_name, subcommand in getattr(command, "commands", {}).items():
+        _finish(subcommand, f"{name} {own_name}".strip())
+
+
+def build_app(wanted: str | None = None) -> Callable[..., Any]:
     """The application. If `wanted` names a command, only that one is loaded."""
     app = typer.Typer(
         no_args_is_help=True,
-        pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["-h", "--help"]},
     )
@@ -58,8 +70,10 @@ def build_app(wanted: str | None = None) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=job_of[name])
         else:
-            app.command(name, rich_help_panel=job_of[name])(keeping_inputs(name, command))
-    return app
+            app.command(name, rich_help_panel=job_of[name])(command)
+    root = typer.main.get_command(app)
+    _finish(root)
+    return root
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:

@@ -1,6 +1,7 @@
 """The flags that mean the same in every command."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -73,6 +74,9 @@ Force = Annotated[bool, typer.Option("--force", help="Combine models that record
 def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:
     """The named files, or standard input. Rather than wait on a terminal, show what to type."""
     files = list(files or [Path("-")])
+    for file in files:
+        if re.fullmatch(r"[\d.]+,?", os.fspath(file)) and not file.exists():
+            raise UsageError(f"there is no file {file}; a flag's values take commas and no spaces, as in 0,1")
     from_stdin = sum(os.fspath(file) == "-" for file in files)
     if from_stdin > 1:
         raise UsageError("standard input (-) can be read only once; name the other files")

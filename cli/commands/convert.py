@@ -11,6 +11,9 @@ from lmtools.cli import options
 def command(
     model: options.ModelFile = Path("-"),
     order: Annotated[int | None, typer.Option(metavar="N", help="Lower the order.")] = None,
+    unk: Annotated[
+        str | None, typer.Option(metavar="WORD", help="How to spell the unknown word. Default: as it is.")
+    ] = None,
     expand: Annotated[bool, typer.Option("--expand", help="Turn a class model into a word model.")] = False,
     ngrams: Annotated[
         int | None,
@@ -25,7 +28,7 @@ def command(
     jobs: options.Jobs = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Write a model in the binary format (-o NAME.lmb) or as clean ARPA text; lower its order, or expand its classes.
+    """Write a model as binary (-o NAME.lmb) or clean ARPA; lower its order, or expand its classes.
 
     Example: lmtools convert model.arpa.gz -o model.lmb
     """
@@ -34,5 +37,7 @@ def command(
 
     from lmtools.model.converting import convert
 
-    converted = convert(file, order=order, expand=expand, ngrams=ngrams, encoding=encoding, jobs=jobs)
+    converted = convert(
+        file, order=order, unk=unk, expand=expand, ngrams=ngrams, encoding=encoding, jobs=jobs
+    )
     converted.save(output, jobs=jobs)

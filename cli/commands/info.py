@@ -14,7 +14,7 @@ from lmtools.text.writing import write_lines
 def command(
     model: options.ModelFile = Path("-"),
     vocab: Annotated[bool, typer.Option("--vocab", help="List the words instead, one a line.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,

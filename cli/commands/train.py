@@ -6,6 +6,8 @@ import typer
 
 from lmtools.cli import options, training_options
 
+SMOOTHINGS = ["witten-bell", "witten-bell-interpolated", "kneser-ney", "good-turing", "absolute", "linear"]
+
 
 def command(
     texts: options.Texts = None,
@@ -13,8 +15,7 @@ def command(
     smoothing: Annotated[
         str,
         typer.Option(
-            metavar="NAME",
-            help="witten-bell, witten-bell-interpolated, kneser-ney, good-turing, absolute or linear.",
+            metavar="NAME", help=f"One of {', '.join(SMOOTHINGS)}.", autocompletion=lambda: SMOOTHINGS
         ),
     ] = "witten-bell",
     cutoffs: Annotated[

@@ -12,9 +12,8 @@ from lmtools.kernels import Ids, Longs, gather
 from lmtools.parallel import map_all
 from lmtools.text.reading import BLOCK_BYTES
 from lmtools.text.sentences import Markers, frame
-from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import scan
-from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
+from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary, check_unknown_word
 from lmtools.text.word_lists import WordList, read_word_list
 from lmtools.text.word_table import ABSENT, WordTable
 
@@ -45,8 +44,7 @@ class VocabularyRule:
             raise UsageError("give --vocab FILE or --vocab-size N, not both")
         if self.size is not None and self.size < 1:
             raise UsageError("--vocab-size takes a positive number, as in --vocab-size 20000")
-        if split_tokens(self.unk) != [self.unk] or self.unk in (BOS, EOS):
-            raise UsageError("--unk takes one word that is not a sentence marker, as in --unk '[unk]'")
+        check_unknown_word(self.unk)
 
     @classmethod
     def given(

@@ -304,6 +304,14 @@ class _Reader:
             log.warning(f"{self.name}: {quirks.positive} log probabilities are positive; they are read as 0")
 
 
+def declared_counts(blocks: Iterable[bytes], name: str) -> list[int]:
+    """The n-grams of each order that a file's header states. No row is read."""
+    reader = _Reader(blocks, name, False, b"")
+    reader.read_preamble()
+    reader.read_counts()
+    return reader.quirks.declared_counts
+
+
 def read_arpa(blocks: Iterable[bytes], name: str, *, note_order: bool = False, head: bytes = b"") -> ArpaFile:
     """Read a model from blocks of UTF-8 lines. `name` is for messages.
 

@@ -101,7 +101,7 @@ def model_obstacles(table: Table, has_classes: bool) -> Iterator[Obstacle]:
         yield Obstacle(f"it has no {EOS}", (KENLM, POCKETSPHINX), (KALDI,), "train it on sentences")
     if unk not in (None, "<unk>", "<UNK>"):
         cause = f"its unknown word is spelt {unk}"
-        yield Obstacle(f"{cause}, so OOVs score -100", (), (KENLM,), "spell it <unk>")
+        yield Obstacle(f"{cause}, so OOVs score -100", (), (KENLM,), "run lmtools convert --unk '<unk>'")
         yield Obstacle(
             f"{cause}, which is taken for an ordinary word", (), (JULIUS,), f"pass -mapunk '{unk}'"
         )

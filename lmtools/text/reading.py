@@ -101,7 +101,9 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
 
 
 def count_lines(data: bytes) -> int:
-    """The number of LFs. For a block this is several times faster than `bytes.count`."""
+    """The number of LFs. numpy is several times faster, but a small file is not worth importing it for."""
+    if len(data) < BLOCK_BYTES // 2:
+        return data.count(b"\n")
     import numpy as np
 
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))

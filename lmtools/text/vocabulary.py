@@ -8,6 +8,7 @@ import numpy as np
 from lmtools.errors import UsageError
 from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch, prefetch_ahead, uint64
 from lmtools.parallel import over_rows
+from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import PADDING, SPACE, Tokens, scan
 from lmtools.text.word_table import ABSENT, WordTable, index_words, look_up
 
@@ -15,6 +16,12 @@ BOS = "<s>"
 EOS = "</s>"
 UNKNOWN_WORDS = ("<unk>", "<UNK>", "[unk]")
 """The usual spellings of the unknown word. Where a model lists several, the first is taken for it."""
+
+
+def check_unknown_word(unk: str) -> None:
+    """Refuse a spelling that cannot be the unknown word's."""
+    if split_tokens(unk) != [unk] or unk in (BOS, EOS):
+        raise UsageError("--unk takes one word that is not a sentence marker, as in --unk '[unk]'")
 
 
 @inline

@@ -189,3 +189,28 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize("name", [name for names in JOBS.values() for name in names])
 def test_each_help_has_an_example(cli, name):
     assert f"lmtools {name}" in " ".join(cli(name, "--help").out.partition("Example")[2].split())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("train a.txt -o ./a.txt", "would be lost"),
+        ("corpus grid score a.txt -o a.txt", "would be lost"),
+        ("filter a.txt --rejects a.txt", "would be lost"),
+        ("filter a.txt --rejects b.txt -o ./b.txt", "both name"),
+        ("train a.txt --cutoffs 0 0 1", "commas"),
+    ],
+)
+def test_a_call_that_would_lose_a_file_or_a_value_is_refused(cli, tmp_path, monkeypatch, call, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("hot tea\n")
+    result = cli(*call.split())
+    assert (result.status, message in result.err) == (2, True)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.txt", "hot tea\n")]
+
+
+def test_the_help_names_every_smoothing():
+    from lmtools.cli.commands.train import SMOOTHINGS
+    from lmtools.estimate.discounts import SMOOTHINGS as KNOWN
+
+    assert list(KNOWN) == SMOOTHINGS

@@ -218,3 +218,12 @@ def test_words_of_every_length_and_kind(read):
 def test_a_shuffled_file_of_many_blocks(read):
     text = arpa_text(lmtools.train(zipf_sentences(20_000, words=20_000), order=4))
     assert arpa_text(read(reordered(text, lambda lines: random.Random(0).sample(lines, len(lines))))) == text
+
+
+def test_convert_spells_the_unknown_word_anew(cli):
+    text = "hot <unk> tea\nHot tea\n<unk> rice\n"
+    model = cli("train", stdin=text).out
+    for unk in ("[unk]", "<UNK>", "OOV"):
+        assert cli("convert", "--unk", unk, stdin=model).out == cli("train", "--unk", unk, stdin=text).out
+    assert "already a word" in cli("convert", "--unk", "tea", stdin=model).err
+    assert "closed" in cli("convert", "--unk", "x", stdin=cli("train", "--closed", stdin=text).out).err
