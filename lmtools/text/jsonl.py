@@ -25,7 +25,8 @@ class Record(NamedTuple):
 
     def with_fields(self, fields: dict[str, Any]) -> str:
         """The line with some fields replaced or added. All else stays as it was written."""
-        pieces, done = [], 0
+        pieces: list[str] = []
+        done = 0
         if not fields.keys().isdisjoint(self.names):
             for name, value, start, stop in _members(self.source):
                 if name in fields and fields[name] != value:
@@ -57,7 +58,9 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
                 f"{name}:{number}: this is not JSON Lines ({cause}); put one whole object on each line"
             ) from None
         if not isinstance(fields, dict):
-            raise FormatError(f'{name}:{number}: expected one object, as in {{"{field}": "..."}}')
+            raise FormatError(
+                f'{name}:{number}: expected one object on each line, as in {{"{field}": "..."}}'
+            )
         if field not in fields:
             present = ", ".join(map(repr, list(fields)[:10])) or "none"
             raise FormatError(f"{name}:{number}: there is no field {field!r}; the fields are {present}")

@@ -1,14 +1,18 @@
 """Work on the lines of a block, without a Python object for each."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.kernels import Doubles, Flags, Longs
 from lmtools.text.segmenter import Segmenter, refuse_unsegmented, segment_blocks
 from lmtools.text.tokenised import Lang
+
+if TYPE_CHECKING:  # Readers use this module before numba is loaded.
+    from lmtools.kernels import Doubles, Flags, Longs
 
 
 def as_block(lines: Sequence[str]) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
@@ -107,8 +107,11 @@ def _kind(item: Item) -> str:
     return "light" if isinstance(item, Document) and not item.split else "heavy"
 
 
-def batches(items: Iterable[Item]) -> Iterator[Batch]:
-    """The items as batches, in order. Parsing and splitting hold the GIL, so much of it goes to processes."""
+def batches(items: Iterable[Item]) -> Generator[Batch, None, None]:
+    """The items as batches, in order. Parsing and splitting hold the GIL, so much of it goes to processes.
+
+    An empty batch comes as soon as those are started, so that the caller need not wait for them.
+    """
     for kind, run in groupby(items, _kind):
         if kind == "ready":
             yield from run  # type: ignore[misc]
@@ -116,6 +119,10 @@ def batches(items: Iterable[Item]) -> Iterator[Batch]:
         tasks = _tasks(run)
         first = list(islice(tasks, 2))
         if kind == "heavy" and len(first) > 1 and job_count() > 1:
-            yield from ordered_map(_batch, chain(first, tasks), ProcessPool(job_count()))
+            with ProcessPool(job_count()) as pool:
+                for _ in range(job_count()):
+                    pool.submit(_sentences, "Splitting loads nltk. That is slow.")
+                yield Batch(b"", [])
+                yield from ordered_map(_batch, chain(first, tasks), pool)
         else:
             yield from map(_batch, chain(first, tasks))

@@ -1,13 +1,20 @@
 """`filter`: from text, JSON Lines, HTML or WARC to prose."""
 
-from lmtools.model.language_model import LanguageModel
+from __future__ import annotations
+
+from contextlib import closing
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
 from lmtools.parallel import using_jobs
 from lmtools.text.reading import File
 from lmtools.text.sources import Text
 from lmtools.web.batches import batches
 from lmtools.web.inputs import Reader
-from lmtools.web.results import Report, Results
-from lmtools.web.sieve import Cut, Sieve
+
+if TYPE_CHECKING:
+    from lmtools.model.language_model import LanguageModel
+    from lmtools.web.results import Report
 
 
 def filter(
@@ -37,8 +44,12 @@ def filter(
     `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
     """
     reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
-    results = Results(output, format, rejects, plot, reader.field)
-    cut = Cut(max_perplexity, min_perplexity, percentile, per)
-    with using_jobs(jobs):
+    with using_jobs(jobs), closing(batches(reader.read(text))) as stream:
+        first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
+        from lmtools.web.results import Results
+        from lmtools.web.sieve import Cut, Sieve
+
+        results = Results(output, format, rejects, plot, reader.field)
+        cut = Cut(max_perplexity, min_perplexity, percentile, per)
         sieve = Sieve(lang, reference, model, cut, keep_repeats=keep_repeats, encoding=encoding)
-        return results.write(sieve.sift(batches(reader.read(text))), sieve)
+        return results.write(sieve.sift(chain(first, stream)), sieve)

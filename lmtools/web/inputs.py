@@ -21,14 +21,15 @@ from lmtools.web.pages import MAX_PAGE_BYTES
 
 _KIND_OF_SUFFIX = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".warc", ".wet"], "warc"),
     ".txt": "text",
 }
 _KIND_OF_START = {
     "warc": re.compile(r"WARC/\d\.\d+\r?\n"),
     "html": re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
-    "jsonl": re.compile(r'\s*\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")'),
+    # Also an array or an indented object, so that it is refused rather than taken for prose.
+    "jsonl": re.compile(r'\s*(?:\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")|(?:\[\s*\{\s*|\{\r?\n\s*)"[^"]*": ?)'),
 }
 KINDS = ("text", "jsonl", "html", "warc")
 

@@ -23,7 +23,7 @@ NEIGHBOURS, MIN_MENU_NEIGHBOURS = 4, 2
 """How many lines on either side are looked at, and how many of them all must be menus."""
 
 _REPLACEMENT = re.compile("\ufffd.*".encode())
-_KINDS = _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _SEPARATOR, _STOP, _CLOSER = range(9)
+_KINDS = _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _SEPARATOR, _DASH, _STOP, _CLOSER = range(10)
 
 
 @cache
@@ -35,6 +35,7 @@ def _kinds() -> Bytes:
     kind[0x3041:0x30A0], kind[0x30A1:0xA000], kind[0xAC00:0xD7A4] = _HIRAGANA, _KANJI, _SMALL
     kind[code_points(" \t\xa0\u3000")] = _SPACE
     kind[code_points("|｜·•»›>＞")] = _SEPARATOR
+    kind[code_points("-/")] = _DASH
     kind[code_points(".!?…。．｡！？」』।؟۔።")] = _STOP
     kind[code_points("\"'’”)]）")] = _CLOSER
     return kind
@@ -89,7 +90,7 @@ def read_shapes(block: bytes) -> Shapes:
     in_capitals = every[_CAPITAL] > 4 * (every[_SMALL] + every[_HIRAGANA] + every[_KANJI])
     title = np.where(in_capitals, initial[_CAPITAL] < 2, initial[_CAPITAL] > initial[_SMALL])
     nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
-    labels = ~_stopped(data, starts) & (nouns | (every[_SEPARATOR] > 1))
+    labels = ~_stopped(data, starts) & (nouns | (every[_SEPARATOR] + initial[_DASH] > 1))
     # Cut where runs of lines in capitals start and stop, so that every second piece is one.
     edges = pairwise([0, *run_edges(starts, in_capitals), len(block)])
     pieces = [block[start:stop] for start, stop in edges]
@@ -104,10 +105,13 @@ def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
     `documents` has the number of each line's document. Only lines of the same one are neighbours.
     """
     filled, starts = reasons != Reason.BLANK, line_starts(block)
-    document, menus_before = documents[filled], np.append(0, np.cumsum(reasons[filled] == Reason.MENU))
+    menus = np.isin(
+        reasons, [Reason.MENU, Reason.WRONG_LANGUAGE]
+    )  # A foreign menu is named for its language.
+    document, menus_before = documents[filled], np.append(0, np.cumsum(menus[filled]))
     line = np.arange(len(document))
     first = np.maximum(line - NEIGHBOURS, np.searchsorted(document, document, "left"))
     last = np.minimum(line + NEIGHBOURS + 1, np.searchsorted(document, document, "right"))
     near = np.zeros_like(filled)
     near[filled] = menus_before[last] - menus_before[first] >= MIN_MENU_NEIGHBOURS
-    return near & ~_stopped(padded(block), starts) & (np.diff(starts) <= MAX_ITEM_BYTES)
+    return near & ~_stopped(padded(block), starts) & (np.diff(starts) <= MAX_ITEM_BYTES)  # type: ignore[no-any-return]

@@ -2,6 +2,7 @@
 
 filter.py prose LANG TEXT...      prose kept and junk dropped
 filter.py pages FOLDER            main-text F1, and the perplexity of a model of the output
+filter.py menus FOLDER            menus dropped and text kept, in pages flattened to text
 filter.py page-speed FOLDER       against trafilatura
 filter.py text-speed LANG TEXT    against a Python loop over kenlm
 filter.py select LIKE DEV TEST POOL...
@@ -19,8 +20,10 @@ import statistics
 import sys
 import tempfile
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
+from flattening import flattened, menu_lines, menus
 from junk import make_junk
 from runner import Contender, compare, print_header
 
@@ -56,9 +59,11 @@ def prose(lang, *texts):
     for text in texts:
         lines = list(dict.fromkeys(line for line in text_lines(text) if line.strip()))
         clean += random.Random(0).sample(lines, min(len(lines), 1000))
-        print(f"| {Path(text).name} | {share_kept(lines):.1%} kept |")
+        capitals = share_kept([line.upper() for line in lines])
+        print(f"| {Path(text).name} | {share_kept(lines):.1%} kept | {capitals:.1%} in capitals |")
     for kind, lines in make_junk(clean, seed=1).items():
-        print(f"| {kind} | {1 - share_kept(lines):.1%} dropped |")
+        capitals = 1 - share_kept([line.upper() for line in lines])
+        print(f"| {kind} | {1 - share_kept(lines):.1%} dropped | {capitals:.1%} in capitals |")
 
 
 def f1(outputs, labels):
@@ -74,21 +79,27 @@ def f1(outputs, labels):
     return 2 * precision * recall / (precision + recall)
 
 
-def pages(folder):
-    import trafilatura
-
+def _read_pages(folder):
+    """The files, their bytes, their main texts, and the numbers of those in English."""
     labelled = json.loads(Path(folder, "labels.json").read_text())
     files = [Path(folder, "pages", f"{name}.html.gz") for name in sorted(labelled)]
     labels = [labelled[name]["articleBody"] for name in sorted(labelled)]
     bodies = [gzip.decompress(file.read_bytes()) for file in files]
+    english = [
+        n for n, text in enumerate(labels) if len(re.findall(r"\b(the|and|of)\b", text)) > len(text) / 150
+    ]
+    return files, bodies, labels, english
+
+
+def pages(folder):
+    import trafilatura
+
+    files, bodies, labels, english = _read_pages(folder)
     outputs = {
         "extraction": ["\n".join(read_page(body).paragraphs) for body in bodies],
         "filter": ["\n".join(filter(file, lang="en").lines) for file in files],
         "trafilatura": [trafilatura.extract(body, include_comments=False) or "" for body in bodies],
     }
-    english = [
-        n for n, text in enumerate(labels) if len(re.findall(r"\b(the|and|of)\b", text)) > len(text) / 150
-    ]
     groups = {"even": range(0, len(files), 2), "odd": range(1, len(files), 2), "all": range(len(files))}
     for group, numbers in (groups | {"English": english}).items():
         for name, texts in outputs.items():
@@ -104,6 +115,36 @@ def pages(folder):
             model = lmtools.train(lines, lang="en", vocab=vocab)
             every, own = (lmtools.ppl(model, "\n".join(test).splitlines()).perplexity for test in tests)
             print(f"| Perplexity, trained on {name} | {tool} | {every:.0f}; English only {own:.0f} |")
+
+
+def _kept_of_record(lines):
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        print(json.dumps({"text": "\n".join(lines)}), file=file, flush=True)
+        return set(filter(file.name, lang="en").lines)
+
+
+def flattened_pages(folder):
+    """On the odd pages in English. The even ones were used in development."""
+    _, bodies, labels, english = _read_pages(folder)
+    odd = [n for n in english if n % 2]
+    lines = [line for n in odd for line in menu_lines(bodies[n])]
+    kept = filter(lines, lang="en", keep_repeats=True).kept
+    print(f"| {len(lines)} menus, a line each | {1 - kept / len(lines):.1%} dropped |")
+    for form, keep in [
+        ("JSON Lines", _kept_of_record),
+        ("text", lambda lines: filter(lines, lang="en").lines),
+    ]:
+        items, characters = Counter(), Counter()
+        for n in odd:
+            lines = flattened(bodies[n])
+            kept = set(keep(lines))
+            items.update(item in kept for item in set(lines).intersection(chain(*menus(bodies[n]))))
+            for line in set(lines).intersection(" ".join(line.split()) for line in labels[n].split("\n")):
+                characters[line in kept] += len(line)
+        dropped, main = items[False] / items.total(), characters[True] / characters.total()
+        print(
+            f"| {len(odd)} pages as {form} | {dropped:.1%} of {items.total()} items dropped | {main:.1%} kept |"
+        )
 
 
 def _python(name, program, *arguments):
@@ -150,4 +191,4 @@ if __name__ == "__main__":
     jobs = {"prose": prose, "pages": pages, "page-speed": page_speed, "text-speed": text_speed}
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    (jobs | {"select": selection})[sys.argv[1]](*sys.argv[2:])
+    (jobs | {"menus": flattened_pages, "select": selection})[sys.argv[1]](*sys.argv[2:])

@@ -206,6 +206,8 @@ def test_the_plot_shows_the_reasons_and_the_cut(cli, tmp_path):
         (["--percentile", 50], MENU, 0, "nothing was kept"),
         ([], "\\data\\\nngram 1=3\n", 1, "language model"),
         ([], '{"body": "a"}\n{"body": "b"}', 1, "the fields are 'body'"),
+        ([], json.dumps([{"text": ENGLISH[0]}]), 1, "object on each line"),
+        ([], json.dumps({"text": ENGLISH[0], "n": 1}, indent=1), 1, "object on each line"),
         ([], JAPANESE[0].encode("cp932"), 1, "--encoding"),
         (["--lang", "fr"], "a", 2, "--reference"),
         (["--percentile", 0], "a", 2, "--percentile 30"),
