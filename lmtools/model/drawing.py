@@ -1,14 +1,52 @@
 """Draws next words from a back-off model, by rejection where it backs off."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from lmtools.kernels import Doubles, Floats, Ids, Longs, inline, int64, kernel
+from lmtools.kernels import (
+    AHEAD,
+    LANES,
+    Doubles,
+    Floats,
+    Ids,
+    Rows,
+    inline,
+    int64,
+    kernel,
+    prefetch,
+    prefetch_ahead,
+    stack_lanes,
+)
 from lmtools.model.masses import Masses
-from lmtools.model.scoring import Arrays, context_of
+from lmtools.model.scoring import Arrays, contexts_of
 from lmtools.model.table import Table
-from lmtools.model.trie import ROOT, find_child, last_at_most
+from lmtools.model.trie import ROOT, find_children, search_lanes
 
 _MAX_REJECTIONS = 1 << 20
+
+
+class _Shares(NamedTuple):
+    """A normalised trie. `before[row]` is the sum of the probabilities of all earlier rows."""
+
+    first: Rows
+    word: Ids
+    suffix: Rows
+    before: Doubles
+    leftover: Floats
+
+
+class _Draws(NamedTuple):
+    """The draws that have no word yet."""
+
+    place: Rows
+    """In the result."""
+    context: Rows
+    longer: Rows
+    """The context that it last backed off from, or `ROOT`."""
+    word: Ids
+    listed: Rows
+    """The row of `word` after `longer`, or `ROOT`."""
 
 
 @inline
@@ -18,24 +56,49 @@ def _uniform(seed: int) -> tuple[float, int]:
     return ((seed >> 11) & (2**53 - 1)) / 2**53, seed
 
 
-@kernel
-def _draw(
-    model: Arrays, mass_before: Doubles, leftover: Floats, histories: Ids, seeds: Longs, out: Ids
-) -> None:
-    for i in range(len(out)):
-        context, longer, seed = context_of(model, histories[i]), ROOT, seeds[i]
-        for _ in range(_MAX_REJECTIONS):
-            low, high = int64(model.first[context]), int64(model.first[context + 1])
-            listed = mass_before[high] - mass_before[low]
+@inline
+def _propose(model: _Shares, draws: _Draws, base: int, lanes: int, points: Doubles, seed: int) -> int:
+    """Back off, each time with the chance of the leftover, and take one of the words listed there."""
+    low, size = stack_lanes(), stack_lanes()
+    for lane in range(lanes):
+        i = base + lane
+        prefetch_ahead(model.first, draws.context, i)
+        prefetch_ahead(model.leftover, draws.context, i)
+        prefetch_ahead(model.suffix, draws.context, i)
+        prefetch(model.before, model.first[draws.context[min(i + AHEAD // 2, len(points) - 1)]])
+        while True:
+            context = draws.context[i]
+            begin, end = int64(model.first[context]), int64(model.first[context + 1])
+            listed = model.before[end] - model.before[begin]
             share, seed = _uniform(seed)
-            share *= listed + leftover[context]
-            if share >= listed and context != ROOT:
-                longer, context = context, int64(model.suffix[context])
-                continue
-            out[i] = model.word[last_at_most(mass_before, low, high, mass_before[low] + share)]
-            # A word that the longer context lists cannot come from backing off.
-            if find_child(model.first, model.word, longer, out[i]) == ROOT:
+            share *= listed + model.leftover[context]
+            if share < listed or context == ROOT:
                 break
+            draws.longer[i], draws.context[i] = context, model.suffix[context]
+        low[lane], size[lane], points[i] = begin, end - begin, model.before[begin] + share
+    search_lanes(model.before, points, base, lanes, low, size)
+    for lane in range(lanes):
+        draws.word[base + lane] = model.word[low[lane]]
+    return seed
+
+
+@kernel
+def _draw(model: _Shares, draws: _Draws, points: Doubles, seed: int, out: Ids) -> None:
+    """All draws advance together, so that their cache misses overlap."""
+    count = len(out)
+    for _ in range(_MAX_REJECTIONS):
+        for base in range(0, count, LANES):
+            seed = _propose(model, draws, base, min(LANES, count - base), points, seed)
+        # A word that the longer context lists cannot come from backing off, so it is drawn again.
+        find_children(0, count, model.first, model.word, draws.longer, draws.word, draws.listed)
+        proposed, count = count, 0
+        for i in range(proposed):
+            out[draws.place[i]] = draws.word[i]
+            draws.place[count], draws.context[count] = draws.place[i], draws.context[i]
+            draws.longer[count] = draws.longer[i]
+            count += draws.listed[i] != ROOT
+        if count == 0:
+            break
 
 
 class Drawer:
@@ -43,15 +106,14 @@ class Drawer:
 
     def __init__(self, table: Table) -> None:
         masses = Masses.of(table)
-        trie = masses.trie
-        self._model = Arrays.of(table)._replace(
-            first=trie.first, word=trie.word, suffix=trie.suffix, order=trie.order
-        )
-        self._leftover = masses.leftover
-        self._mass_before = np.zeros(trie.size + 1)
-        np.cumsum(masses.prob, dtype=np.float64, out=self._mass_before[1:])
+        trie, before = masses.trie, np.zeros(masses.trie.size + 1)
+        np.cumsum(masses.prob, dtype=np.float64, out=before[1:])
+        self._shares = _Shares(trie.first, trie.word, trie.suffix, before, masses.leftover)
+        self._model = Arrays.of(table)._replace(first=trie.first, word=trie.word, order=trie.order)
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        words, seeds = np.empty(len(histories), np.int32), rng.integers(2**63, size=len(histories))
-        _draw(self._model, self._mass_before, self._leftover, np.ascontiguousarray(histories), seeds, words)
+        count = len(histories)
+        words, *scratch = np.zeros((4, count), np.int32)
+        draws = _Draws(np.arange(count, dtype=np.int32), contexts_of(self._model, histories), *scratch)
+        _draw(self._shares, draws, np.empty(count), int(rng.integers(2**63)), words)
         return words

@@ -16,7 +16,7 @@ from lmtools.model.drawing import Drawer
 from lmtools.model.language_model import LanguageModel, Sentence
 from lmtools.model.model_files import MappedFile, names_binary, open_model_file
 from lmtools.model.one_sentence import SentenceScorer
-from lmtools.model.scoring import START, Arrays, Scores, context_of, score_ids, step
+from lmtools.model.scoring import START, Arrays, Scores, contexts_of, score_ids
 from lmtools.model.table import Table, from_log10
 from lmtools.model.trie import ROOT
 from lmtools.parallel import using_jobs
@@ -77,7 +77,7 @@ class Model(LanguageModel):
 
     def distribution(self, history: Ids) -> Doubles:
         table, trie = self.table, self.table.trie
-        contexts = [context_of(self._arrays, history)]
+        contexts = [int(contexts_of(self._arrays, history[None])[0])]
         while contexts[-1] != ROOT:
             contexts.append(int(trie.suffix[contexts[-1]]))
         prob = self._unigrams.copy()
@@ -114,7 +114,7 @@ class Model(LanguageModel):
         return self.vocabulary.bos + 1 if bos and self.order > 1 else ROOT
 
     def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
-        return step(self._arrays, cast(int, state), self.vocabulary.id(word))
+        return self._scorer.step(cast(int, state), self.vocabulary.id(word))
 
     def _line(self, sentence: Sentence) -> tuple[bytes, bool]:
         """A sentence's tokens, and whether it may be raw text that should have been segmented."""

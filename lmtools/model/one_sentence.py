@@ -1,9 +1,11 @@
-"""Scores one sentence in one compiled call, since each call from Python costs as much as several words do."""
+"""Scores one sentence or word in one compiled call, since each call from Python costs as much as several words do."""
+
+from functools import partial
 
 import numpy as np
 
 from lmtools.kernels import Bytes, Doubles, Floats, Ids, Longs, Rows, allocating_kernel
-from lmtools.model.scoring import Arrays, Scores, score_stream
+from lmtools.model.scoring import Arrays, Scores, score_stream, step
 from lmtools.model.text_scores import Framing
 from lmtools.text.segmenter import refuse_unsegmented
 from lmtools.text.sentences import Markers, Sentences, frame_into
@@ -55,8 +57,22 @@ def _score(
     return total, count, absent > 0 and not is_ascii
 
 
+@allocating_kernel
+def _step(
+    first: Rows,
+    word: Ids,
+    suffix: Rows,
+    prob: Floats,
+    backoff: Floats,
+    facts: Longs,
+    context: int,
+    entry: int,
+) -> tuple[float, int]:
+    return step(Arrays(first, word, suffix, prob, backoff, facts[0], facts[1], facts[2]), context, entry)
+
+
 class SentenceScorer:
-    """Scores a line of tokens with a forward model."""
+    """Scores a line of tokens with a forward model, or one word with any."""
 
     def __init__(self, model: Arrays, vocabulary: Vocabulary) -> None:
         words = vocabulary.data, vocabulary.offsets, vocabulary.slots
@@ -68,6 +84,8 @@ class SentenceScorer:
             for bos in (False, True)
             for eos in (False, True)
         }
+        self.step = partial(_step, *model[:5], self._facts[True, True])
+        """`scoring.step` for this model."""
 
     def score(
         self, text: bytes, bos: bool, eos: bool, is_raw: bool, details: Doubles = _NO_DETAILS

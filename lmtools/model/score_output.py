@@ -22,7 +22,7 @@ from lmtools.model.text_scores import (
     sentence_scores,
 )
 from lmtools.parallel import ordered_map, using_jobs
-from lmtools.text.jsonl import Record, parse_records
+from lmtools.text.jsonl import Record, format_json, parse_records, with_columns
 from lmtools.text.reading import File, count_lines
 from lmtools.text.sources import Text, text_lines, text_name, text_parts
 from lmtools.text.tokenised import Lang
@@ -68,15 +68,17 @@ def _word_scores(block: ScoredBlock) -> Iterator[list[dict[str, Any]]]:
         ]
 
 
-def _added_fields(block: ScoredBlock, eos: int, per_word: bool) -> list[dict[str, Any]]:
+def _added_fields(block: ScoredBlock, eos: int, per_word: bool) -> dict[str, list[str]]:
+    """Each field's value for each line, as JSON."""
     scores = sentence_scores(block, eos)
-    columns = {
-        "lm_log10_prob": scores.log10_prob.round(4).tolist(),
-        "lm_perplexity": scores.perplexity.round(3).tolist(),
-        "lm_words": scores.words.tolist(),
-        "lm_oovs": scores.oovs.tolist(),
-    } | ({"lm_per_word": list(_word_scores(block))} if per_word else {})
-    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+    numbers = {
+        "lm_log10_prob": scores.log10_prob.round(4),
+        "lm_perplexity": scores.perplexity.round(3),
+        "lm_words": scores.words,
+        "lm_oovs": scores.oovs,
+    }
+    fields = {name: list(map(repr, values.tolist())) for name, values in numbers.items()}
+    return fields | ({"lm_per_word": list(map(format_json, _word_scores(block)))} if per_word else {})
 
 
 def _write_records(
@@ -93,7 +95,8 @@ def _write_records(
     blocks = blocks_for(model, lines(), lang, "utf-8", keep_lines=True)
     framing, eos = Framing(keep_blank=True, trace=per_word), model.vocabulary.eos
     for added in map_scores(lambda block: _added_fields(block, eos, per_word), model, blocks, framing):
-        stream.write("".join(waiting.popleft().with_fields(fields) + "\n" for fields in added).encode())
+        scored = [waiting.popleft() for _ in added["lm_words"]]
+        stream.write("\n".join([*with_columns(scored, added), ""]).encode())
 
 
 def score(

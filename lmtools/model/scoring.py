@@ -39,6 +39,10 @@ class Scores(NamedTuple):
     matched_order: Bytes
     """The length of the longest listed n-gram that ends in the word."""
 
+    @classmethod
+    def empty(cls, count: int) -> "Scores":
+        return cls(np.empty(count, np.float32), np.empty(count, np.uint8))
+
 
 class Arrays(NamedTuple):
     """A table, as kernels take it."""
@@ -69,7 +73,10 @@ def listed_as(model: Arrays, word: int) -> int:
 
 @kernel
 def score_stream(model: Arrays, stream: Ids, scores: Scores, scratch: Rows) -> None:
-    """Score one order at a time, so that cache misses overlap. `scratch` is four rows as long as the stream."""
+    """Score one order at a time, so that cache misses overlap.
+
+    `scratch` is four rows as long as the stream. The first is left with the longest n-gram that ends at each entry.
+    """
     rows, waiting, contexts, words = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(len(stream)):
         rows[i] = listed_as(model, stream[i]) + 1
@@ -97,7 +104,7 @@ def score_stream(model: Arrays, stream: Ids, scores: Scores, scratch: Rows) -> N
 
 def score_ids(model: Arrays, stream: Ids) -> Scores:
     """The scores of word ids, `ABSENT`, `START` and `BREAK`."""
-    scores = Scores(np.empty(len(stream), np.float32), np.empty(len(stream), np.uint8))
+    scores = Scores.empty(len(stream))
     score_stream(model, stream, scores, np.empty((4, len(stream)), np.int32))
     return scores
 
@@ -119,13 +126,14 @@ def step(model: Arrays, context: int, word: int) -> tuple[float, int]:
     return log10_prob, row if row < len(model.first) - 1 else int64(model.suffix[row])
 
 
-@kernel
-def context_of(model: Arrays, history: Ids) -> int:
-    """The row of the longest listed context that a stream ends in."""
-    context = ROOT
-    for word in history[max(len(history) - model.order + 1, 0) :]:
-        context = step(model, context if word > START else ROOT, int64(word))[1]
-    return context
+def contexts_of(model: Arrays, histories: Ids) -> Rows:
+    """For each row of `[history, entry]`, the row of the longest listed context that it ends in."""
+    recent = histories[:, max(histories.shape[1] - model.order + 1, 0) :]
+    streams = np.full((len(recent), recent.shape[1] + 1), BREAK, np.int32)
+    streams[:, 1:] = recent
+    scratch = np.empty((4, streams.size), np.int32)
+    score_stream(model, streams.ravel(), Scores.empty(streams.size), scratch)
+    return scratch[0].reshape(streams.shape)[:, -1].copy()
 
 
 def stream_map(ids: Ids, size: int) -> Ids:

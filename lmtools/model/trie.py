@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -174,33 +175,40 @@ def find_child(first: Rows, word: Ids, context: int, target: int) -> int:
     return row if low < high and word[row] == target else ROOT
 
 
+@inline
+def search_lanes(values: Any, targets: Any, base: int, lanes: int, low: Any, size: Any) -> None:
+    """`last_at_most` for the targets from `base` on, into `low`. The searches advance in turn, a step each."""
+    active, live = stack_lanes(), 0
+    for lane in range(lanes):
+        prefetch(values, low[lane] + (size[lane] >> 1))
+        active[live] = lane
+        live += size[lane] > 1
+    while live:
+        searching, live = live, 0
+        for k in range(searching):
+            lane = active[k]
+            half = size[lane] >> 1
+            at_most = values[uint64(low[lane] + half)] <= targets[uint64(base + lane)]
+            begin, left = choose(at_most, low[lane] + half, low[lane]), size[lane] - half
+            low[lane], size[lane] = begin, left
+            prefetch(values, begin + (left >> 1))
+            active[live] = lane
+            live += left > 1
+
+
 @kernel
 def find_children(
     start: int, stop: int, first: Rows, word: Ids, contexts: Rows, words: Ids, rows: Rows
 ) -> None:
-    """`find_child` for many pairs. The binary searches advance in turn, a step each."""
-    low, size, active = stack_lanes(), stack_lanes(), stack_lanes()
+    """`find_child` for many pairs."""
+    low, size = stack_lanes(), stack_lanes()
     for base in range(start, stop, LANES):
         lanes = min(LANES, stop - base)
-        live = 0
         for lane in range(lanes):
             prefetch(first, contexts[min(base + lane + LANES, stop - 1)])
             begin, end = row_range(first, word, contexts[base + lane])
             low[lane], size[lane] = begin, end - begin
-            prefetch(word, (begin + end) >> 1)
-            active[live] = lane
-            live += end - begin > 1
-        while live:
-            searching, live = live, 0
-            for k in range(searching):
-                lane = active[k]
-                half = size[lane] >> 1
-                at_most = word[uint64(low[lane] + half)] <= words[uint64(base + lane)]
-                begin, left = choose(at_most, low[lane] + half, low[lane]), size[lane] - half
-                low[lane], size[lane] = begin, left
-                prefetch(word, begin + (left >> 1))
-                active[live] = lane
-                live += left > 1
+        search_lanes(word, words, base, lanes, low, size)
         for lane in range(lanes):
             found = (size[lane] > 0) & (word[uint64(min(low[lane], len(word) - 1))] == words[base + lane])
             rows[base + lane] = choose(found, low[lane], ROOT)

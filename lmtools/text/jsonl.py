@@ -37,6 +37,17 @@ class Record(NamedTuple):
         return f"{line[:-1]}, {format_json(added)[1:]}" if added else line
 
 
+def with_columns(records: Iterable[Record], columns: dict[str, list[str]]) -> Iterator[str]:
+    """`Record.with_fields` for many records, and several times faster. The values are JSON already."""
+    template = "%s" + "".join(f", {format_json(name).replace('%', '%%')}: %s" for name in columns) + "}"
+    names = frozenset(columns)
+    for record, values in zip(records, zip(*columns.values(), strict=True), strict=True):
+        if names.isdisjoint(record.names):
+            yield template % (record.source[:-1], *values)
+        else:
+            yield record.with_fields(dict(zip(columns, map(json.loads, values), strict=True)))
+
+
 def _members(line: str) -> Iterator[tuple[str, Any, int, int]]:
     """The name and value of each member of a valid object, and where the value starts and stops."""
     stop = 0
@@ -51,7 +62,9 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
         if not (line := line.strip()):
             continue
         try:
-            fields = _DECODER.decode(line)
+            fields, end = _DECODER.raw_decode(line)
+            if end < len(line):
+                raise json.JSONDecodeError("Extra data", line, end)
         except (ValueError, RecursionError) as error:
             cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested"
             raise FormatError(
