@@ -21,8 +21,8 @@ from lmtools.corpora.utterances import (
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.speech.listing import first_few
-from lmtools.speech.transcripts import fold, strip_punctuation
-from lmtools.text.reading import File, read_lines
+from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
+from lmtools.text.reading import File
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def _find_tables(path: File, encoding: str) -> dict[str, Path]:
 
 def _cells(file: Path, encoding: str) -> list[tuple[int, list[str]]]:
     """The line number and cells of each row that has any, from the row of titles on."""
-    lines = [line + "\n" for line in read_lines(file, encoding)]
+    lines = [line + "\n" for line in typed_lines(file, encoding)]
     top = next(
         (number for number, line in enumerate(lines) if re.search("(?i)worker_id|item_id", line)), None
     )

@@ -23,8 +23,9 @@ from lmtools.corpora.utterances import (
 from lmtools.errors import FormatError, UsageError
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.speech.lexicon import Lexicon, read_lexicon
-from lmtools.speech.transcripts import Transcripts, fold, read_transcripts, source_name, strip_punctuation
-from lmtools.text.reading import File, read_lines
+from lmtools.speech.transcripts import Transcripts, read_transcripts, source_name
+from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
+from lmtools.text.reading import File
 
 log = logging.getLogger(__name__)
 
@@ -149,7 +150,7 @@ def _said(file: Path, encoding: str) -> str:
     if file.suffix.lower() != ".align":
         return named
     words = []
-    for number, line in enumerate(read_lines(file, encoding), 1):
+    for number, line in enumerate(typed_lines(file, encoding), 1):
         if segment := _ALIGN_LINE.fullmatch(line):
             words.append(segment[3].lower())
         elif line.strip():

@@ -20,7 +20,8 @@ from lmtools.corpora.utterances import (
 from lmtools.errors import FormatError
 from lmtools.speech.folders import files_under
 from lmtools.speech.listing import first_few
-from lmtools.text.reading import File, read_lines
+from lmtools.speech.typed_text import typed_lines
+from lmtools.text.reading import File
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +92,8 @@ def _fields(file: Path, encoding: str) -> dict[str, list[str]]:
     """The values of each mnemonic, with `EXT:` lines joined on."""
     fields: defaultdict[str, list[str]] = defaultdict(list)
     last: list[str] = []
-    for number, line in enumerate(read_lines(file, encoding), 1):
-        if not (line := line.strip().strip("\x1a")):  # DOS editors end a file with Ctrl-Z.
+    for number, line in enumerate(typed_lines(file, encoding), 1):
+        if not (line := line.strip()):
             continue
         field = _FIELD.fullmatch(line)
         if not field or (field[1] == "LHD") != (not fields):
@@ -152,12 +153,14 @@ class Database:
         files = [file for file in self.files if re.fullmatch(rf"\w\w{kind}\w*\.SES", file.name.upper())]
         sessions = set()
         for file in files:
-            for number, line in enumerate(read_lines(file, self.encoding), 1):
+            for number, line in enumerate(typed_lines(file, self.encoding), 1):
                 if session := re.search(r"(?<!\d)\d{1,4}(?=\W*$)", line):
                     sessions.add(session[0].zfill(4))
-                elif line.strip().strip("\x1a"):
+                elif line.strip():
                     raise FormatError(f"{file}:{number}: expected a session, as in SES0001")
-        return sessions if files else None
+        if files and not sessions:
+            raise FormatError(f"{files[0]}: it lists no sessions; restore it, or split with --held-out 0.2")
+        return sessions or None
 
     def part(self, split: Split, held_out: float | None = None) -> list[Item]:
         """One side of the official split or, if there is none or `held_out` is given, of a split by speaker."""

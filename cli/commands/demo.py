@@ -1,4 +1,4 @@
-"""lmtools demo"""
+"""`lmtools demo`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,5 +21,6 @@ def command(
     Example: lmtools demo -o demo-models
     """
     from lmtools.corpora.demo import demo
+    from lmtools.text.writing import write_lines
 
-    print(demo(output, jobs=jobs))
+    write_lines("-", [str(demo(output, jobs=jobs))])

@@ -9,14 +9,8 @@ from typing import Literal
 from lmtools.errors import FormatError, UsageError
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
-from lmtools.speech.transcripts import (
-    Transcripts,
-    fold,
-    read_transcripts,
-    shared_ids,
-    source_name,
-    strip_punctuation,
-)
+from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
+from lmtools.speech.typed_text import fold, strip_punctuation
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.reading import File, display_name, read_lines
+from lmtools.speech.typed_text import typed_lines
+from lmtools.text.reading import File, display_name
 
 SHORT_PAUSE = "sp"
 SILENT_PHONES = frozenset({SHORT_PAUSE, "sil", "silB", "silE", "SIL"})
@@ -126,7 +127,7 @@ def grammar_prefix(file: File) -> str:
 
 def _statements(file: File, encoding: str) -> Iterator[tuple[str, str]]:
     """The place and text of each line that holds more than a comment."""
-    for number, line in enumerate(read_lines(file, encoding), 1):
+    for number, line in enumerate(typed_lines(file, encoding), 1):
         if statement := line.partition("#")[0].strip():
             yield f"{display_name(file)}:{number}", statement
 

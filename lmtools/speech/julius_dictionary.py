@@ -28,6 +28,8 @@ ENCLOSING = r"""[「」『』()\[\]{}〈〉《》【】〔〕"'“”‘’〝�
 _INTERJECTIONS = ("感動詞", "フィラー")
 _PAUSE = re.compile("[、。,.!?・:;―—…‥]+")
 _SILENT = re.compile(f"{ENCLOSING}+|{_PAUSE.pattern}")
+_SEPARATOR = re.compile('[,;、]* +|[,;、]+(?=["ぁ-ー])')
+"""Between a word and its kana. A word itself can hold a comma, as 1,000 does."""
 
 
 class Word(NamedTuple):
@@ -58,14 +60,16 @@ def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
     """Lines of a word or token and its pronunciations in kana. A word alone on a line is passed over."""
     readings = defaultdict(list)
     for number, line in enumerate(text_lines(file, encoding), 1):
-        word, *pronunciations = normalise(line).split() or [""]
-        for kana in pronunciations:
+        word, *pronunciations = (cell.strip('"') for cell in _SEPARATOR.split(normalise(line).strip(" ,;")))
+        for kana in filter(None, pronunciations):
             if not kana_to_phonemes(kana):
                 raise FormatError(
                     f"{display_name(file)}:{number}: {kana[:60]!r} is not a pronunciation in kana; "
                     "write lines like '% パーセント'"
                 )
             readings[word].append(kana_to_phonemes(kana))
+    if not readings:
+        raise FormatError(f"{display_name(file)}: no pronunciations; write lines like '% パーセント'")
     return dict(readings)
 
 
@@ -113,6 +117,11 @@ class Pronouncer:
         return [
             Word.of(text).surface if " " in text else text for text in texts if not self.pronunciations(text)
         ]
+
+    def unused_readings(self, members: Sequence[Member]) -> list[str]:
+        """The words that were given readings, but are not among the members."""
+        known = {name for _, text, _ in members for name in (text, Word.of(text).surface)}
+        return [word for word in self.readings if word not in known]
 
     def _is_filler(self, word: Word) -> bool:
         return word.pos in _INTERJECTIONS and word.surface in self.fillers

@@ -144,6 +144,10 @@ def export_julius(
         if classes is not None:
             _check_listed([*backward.vocabulary, *(Word.of(member.text).surface for member in members)], rule)
         forward = Model(mirrored(replace(bigrams, record=segmenter.record()), backward.table))
+        if unused := pronouncer.unused_readings(members):
+            log.warning(
+                f"{readings}: not in the vocabulary, so left out: {first_few(unused)}; add them to a class list"
+            )
         export = JuliusExport(forward, backward, pronouncer.unread(members))
         _write(export, pronouncer.dictionary(members), Path(folder), rule.encoding, encoding)
     return export

@@ -7,16 +7,18 @@ from pathlib import Path
 
 from lmtools.errors import FormatError
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.transcripts import fold, split_words, strip_punctuation
+from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
 from lmtools.text.reading import File, display_name
-from lmtools.text.sources import text_lines
 
 Entries = dict[str, list[str]]
 
 # "word(2)" in Sphinx; then a probability in Kaldi's lexiconp.txt, or the printed form in Julius.
-_NOT_PRONUNCIATION = re.compile(r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|\[\S*\][ \t]+(?=\S))?")
-_COLUMN_TITLE = re.compile(r"freq|count|pron|phon|sampa|transcr", re.I)
-_FREQUENCY = re.compile(r'[\d\s.,"]*')
+_NOT_PRONUNCIATION = re.compile(
+    r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|(?:\[\S*\]|\{\S+\})[ \t]+(?=\S))?"
+)
+_COLUMN_TITLE = re.compile(r"freq|count|pron|phon|sampa|transcr|variant|altern", re.I)
+_FREQUENCY = re.compile(r'[\d\s.,"]*(?:(?<=\d)E\+\d+)?')
+_SPREADSHEET_CELL = re.compile(r'".+"|.+[,;].*')
 _SAMPA_PROSODY = {".", "-", "$", "#", "'"}
 
 
@@ -70,7 +72,7 @@ def read_lexicon(file: File | None = None, encoding: str = "utf-8") -> Lexicon:
 
         file, encoding = get_model_path("en-us/cmudict-en-us.dict"), "utf-8"
     parse = _table_entries if ".tbl" in map(str.lower, Path(file).suffixes) else _line_entries
-    if not (entries := parse(text_lines(file, encoding), name)):
+    if not (entries := parse(typed_lines(file, encoding), name)):
         raise FormatError(f"{name}: no pronunciations; expected lines like 'tea T IY'")
     return Lexicon(entries, name)
 
@@ -79,7 +81,7 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
     """Alternatives repeat `word`, or are `word(2)`. Comments start with `;;` or `##`, or follow ` # `."""
     entries: Entries = {}
     for number, line in enumerate(lines, 1):
-        if "(" in line or "." in line or "[" in line:
+        if "(" in line or "." in line or "[" in line or "{" in line:
             line = _NOT_PRONUNCIATION.sub(r"\1 ", line)
         fields = line.partition(" # ")[0].split()
         if not fields or fields[0].startswith((";;", "##")):
@@ -87,15 +89,23 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
         if len(fields) == 1:
             raise FormatError(f"{name}:{number}: {fields[0][:40]!r} has no phones; write it like 'tea T IY'")
         entries.setdefault(fields[0], []).append(" ".join(fields[1:]))
+    if len(entries) > 1 and all(map(_SPREADSHEET_CELL.fullmatch, entries)):
+        raise FormatError(
+            f"{name}: it has commas, semicolons or quotes between columns; write lines like 'tea T IY'"
+        )
     return entries
 
 
 def _table_entries(lines: Iterable[str], name: str) -> Entries:
     """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA, less stress marks."""
-    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if split_words(line)]
+    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
     titles = rows.pop(0)[1] if rows and any(map(_COLUMN_TITLE.search, rows[0][1][1:])) else [""]
     if _COLUMN_TITLE.search(titles[0]) and "orth" not in titles[0].lower():
         raise FormatError(f"{name}: the first column must hold the words, not {titles[0]!r}")
+    if others := [title for title in titles[2:] if title.strip() and not _COLUMN_TITLE.search(title)]:
+        raise FormatError(
+            f"{name}: the column {others[0]!r} is not named as a pronunciation; remove it, or name it SAMPA"
+        )
     # 2, 6 and 9 are SAMPA vowels, so one row cannot tell whether a number is a frequency.
     numbered = sum(len(row) > 2 and bool(_FREQUENCY.fullmatch(row[1])) for _, row in rows)
     first_column = 2 if 2 * numbered >= len(rows) else 1
@@ -103,7 +113,7 @@ def _table_entries(lines: Iterable[str], name: str) -> Entries:
     for number, row in rows:
         cells = (cell.replace('"', "").replace("%", "").split() for cell in row[first_column:])
         pronunciations = [" ".join(phone for phone in cell if phone not in _SAMPA_PROSODY) for cell in cells]
-        word = "_".join(split_words(row[0].strip('"')))
+        word = "_".join(row[0].strip('"').split())
         if not (word and any(pronunciations)):
             raise FormatError(f"{name}:{number}: expected a word, its frequency and its phones, between tabs")
         entries.setdefault(word, []).extend(filter(None, pronunciations))

@@ -67,7 +67,10 @@ def screen(
         recordings = Recordings(audio, acoustic_model)
         known = read_lexicon(lexicon, encoding)
         name = source_name(prompts, "the prompts")
-        texts = read_transcripts(prompts, encoding)
+        texts = {
+            utterance: " ".join(text.split())
+            for utterance, text in read_transcripts(prompts, encoding).items()
+        }
         spoken = {utterance: known.spoken_words(text) for utterance, text in texts.items()}
         paired = shared_ids(texts, name, recordings.files, "the audio", partial)
         recordings.keep(_checkable({utterance: spoken[utterance] for utterance in paired}, known, name))

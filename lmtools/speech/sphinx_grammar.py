@@ -7,7 +7,8 @@ from lmtools.errors import FormatError
 from lmtools.speech.decoders import Decoder
 from lmtools.speech.grammar import read_grammar
 from lmtools.speech.jsgf import grammar_to_jsgf
-from lmtools.text.reading import File, read_lines
+from lmtools.speech.typed_text import typed_lines
+from lmtools.text.reading import File
 from lmtools.text.writing import write_lines
 
 _TOP = "lmtools-top"
@@ -24,7 +25,7 @@ def write_jsgf(grammar: File, copy: str, encoding: str) -> tuple[dict[str, str],
     if ".grammar" in Path(grammar).suffixes:
         text = grammar_to_jsgf(read_grammar(grammar, encoding=encoding))
     else:
-        text = "\n".join(read_lines(grammar, encoding)).lstrip()
+        text = "\n".join(" ".join(line.split()) for line in typed_lines(grammar, encoding)).lstrip()
     code = _NOT_CODE.sub(" ", text)
     name, public = _NAME.search(code), _PUBLIC_RULE.findall(code)
     if not (text.startswith("#JSGF") and name and public):

@@ -2,21 +2,18 @@
 
 import logging
 import os
-import unicodedata
 from collections.abc import Iterator, Mapping
-from itertools import chain
+from itertools import islice
 
 from lmtools.errors import FormatError
 from lmtools.speech.listing import first_few
+from lmtools.speech.typed_text import typed_lines
 from lmtools.text.reading import File, display_name
-from lmtools.text.sources import split_tokens, text_blocks
 
 log = logging.getLogger(__name__)
 
 Transcripts = File | Mapping[str, str]
 """A file of `id text` lines, or the text of each id."""
-
-_CONTROLS_TO_SPACES = bytes(code if code == ord("\n") else max(code, ord(" ")) for code in range(256))
 
 
 def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, str]:
@@ -24,9 +21,7 @@ def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, 
     if isinstance(source, Mapping):
         return dict(source)
     texts: dict[str, str] = {}
-    blocks = (block.translate(_CONTROLS_TO_SPACES) for block in text_blocks(source, encoding))
-    lines = chain.from_iterable(block[:-1].decode().split("\n") for block in blocks)
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(typed_lines(source, encoding), 1):
         if not (fields := line.split(None, 1)):
             continue
         if fields[0] in texts:
@@ -37,6 +32,9 @@ def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, 
         texts[fields[0]] = fields[1].rstrip() if len(fields) > 1 else ""
     if not texts:
         raise FormatError(f"{display_name(source)}: no transcripts; expected lines like 'utt1 good morning'")
+    first = list(islice(texts.values(), 100))
+    if all("\t" in text for text in first) and any(" " in text for text in first) and len(first) > 1:
+        raise FormatError(f"{display_name(source)}: it has over two columns; keep only the id and the text")
     return texts
 
 
@@ -69,32 +67,3 @@ def source_name(source: object, role: str) -> str:
 def transcript_lines(texts: Mapping[str, str]) -> Iterator[str]:
     """The lines of a transcript file."""
     return (f"{utterance} {text}".rstrip() for utterance, text in texts.items())
-
-
-def split_words(text: str) -> list[str]:
-    """People type transcripts, so Unicode's spaces part words, as well as the delimiters of tokens."""
-    return " ".join(split_tokens(text)).split()
-
-
-def fold(text: str) -> str:
-    """The form in which spellings are compared: composed, in lower case, with plain apostrophes."""
-    return unicodedata.normalize("NFC", text).lower().replace("’", "'")
-
-
-class _PunctuationToSpaces(dict[int, int]):
-    """A table for `str.translate`, filled as characters are met."""
-
-    def __missing__(self, code: int) -> int:
-        parts_words = code < ord(" ") or (unicodedata.category(chr(code))[0] == "P" and chr(code) not in "'’")
-        return self.setdefault(code, ord(" ") if parts_words else code)
-
-
-_PUNCTUATION_TO_SPACES = _PunctuationToSpaces()
-
-
-def strip_punctuation(text: str) -> str:
-    """Put spaces for punctuation, except for apostrophes inside words."""
-    words = text.translate(_PUNCTUATION_TO_SPACES).split()
-    if "'" in text or "’" in text:
-        words = [bare for word in words if (bare := word.strip("'’"))]
-    return " ".join(words)

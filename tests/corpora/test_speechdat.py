@@ -93,6 +93,12 @@ def test_text_has_no_markers_and_follows_the_official_lists(cli, database):
     assert "--encoding" in cli("corpus", "speechdat", "text", database).err
 
 
+def test_an_empty_session_list_is_not_an_empty_test_set(database):
+    (database / "INDEX/A1TSTEU.SES").write_text("")
+    with pytest.raises(FormatError, match="lists no sessions"):
+        speechdat.text(database, split="test", encoding="latin-1")
+
+
 def test_stats(cli, database):
     stats = json.loads(cli("corpus", "speechdat", "stats", database, "--encoding", "latin-1", "--json").out)
     assert (stats["speakers"], stats["sentences"], stats["by item type"]["Q"]["sentences"]) == (2, 18, 4)

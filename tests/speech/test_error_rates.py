@@ -128,7 +128,13 @@ def test_the_command(cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("", "no transcripts"), ("u1 a\nu1 b", ":2: the id"), ("hot tea", "no id in common")]
+    ("text", "cause"),
+    [
+        ("", "no transcripts"),
+        ("u1 a\nu1 b", ":2: the id"),
+        ("hot tea", "no id in common"),
+        ("u1\thot tea\t0.9\nu2\ttea\t0.8", "over two columns"),
+    ],
 )
 def test_bad_files(cli, tmp_path, text, cause):
     (tmp_path / "ref.txt").write_text("u1 hot tea\n")

@@ -7,6 +7,7 @@ import pytest
 
 import lmtools
 from lmtools.errors import FormatError, UsageError
+from lmtools.speech.julius_dictionary import read_readings
 from lmtools.speech.julius_export import export_julius
 
 TEXT = [
@@ -123,6 +124,31 @@ def test_words_with_no_reading_are_listed_and_can_be_given_one(tmp_path):
     assert [phones for output, phones in said if output == "[私]"] == ["w a t a sh i", "a t a sh i"]
     readings.write_text("私 watashi\n", "utf-8")
     with pytest.raises(FormatError, match=r"readings.txt:1: 'watashi' is not a pronunciation"):
+        export_julius(TEXT, tmp_path, readings=readings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "私,わたし,あたし\n1,000,せん,",
+        '"私";"わたし";"あたし"\n"1,000";"せん";""',
+        "私 わたし、あたし\n1,000, せん",
+    ],
+)
+def test_readings_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "r.csv").write_text(text, "shift_jis")
+    readings = read_readings(tmp_path / "r.csv", "shift_jis")
+    spelt = {word: list(map("".join, ways)) for word, ways in readings.items()}
+    assert spelt == {"私": ["watashi", "atashi"], "1,000": ["seN"]}
+
+
+def test_readings_that_change_nothing_are_reported(tmp_path, caplog):
+    readings = tmp_path / "readings.txt"
+    readings.write_text("私 あたし\n鯨 くじら\n", "utf-8")
+    export_julius(TEXT, tmp_path, readings=readings)
+    assert "left out: 鯨;" in caplog.text
+    readings.write_text("私\n", "utf-8")
+    with pytest.raises(FormatError, match="no pronunciations"):
         export_julius(TEXT, tmp_path, readings=readings)
 
 

@@ -14,8 +14,10 @@ def lexicon(folder, name, text):
     [
         ("sphinx.dict", ";;; note\nbi b i\neux 2 # French\n\nbi(2) B i\n"),
         ("lexiconp.txt", "bi 1.0 b i\nbi\t0.25\tB i\neux 1.0 2\n"),
-        ("julius.dict", "bi [bi] b i\nbi [] B i\neux [eux] 2\n"),
+        ("julius.dict", "bi [bi] b i\nbi {bi} B i\neux [eux] 2\n"),
         ("LEXICON.TBL", 'Orthography\tFrequency\tSAMPA\r\nbi\t12\tb "i\tB . i\r\neux\t3\t2\r\n'),
+        ("joined.dict", "\ufeffbi b i\x00\n\ufeffbi B i\neux\xa02\n\x1a"),
+        ("lexicon.tbl", "bi\t1.2E+03\tb i\tB i\neux\t3E+00\t2\n"),
         ("lexicon.tbl", "Word\tPronunciation\nbi\tb i\tB i\neux\t2\n"),
         ("lexicon.tbl", '"bi"\t"1,200"\t"b i"\t"B i"\n"eux"\t3.0\t"2"\n\x1a'),
         ("lexicon.tbl", "bi\t\tb i\tB i\t\neux\t\t2\n"),
@@ -23,6 +25,15 @@ def lexicon(folder, name, text):
 )
 def test_formats(tmp_path, name, text):
     assert lexicon(tmp_path, name, text).entries == {"bi": ["b i", "B i"], "eux": ["2"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("a.csv", "tea,T IY\nhot,HH AA T", "commas"), ("a.tbl", "Word\tSAMPA\tNote\nbi\tb i\tok", "'Note'")],
+)
+def test_columns_that_would_be_misread(tmp_path, name, text, cause):
+    with pytest.raises(FormatError, match=cause):
+        lexicon(tmp_path, name, text)
 
 
 def test_an_exact_spelling_wins_over_another_case(tmp_path):

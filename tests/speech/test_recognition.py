@@ -88,7 +88,7 @@ def test_every_public_rule_of_a_grammar_counts(cli, speech, words, tmp_path):
     (tmp_path / "rooms.gram").write_text("#JSGF V1.0;\ngrammar rooms;\npublic <room> = kitchen | garden;\n")
     rules = (
         "import <rooms.room>;\npublic <o> = open the <room> window; // public <not> = this\n"
-        'public <c> = "close" the <room> door {tag};'
+        'public <c>\xa0= "close"\u3000the <room> door {tag};'
     )
     (tmp_path / "home.gram").write_text(JSGF + rules, encoding="utf-16", newline="\r\n")
     result = cli("recognize", "--grammar", tmp_path / "home.gram", "--lexicon", words, speech)
