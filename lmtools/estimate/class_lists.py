@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
@@ -20,6 +21,9 @@ log = logging.getLogger(__name__)
 
 ClassList = File | Mapping[str, Iterable[str] | Mapping[str, float]]
 """A file; or for each class its members, or their weights."""
+
+MAX_CLASSES_OF_MEMBER = 100
+"""Each occurrence of a member weighs all its classes."""
 
 _TITLES = (
     re.compile(
@@ -215,7 +219,16 @@ def _given(classes: Mapping[str, Iterable[str] | Mapping[str, float]]) -> Iterat
 
 def read_class_list(source: ClassList, encoding: str = "utf-8") -> list[Listed]:
     """The members, in order."""
-    return _Reader(source, encoding).read() if isinstance(source, str | os.PathLike) else list(_given(source))
+    listed = (
+        _Reader(source, encoding).read() if isinstance(source, str | os.PathLike) else list(_given(source))
+    )
+    for text, classes in Counter(text for _, text in {entry[:2] for entry in listed}).most_common(1):
+        if classes > MAX_CLASSES_OF_MEMBER:
+            raise FormatError(
+                f"{text!r} is a member of {classes:,} classes, and the limit is {MAX_CLASSES_OF_MEMBER}; "
+                "are the columns swapped? Give them the titles class and member"
+            )
+    return listed
 
 
 def write_class_list(file: File, classes: Mapping[str, Iterable[str]]) -> None:

@@ -51,6 +51,7 @@ def test_a_list_reads_alike_however_it_is_saved(tmp_path, text, expected, encodi
         ("CITY,NAME\nboston,alice\nparis,bob\n", "no class has two members"),
         ("CITY boston paris rome\n", "no class has two members"),
         ("CITY: boston, paris\nNAME: alice, bob\n", ":1: a class name is one word"),
+        pytest.param("".join(f"C{n},w\nC{n},v{n}\n" for n in range(101)), "of 101 classes", id="crowd"),
         ("<s>,boston\n<s>,paris\n", "cannot name a class"),
         ("CITY,boston\nCITY,a </s> b\n", ":2: .*sentence marker"),
     ],
