@@ -6,6 +6,7 @@ M(w|h)  = Σᵢ λᵢ(h) · P̂ᵢ(w|h)
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -49,8 +50,10 @@ def merged_backoffs(union: Union, merged: Level, contexts: Rows) -> Floats:
 
 
 @kernel
-def add_model(start: int, stop: int, merged: Level, model: Component, weights: Floats) -> None:
-    """Add λᵢ(h) · P̂ᵢ to the rows and leftovers of the union's contexts from `start` to `stop`."""
+def add_model(
+    start: int, stop: int, merged: Level, model: Component, weights: Floats, prob: Floats, leftovers: Floats
+) -> None:
+    """Add λᵢ(h) · P̂ᵢ to `prob` and `leftovers`, for the union's contexts from `start` to `stop`."""
     own = last_at_most(model.union_row, 0, len(model.leftover), start - 1) + 1
     for context in range(start, stop):
         row, own_stop, next_own = own_rows(model.first, model.union_row, own, context)
@@ -66,51 +69,60 @@ def add_model(start: int, stop: int, merged: Level, model: Component, weights: F
             lower = merged.prob[merged.suffix[union_row]]
             lower_listed += lower
             if row < own_stop and model.union_row[row] == union_row:
-                merged.prob[union_row] += weight * model.prob[row]
+                prob[union_row] += weight * model.prob[row]
                 row += 1
             else:
-                merged.prob[union_row] += backoff * lower
-        merged.leftover[context] += backoff * lower_leftover(merged, context, lower_listed)
+                prob[union_row] += backoff * lower
+        leftovers[context] += backoff * lower_leftover(merged, context, lower_listed)
         own = next_own
+
+
+def _add_models(
+    out: Masses, lower: Masses, models: Sequence[Component], weights: ContextWeights, top_order: int
+) -> None:
+    """Add the weighted models to `out`, from the unigrams up. They back off to `lower`, which may be `out`."""
+    trie = out.trie
+    root_weights = weights(0, trie.rows(0))[:, 0]
+    out.prob[trie.span(1)] += sum(
+        weight * model.unigrams for weight, model in zip(root_weights, models, strict=True)
+    )
+
+    def add(order: int, level: Level, contexts: range) -> None:
+        for model, own_weights in zip(models, weights(order, contexts), strict=True):
+            add_model(contexts.start, contexts.stop, level, model, own_weights, out.prob, out.leftover)
+
+    for order in range(1, top_order):
+        map_all(partial(add, order, lower.level(order)), split(trie.rows(order), CONTEXTS_PER_RANGE))
+
+
+def _constant(weight: float) -> ContextWeights:
+    return lambda order, contexts: np.full((1, len(contexts)), weight, np.float32)
 
 
 def blend(union: Union, models: Sequence[Component], weights: ContextWeights, top_order: int) -> Masses:
     """M for some of the union's models. Only the rows up to `top_order` get their values."""
-    trie, merged = union.trie, union.zeros(top_order)
-    merged.prob[trie.span(1)] = sum(
-        weight * model.unigrams for weight, model in zip(weights(0, trie.rows(0))[:, 0], models, strict=True)
-    )
-    for order in range(1, top_order):
-        level = merged.level(order)
-
-        def add_models(contexts: range, order: int = order, level: Level = level) -> None:
-            for model, model_weights in zip(models, weights(order, contexts), strict=True):
-                add_model(contexts.start, contexts.stop, level, model, model_weights)
-
-        map_all(add_models, split(trie.rows(order), CONTEXTS_PER_RANGE))
+    merged = union.zeros(top_order)
+    _add_models(merged, merged, models, weights, top_order)
     return merged
 
 
-def alone(union: Union, model: Component, top_order: int) -> Masses:
-    """One model's own probabilities on the union's rows: it backs off to itself."""
-    return blend(union, [model], lambda order, contexts: np.ones((1, len(contexts)), np.float32), top_order)
+def alone(union: Union, model: Component) -> Masses:
+    """One model's own probabilities on the union's contexts: it backs off to itself."""
+    return blend(union, [model], _constant(1), max(union.trie.order - 1, 1))
 
 
 def linear(union: Union, weights: Doubles) -> Masses:
     """Σ λᵢ Pᵢ(w|h) on every row."""
     merged = union.zeros(union.trie.order)
     for model, weight in zip(union.components, weights, strict=True):
-        part = alone(union, model, union.trie.order)
-        for total, values in ((merged.prob, part.prob), (merged.leftover, part.leftover)):
-            total += np.multiply(values, np.float32(weight), out=values)
+        _add_models(merged, alone(union, model), [model], _constant(weight), union.trie.order)
     return merged
 
 
 def complementary(union: Union, weights: Doubles, tau: float) -> Masses:
     """M for all the union's models."""
-    order = union.trie.order
-    histories = [alone(union, model, max(order - 1, 1)).log_history() for model in union.components]
-    return blend(union, union.components, history_weights(histories, weights, tau), order)
+    histories = [alone(union, model).log_history() for model in union.components]
+    return blend(union, union.components, history_weights(histories, weights, tau), union.trie.order)
 
 
 def history_weights(histories: Sequence[Floats], weights: Doubles, tau: float) -> ContextWeights:

@@ -1,17 +1,18 @@
 """`merge`: one model from several, with no corpus."""
 
+import logging
 from collections.abc import Sequence
 
 from lmtools import progress
 from lmtools.adapt.complementary import complementary, linear
-from lmtools.adapt.tuning import CAUTIOUS_TAU, MAX_TAU, listed, tuned
+from lmtools.adapt.footprint import Footprint
+from lmtools.adapt.tuning import CAUTIOUS_TAU, MAX_TAU, tuned, weights_flag
 from lmtools.adapt.union import Union, union_of
 from lmtools.errors import UsageError
 from lmtools.kernels import Doubles
-from lmtools.memory import require_memory
 from lmtools.model.building import respelled
 from lmtools.model.combining import common_record, common_unknown_word, normalised_weights
-from lmtools.model.loading import ModelSource, word_table
+from lmtools.model.loading import ModelSource
 from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
 from lmtools.model.summary import log_kept
@@ -23,10 +24,17 @@ from lmtools.text.reading import File
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokenised import Lang, token_blocks
 
+log = logging.getLogger(__name__)
+
 METHODS = ("complementary", "linear")
-BYTES_PER_NGRAM = 24
-TUNING_BYTES_PER_NGRAM = 60
-"""What the work needs beyond the models themselves."""
+
+
+def _footprint(model_count: int, order: int, *, tuning: bool) -> Footprint:
+    """Each model has a number for every context of the union, and in tuning a second one."""
+    context_bytes = model_count * (8 if tuning else 4)
+    return Footprint(
+        "merging these models", "prune the largest first, or lower --order", 22, context_bytes, order
+    )
 
 
 def _union(tables: list[Table]) -> Union:
@@ -49,7 +57,7 @@ def _default_tau(tables: list[Table]) -> float:
 
 
 def _untuned(tables: list[Table], method: str, weights: Doubles, tau: float, record: dict[str, str]) -> Table:
-    settings = f"{method}, weights {listed(weights)}"
+    settings = f"{method}, weights {weights_flag(weights)}"
     if method == "linear":
         return linear(_union(tables), weights).into_table(record | {"merged": settings})
     return complementary(_union(tables), weights, tau).into_table(
@@ -91,15 +99,11 @@ def merge(
     if tau is not None and not 0 <= tau <= MAX_TAU:
         raise UsageError(f"--tau takes a number from 0 to {MAX_TAU}, as in --tau 0.5")
     shares = normalised_weights(weights, len(models))
+    footprint = _footprint(len(models), order or MAX_ORDER, tuning=tune is not None)
     with using_jobs(jobs):
-        tables = [word_table(model, encoding).truncated(order or MAX_ORDER) for model in models]
+        tables = [model.word_table().truncated(footprint.order) for model in footprint.read(models, encoding)]
         record = common_record([table.record for table in tables], force=force)
-        bytes_per_ngram = BYTES_PER_NGRAM if tune is None else TUNING_BYTES_PER_NGRAM
-        require_memory(
-            bytes_per_ngram * sum(table.trie.size for table in tables),
-            "merging these models",
-            remedy="prune the largest first, or lower --order",
-        )
+        footprint.require([table.trie.counts for table in tables])
         with progress.task("Merging"):
             if tune is None:
                 table = _untuned(tables, method, shares, _default_tau(tables) if tau is None else tau, record)
@@ -108,5 +112,6 @@ def merge(
                 table = tuned(
                     _union(tables), method, token_blocks(tune, lang, encoding), text_name(tune), record
                 )
+    log.info(f"Merged: {table.record['merged']}")
     log_kept(table.trie.counts)
     return Model(table)

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lmtools import progress
+from lmtools.adapt.footprint import Footprint
 from lmtools.adapt.frequencies import Frequencies
 from lmtools.adapt.recipes import ALTERNATIVES, Recipe
 from lmtools.adapt.refit import refit, shrink
 from lmtools.adapt.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.errors import FormatError, UsageError
 from lmtools.kernels import Flags
-from lmtools.memory import require_memory
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.loading import ModelSource, as_model
+from lmtools.model.loading import ModelSource
 from lmtools.model.masses import Masses
 from lmtools.model.perplexity import ppl
 from lmtools.model.summary import log_kept
@@ -28,10 +28,12 @@ from lmtools.text.tokenised import Lang
 
 log = logging.getLogger(__name__)
 
-METHODS = ("auto", "refit", "stolcke")
-
-_WORKING_BYTES = {"auto": (24, 36), "refit": (24, 28), "stolcke": (18, 10)}
-"""At most, beside the model itself: per row, and per context on top of that."""
+FOOTPRINTS = {
+    "auto": Footprint("pruning this model", "use --method stolcke, or a machine with more", 24, 36),
+    "refit": Footprint("pruning this model", "use --method stolcke, or a machine with more", 24, 28),
+    "stolcke": Footprint("pruning this model", "use a machine with more", 18, 10),
+}
+METHODS = tuple(FOOTPRINTS)
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,7 @@ class Pruner:
     """Shrinks one model to any number of sizes. A recipe of None stands for Stolcke's method."""
 
     def __init__(self, model: LanguageModel, method: str) -> None:
-        trie, (per_row, per_context) = model.table.trie, _WORKING_BYTES[method]
-        remedy = "use a machine with more" + " or --method stolcke" * (method != "stolcke")
-        require_memory(per_row * trie.size + per_context * trie.context_count, "pruning this model", remedy)
+        FOOTPRINTS[method].require([model.counts])
         self._model, self._masses = model, Masses.of(model.table)
         self.recipe: Recipe | None = None
         if method != "stolcke" and self._masses.trie.order > 1:
@@ -165,7 +165,7 @@ def prune(
     if tune is not None and method != "auto":
         raise UsageError("--tune chooses the method; leave out --method")
     with using_jobs(jobs):
-        model = as_model(model, encoding)
+        [model] = FOOTPRINTS[method].read([model], encoding)
         sentences = None
         if tune is not None:
             sentences = held_out(

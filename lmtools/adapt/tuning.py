@@ -1,8 +1,8 @@
 """`merge --tune`: fits several kinds of merge to held-out text, and keeps the one that predicts it best."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +14,15 @@ from lmtools.adapt.contextual import (
     PARTS,
     TRUST,
     TRUST_UNIT,
-    Profile,
     blend_by_context,
     gather_evidence,
 )
-from lmtools.adapt.held_out import HeldOut
+from lmtools.adapt.held_out import HeldOut, Matches
 from lmtools.adapt.mixing import MIN_WEIGHT, likeliest_weights
+from lmtools.adapt.profiles import Profile
 from lmtools.adapt.union import Union
 from lmtools.adapt.weight_fitting import Evidence, fit, log_likelihood
-from lmtools.kernels import Doubles, Flags, Floats
+from lmtools.kernels import Doubles, Flags, Floats, Rows
 from lmtools.model.combining import normalised_weights
 from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
@@ -47,12 +47,33 @@ OWN_SPREAD = 0.1
 
 class _Candidate(NamedTuple):
     name: str
-    masses: Masses
+    build: Callable[[], Masses]
     penalty: float = 0
     """Nats to add to its cost, for having been fitted more closely."""
 
 
-def listed(weights: Doubles) -> str:
+class _Listed(NamedTuple):
+    """What the models list for the held-out words whose history of some length is a context, as `[model, word]`."""
+
+    prob: Floats
+    """Zero where `unlisted`."""
+    unlisted: Flags
+    size: Rows
+    leftover: Floats
+    backoff: Floats
+
+    @classmethod
+    def of(cls, profiles: list[Profile], match: Matches) -> "_Listed":
+        columns = []
+        for profile in profiles:
+            listing = profile.scattered_listing(match.contexts)
+            columns.append(
+                (*profile.listed_probs(match.rows), listing.size, listing.leftover, listing.backoff)
+            )
+        return cls._make(map(np.stack, zip(*columns, strict=True)))
+
+
+def weights_flag(weights: Doubles) -> str:
     """Weights as `--weights` takes them."""
     return ",".join(f"{weight:.4g}" for weight in weights)
 
@@ -65,26 +86,12 @@ class _Tuner:
         self.unigrams: Floats = np.array(
             [model.unigrams[text.words] for model in union.components], np.float32
         )
-
-    @cached_property
-    def listed_probs(self) -> list[tuple[Floats, Flags]]:
-        """For each order from 2, as `[model, word]`: the listed probabilities, and where there is none."""
-        orders = []
-        for match in self.matches:
-            rows = np.stack([profile.own_rows(match.rows) for profile in self.profiles])
-            probs = np.stack(
-                [model.prob[own] for model, own in zip(self.union.components, rows, strict=True)]
-            )
-            orders.append((probs * (rows > 0), rows <= 0))
-        return orders
+        self.listed = [_Listed.of(self.profiles, match) for match in self.matches]
 
     def linear_weights(self) -> Doubles:
         prob = self.unigrams.astype(np.float64)
-        for match, (direct, unlisted) in zip(self.matches, self.listed_probs, strict=True):
-            backoff = np.stack(
-                [profile.backoff[profile.own_contexts(match.contexts)] for profile in self.profiles]
-            )
-            prob[:, match.words] = direct + unlisted * backoff * prob[:, match.words]
+        for match, own in zip(self.matches, self.listed, strict=True):
+            prob[:, match.words] = own.prob + own.unlisted * own.backoff * prob[:, match.words]
         return likeliest_weights(prob)
 
     def complementary(self, weights: Doubles, tau: float, order: int) -> Masses:
@@ -98,13 +105,11 @@ class _Tuner:
         features = np.stack([np.ones_like(self.unigrams), np.zeros_like(self.unigrams)], axis=1)
         zero = np.zeros(1, np.float32)
         orders = [Evidence(np.arange(direct.shape[2]), features, zero, direct, zero)]
-        for order, (match, (direct, unlisted)) in enumerate(
-            zip(self.matches, self.listed_probs, strict=True), 1
-        ):
+        for order, (match, own) in enumerate(zip(self.matches, self.listed, strict=True), 1):
             history = np.stack([profile.log_history[match.contexts] for profile in self.profiles])
             features = np.stack([np.ones_like(history), history - history.max(axis=0)], axis=1)
-            carry = unlisted * merged_backoffs(self.union, lower.level(order), match.contexts)
-            orders.append(Evidence(match.words, features, zero, direct[:, None], carry[:, None]))
+            carry = own.unlisted * merged_backoffs(self.union, lower.level(order), match.contexts)
+            orders.append(Evidence(match.words, features, zero, own.prob[:, None], carry[:, None]))
         start = np.zeros((self.order, self.model_count, 1, 2))
         start[..., TRUST] = 1
         spreads = [np.tile([WEIGHT_SPREAD, 0.0], (1, self.model_count, 1, 1)), np.array([[[[0.0, 1.0]]]])]
@@ -117,9 +122,12 @@ class _Tuner:
     def plain(self, method: str, weights: Doubles, tau: float) -> _Candidate:
         """A merge that flags can describe."""
         if method == "linear":
-            return _Candidate(f"--method linear --weights {listed(weights)}", linear(self.union, weights))
+            return _Candidate(
+                f"--method linear --weights {weights_flag(weights)}", partial(linear, self.union, weights)
+            )
         return _Candidate(
-            f"--weights {listed(weights)} --tau {tau:.3g}", self.complementary(weights, tau, self.order)
+            f"--weights {weights_flag(weights)} --tau {tau:.3g}",
+            partial(self.complementary, weights, tau, self.order),
         )
 
     def contextual(self, weights: Doubles, tau: float) -> _Candidate:
@@ -134,21 +142,20 @@ class _Tuner:
         ]
         coefficients, cost = fit(start, spreads, orders)
         penalty = cost + log_likelihood(coefficients, orders)[0].sum()
-        masses = blend_by_context(self.union, self.profiles, coefficients)
-        return _Candidate("weights by order and context", masses, 2 * penalty)
+        build = partial(blend_by_context, self.union, self.profiles, coefficients)
+        return _Candidate("weights by order and context", build, 2 * penalty)
 
     def trained_on_text(self) -> int | None:
         """The number, from 1, of a model that expects to back off often on the text, and hardly ever does."""
-        for number, profile in enumerate(self.profiles, 1):
+        for model in range(self.model_count):
             expected = found = tried = 0.0
-            for match, (_, unlisted) in zip(self.matches, self.listed_probs, strict=True):
-                own = profile.own_contexts(match.contexts)
-                known = profile.size[own] > 0
-                expected += profile.model.leftover[own[known]].sum()
-                found += np.count_nonzero(unlisted[number - 1, known])
+            for own in self.listed:
+                known = own.size[model] > 0
+                expected += own.leftover[model, known].sum()
+                found += np.count_nonzero(own.unlisted[model, known])
                 tried += np.count_nonzero(known)
             if expected > max(MIN_EXPECTED_BACKOFFS, 0.2 * tried, 10 * found):
-                return number
+                return model + 1
         return None
 
     def candidates(self, method: str) -> Iterator[_Candidate]:
@@ -176,14 +183,18 @@ def tuned(union: Union, method: str, blocks: Iterable[bytes], name: str, record:
     )
     text = HeldOut(words, union.trie.order, blocks, name, MAX_WORDS_TIMES_MODELS // len(union.components))
     log.info(f"perplexity of {len(text.words):,} held-out words:")
-    best: tuple[float, str, Table] | None = None
-    for candidate in _Tuner(union, text).candidates(method):
-        table = candidate.masses.into_table({**record, "merged": f"tuned, {candidate.name}"})
+
+    def built(candidate: _Candidate) -> Table:
+        return candidate.build().into_table({**record, "merged": f"tuned, {candidate.name}"})
+
+    # One merge is held at a time. The last usually wins, so it is seldom that one is built twice.
+    candidates, costs = list(_Tuner(union, text).candidates(method)), []
+    for candidate in candidates:
+        table = built(candidate)
         cost = text.cost(Model(table))
         log.info(f"{np.exp(cost / len(text.words)):10.2f}  {candidate.name}")
-        if best is None or cost + candidate.penalty < best[0]:
-            best = cost + candidate.penalty, candidate.name, table
-        del candidate, table
-    assert best is not None
-    log.info(f"kept: {best[1]}")
-    return best[2]
+        costs.append(cost + candidate.penalty)
+        if candidate is candidates[-1] and costs[-1] == min(costs):
+            return table
+        del table
+    return built(candidates[np.argmin(costs)])
