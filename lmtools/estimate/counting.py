@@ -157,9 +157,10 @@ def _next_prefix(prefixes: Slots, i: int) -> int:
 class _Sorter:
     """The slots, sorted by one more word at each step. `previous` holds them as they were before it."""
 
-    def __init__(self, tokens: Ids, word_count: int, steps: int) -> None:
+    def __init__(self, tokens: Ids, word_count: int, steps: int, scratch: Rows) -> None:
+        """`scratch` is as long as `tokens`, and may be the same array."""
         self._buckets, self._steps_left, self._carrying = word_count + 1, steps, False
-        self._before = np.empty(len(tokens), np.int32)
+        self._before = scratch
         self.slots, self.previous = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
         part_count = max(1, min(job_count(), len(tokens) // max(self._buckets, 1 << 14)))
         self._parts = [
@@ -206,10 +207,12 @@ def _add_rows(sorter: _Sorter, eos_row: int, end: int, first: Rows, suffix: Rows
     return int(ends[-1])
 
 
-def count_ngrams(corpus: Corpus, order: int, *, across_sentences: bool = False) -> Counts:
+def count_ngrams(
+    corpus: Corpus, order: int, *, across_sentences: bool = False, in_place: bool = False
+) -> Counts:
     """The n-grams of a corpus, up to an order or its longest sentence.
 
-    With `across_sentences` the corpus is one stream, which must end with a `GAP`.
+    With `across_sentences` the corpus is one stream, which must end with a `GAP`. `in_place` uses up its tokens.
     """
     tokens, word_count = corpus.tokens, len(corpus.vocabulary)
     check_size([len(tokens)])
@@ -221,14 +224,15 @@ def count_ngrams(corpus: Corpus, order: int, *, across_sentences: bool = False) 
     word[: starts[2]] = np.arange(-1, word_count)
     first[:2] = starts[1:]
     with progress.task("Counting", order) as advance:
-        sorter = _Sorter(tokens, word_count, order)
+        sorter = _Sorter(tokens, word_count, order, tokens if in_place else np.empty_like(tokens))
         count[1 : starts[2]] = sorter.step()[1:]
         for _ in range(2, order + 1):
             advance(1)
             sorter.step()
             starts.append(_add_rows(sorter, eos_row, starts[-1], first, suffix, count))
-            rows = slice(*starts[-2:])
-            gather(word, suffix[rows], word[rows])
+    del sorter  # The words take the place of its memory.
+    for start, stop in pairwise(starts[2:]):
+        gather(word, suffix[start:stop], word[start:stop])
     # A word that never occurs has no slot, and so no entry in `first` yet.
     np.maximum.accumulate(first[: starts[2] + 1], out=first[: starts[2] + 1])
     trie = Trie(tuple(starts), word, suffix, first).truncated(order)

@@ -161,7 +161,8 @@ def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Mode
             return model.ShardedModel(stages)
     corpus = encoder.corpus(pieces, settings.rule)
     del encoder, pieces
-    counts = count_ngrams(corpus.reversed() if settings.reverse else corpus, settings.order)
+    corpus = corpus.reversed() if settings.reverse else corpus
+    counts = count_ngrams(corpus, settings.order, in_place=True)
     sentences = int(counts.count[corpus.vocabulary.eos + 1])
     unk, words = corpus.vocabulary.unk, tokens - 2 * sentences
     unknown = tokens - int(counts.count[counts.trie.span(1)].sum()) + int(counts.count[unk + 1])
