@@ -36,6 +36,8 @@ SPREADS = 4
 """How many standard deviations above the mean a log perplexity is out of the question."""
 MIN_CHARACTERS = 3
 MIN_VARIETY = 0.35
+BANNER_MARGIN = 0.1
+"""In capitals without a stop, a menu has lost its Title Case. Such a line must beat the menus by this much more."""
 
 _RIVALS = (Reason.SCRAMBLED, Reason.MENU, Reason.CODE, Reason.WRONG_LANGUAGE)
 
@@ -88,7 +90,7 @@ class ProseJudge:
     ) -> None:
         """With `transcripts`, the reference is also learnt in lower case without punctuation."""
         self._transcripts = transcripts
-        block, labels, _ = read_shapes(as_block(reference))
+        block, labels, *_ = read_shapes(as_block(reference))
         reference, self._drops_labels = as_lines(block), labels.mean() <= TAIL_PERCENT / 100
         menus = sample_lines("menus")
         junk = [[*menus, *map(str.lower, menus)], sample_lines("code"), foreign]
@@ -142,9 +144,10 @@ class ProseJudge:
 
     def assess_block(self, block: bytes) -> Assessment:
         """Judge whole lines. One that fails is named after the rival that explains it best, if any does."""
-        block, labels, garbled = read_shapes(block)
+        block, labels, banners, garbled = read_shapes(block)
         totals = self._panel.score(block)
         margins = _margins(totals)
+        margins[_RIVALS.index(Reason.MENU), banners] -= BANNER_MARGIN
         beaten = (margins < self._min_margins[:, None]).any(axis=0)
         reasons = np.array(_RIVALS, np.uint8)[margins.argmin(axis=0)] * beaten
         unexplained = -totals.log10_prob.max(axis=0) / totals.tokens > np.log10(self.max_perplexity)

@@ -77,6 +77,8 @@ class Shapes(NamedTuple):
     """The lines, with those that were in capitals in lower case."""
     labels: Flags
     """The lines without a stop that are in Title Case, in Japanese without hiragana, or cut up by separators."""
+    banners: Flags
+    """The lines without a stop that were in capitals."""
     garbled: Longs
     """The numbers of the lines with U+FFFD, which stands for bytes that could not be decoded."""
 
@@ -90,13 +92,14 @@ def read_shapes(block: bytes) -> Shapes:
     in_capitals = every[_CAPITAL] > 4 * (every[_SMALL] + every[_HIRAGANA] + every[_KANJI])
     title = np.where(in_capitals, initial[_CAPITAL] < 2, initial[_CAPITAL] > initial[_SMALL])
     nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
-    labels = ~_stopped(data, starts) & (nouns | (every[_SEPARATOR] + initial[_DASH] > 1))
+    open_ended = ~_stopped(data, starts)
+    labels = open_ended & (nouns | (every[_SEPARATOR] + initial[_DASH] > 1))
     # Cut where runs of lines in capitals start and stop, so that every second piece is one.
     edges = pairwise([0, *run_edges(starts, in_capitals), len(block)])
     pieces = [block[start:stop] for start, stop in edges]
     pieces[1::2] = [piece.decode().lower().encode() for piece in pieces[1::2]]
     garbled = np.searchsorted(starts, [found.start() for found in _REPLACEMENT.finditer(block)], "right") - 1
-    return Shapes(b"".join(pieces), labels, garbled)
+    return Shapes(b"".join(pieces), labels, in_capitals & open_ended, garbled)
 
 
 def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
