@@ -1,6 +1,6 @@
 """Text as word ids on disk, for the several passes that classes need."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from lmtools.text.spooling import Spool, spooled
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
 
-_PAIRS_AT_ONCE = 1 << 20
+_PAIRS_AT_ONCE = 1 << 19
 
 
 class Pairs(NamedTuple):
@@ -119,8 +119,16 @@ def _added(total: Pairs, parts: list[Pairs]) -> Pairs:
     return Pairs(np.insert(total.keys, places, keys[~known]), np.insert(total.times, places, counts[~known]))
 
 
-def count_pairs(streams: Iterable[Ids], eos: int, touching: Flags | None = None) -> Pairs:
-    """The neighbours in a sentence, without gaps. `touching` flags ids, and keeps the pairs that hold one."""
+def count_pairs(
+    streams: Iterable[Ids],
+    eos: int,
+    touching: Flags | None = None,
+    check: Callable[[int], None] = lambda _: None,
+) -> Pairs:
+    """The neighbours in a sentence, without gaps. `touching` flags ids, and keeps the pairs that hold one.
+
+    `check` is told how many pairs are held, before more memory is taken for them.
+    """
 
     def count(stream: Ids) -> Pairs:
         keys = stream[:-1].astype(np.int64) << 32 | stream[1:]
@@ -132,7 +140,9 @@ def count_pairs(streams: Iterable[Ids], eos: int, touching: Flags | None = None)
     total = Pairs(np.empty(0, np.int64), np.empty(0, np.int64))
     parts: list[Pairs] = []
     for part in ordered_map(count, _batches(streams)):
-        if sum(len(keys) for keys, _ in parts) > max(len(total.keys) // 4, _PAIRS_AT_ONCE):
+        waiting = sum(len(keys) for keys, _ in parts)
+        check(len(total.keys) + waiting + len(part.keys))
+        if waiting > max(len(total.keys) // 4, _PAIRS_AT_ONCE):
             total, parts = _added(total, parts), []
         parts.append(part)
     return _added(total, parts)

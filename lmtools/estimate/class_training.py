@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from lmtools.errors import UsageError
+from lmtools.estimate.budget import Budget
 from lmtools.estimate.class_lists import ClassList, read_class_list
 from lmtools.estimate.class_rewriting import NAME, Rewriting, from_list, from_tags
 from lmtools.estimate.class_text import weighted_id_text
@@ -149,12 +150,13 @@ def train_classes(
         if isinstance(classes, str) and classes != "-" and not os.path.exists(classes):
             raise UsageError(f"--classes takes tags, a number or a file, and there is no file {classes!r}")
         listed = [entry._replace(text=tokenize(entry.text)) for entry in read_class_list(classes, encoding)]
+    budget = Budget(settings)
     texts = ((token_blocks(part, lang, encoding), weight) for part, weight in sources)
     with weighted_id_text(texts, name, settings.rule, settings.resources.temp_dir) as ids:
         if classes == TAGS:
             rewriting, kind = from_tags(ids, name, unk), TAGS
         elif isinstance(classes, int):
-            learnt = read_class_list(learn_classes(ids, classes))
+            learnt = read_class_list(learn_classes(ids, classes, budget.require))
             rewriting, kind = from_list(ids, learnt, unk, str), "learnt"
         else:
             rewriting, kind = from_list(ids, listed, unk, tokenize), "listed"

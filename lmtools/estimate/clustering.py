@@ -1,6 +1,7 @@
 """`cluster`: word classes learnt from text."""
 
 import logging
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from lmtools.estimate.class_text import IdText, count_pairs, id_text
 from lmtools.estimate.corpus import GAP, VocabularyRule
 from lmtools.estimate.exchange import Graph, exchange
 from lmtools.kernels import Ids
+from lmtools.memory import require_memory
 from lmtools.model.trie import MAX_ROWS
 from lmtools.parallel import using_jobs
 from lmtools.text.sources import Text, text_name
@@ -17,6 +19,11 @@ from lmtools.text.tokenised import Lang, token_blocks
 log = logging.getLogger(__name__)
 
 MAX_CLASSES = 5000
+
+_PAIR_BYTES = 72
+"""For each distinct pair of words: the measured peak."""
+_CELL_BYTES = 16
+"""For each pair of classes. Both ways round, and twice while classes merge."""
 
 
 def check_class_count(count: int) -> None:
@@ -34,8 +41,18 @@ def _names(count: int, text: IdText) -> list[str]:
         prefix += "c"
 
 
-def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
-    """Each class's words. Both come by falling count. A word that never occurs is in no class."""
+def learn_classes(
+    text: IdText, class_count: int, require: Callable[[int, str], None] = require_memory
+) -> dict[str, list[str]]:
+    """Each class's words. Both come by falling count. A word that never occurs is in no class.
+
+    `require` refuses a job that needs too many bytes.
+    """
+
+    def check(pairs: int) -> None:
+        needed = _PAIR_BYTES * pairs + _CELL_BYTES * class_count**2
+        require(needed, "learning classes without a smaller --vocab-size")
+
     vocabulary, known = text.vocabulary, text.word_of != GAP
     counts = np.bincount(text.word_of[known], text.counts[known], len(vocabulary)).astype(np.int64)
     if counts.sum() > MAX_ROWS:
@@ -54,7 +71,7 @@ def learn_classes(text: IdText, class_count: int) -> dict[str, list[str]]:
         class_count = seen
     rank: Ids = np.full(len(vocabulary) + 1, GAP, np.int32)
     rank[ranked] = np.arange(len(ranked))
-    keys, times = count_pairs(text.streams(rank[text.word_of]), rank[vocabulary.eos])
+    keys, times = count_pairs(text.streams(rank[text.word_of]), rank[vocabulary.eos], check=check)
     class_of = exchange(Graph.of(keys, times, counts[ranked]), class_count, len(markers))
     members: list[list[str]] = [[] for _ in range(class_count)]
     for word, class_id in zip(ranked[:seen].tolist(), class_of.tolist(), strict=True):

@@ -1,7 +1,8 @@
-"""Training under a memory limit beside lmplz, and on one and two Dask workers.
+"""Training under a memory limit beside lmplz, on one and two Dask workers, and using a large model.
 
 python tests/benchmarks/scaling.py memory TEXT --order 5 --memory 1G
 python tests/benchmarks/scaling.py cluster TEXT --order 5
+python tests/benchmarks/scaling.py large TEXT --order 5
 """
 
 import argparse
@@ -15,6 +16,8 @@ from pathlib import Path
 
 import psutil
 from runner import measure
+
+import lmtools
 
 
 def disk_bytes(folder):
@@ -79,9 +82,22 @@ def on_workers(train, arguments, folder):
         print(f"| {workers} | {seconds:.1f} s | {peak / 1e6:,.0f} MB |", flush=True)
 
 
+def using_a_large_model(train, arguments, folder):
+    """Merge a model with a trigram of its text's start, and prune it. Peak memory counts the mapped files."""
+    large, small = f"{folder}/large.lmb", f"{folder}/small.lmb"
+    measure(f"{train} --memory 4G --temp-dir {folder} -o {large}")
+    measure(f"head -n 1000000 {arguments.text} | lmtools train --smoothing kneser-ney -o {small}")
+    print(f"{sum(lmtools.load(large).counts):,} n-grams")
+    for name, command in {"merge": f"merge {large} {small}", "prune": f"prune {large} --keep 0.1"}.items():
+        print(f"| {name} | {measure(f'lmtools {command} -o /dev/null')[1] / 1e9:.1f} GB |", flush=True)
+
+
+WORK = {"memory": under_a_limit, "cluster": on_workers, "large": using_a_large_model}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", choices=["memory", "cluster"])
+    parser.add_argument("work", choices=WORK)
     parser.add_argument("text", type=shlex.quote)
     parser.add_argument("--order", type=int, default=5)
     parser.add_argument("--memory", default="1G")
@@ -89,7 +105,7 @@ def main():
     arguments = parser.parse_args()
     train = f"lmtools train {arguments.text} --order {arguments.order} --smoothing kneser-ney"
     with tempfile.TemporaryDirectory() as folder:
-        (under_a_limit if arguments.work == "memory" else on_workers)(train, arguments, folder)
+        WORK[arguments.work](train, arguments, folder)
 
 
 if __name__ == "__main__":

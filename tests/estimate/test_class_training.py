@@ -147,3 +147,9 @@ def test_cores_and_memory_change_nothing(classes):
     text = zipf_sentences(30_000)
     expected = arpa_text(lmtools.train(text, classes=classes, jobs=1))
     assert arpa_text(lmtools.train(text, classes=classes, jobs=3, memory="4G")) == expected
+
+
+def test_learning_classes_is_refused_past_the_memory_limit(monkeypatch):
+    monkeypatch.setattr("lmtools.estimate.budget.used_memory", lambda: 0)
+    with pytest.raises(lmtools.LmtoolsError, match=r"learning classes .* needs at least --memory \d+M"):
+        lmtools.train(zipf_sentences(3000, words=30_000), classes=5000, memory="200M")
