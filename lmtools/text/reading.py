@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,15 @@ File = str | os.PathLike[str]
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30
+
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a zip archive or an office document; take out its text first",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive; pipe in its text, as in tar -xOf ARCHIVE | lmtools ...",
+    rb"%PDF-\d": "a PDF; take out its text first",
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32; save it as UTF-8",
+}
+"""How some files start that would otherwise be misread, or be refused for the wrong reason."""
+_WIDE_LETTERS = re.compile(rb"\0?(?:[^\0]\0){6}")
 
 
 def display_name(file: File) -> str:
@@ -45,13 +55,20 @@ def _read_errors(file: File) -> Iterator[None]:
         raise
 
 
+def _open_nameless(file: File) -> IO[bytes]:
+    """Given no name, xopen goes by content. Browsers unpack a `.gz` file as they save it, and keep its name."""
+    raw = io.FileIO(file)
+    raw.name = ""
+    return io.BufferedReader(raw)
+
+
 def read_bytes(file: File) -> Iterator[bytes]:
     """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
     from xopen import xopen
 
     with ExitStack() as stack:
         with _read_errors(file):
-            raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(open(file, "rb"))
+            raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(_open_nameless(file))
             size = os.path.getsize(file) if raw is not sys.stdin.buffer and raw.seekable() else 0
             stream = cast(IO[bytes], xopen(raw, "rb", threads=0))
         advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
@@ -61,24 +78,38 @@ def read_bytes(file: File) -> Iterator[bytes]:
                 chunk = stream.read(BLOCK_BYTES)
             if not chunk:
                 return
+            for start, content in () if done else _NOT_TEXT.items():
+                if re.match(start, chunk):
+                    raise FormatError(f"{display_name(file)}: this is {content}")
             position = raw.tell() if size else done + len(chunk)
             advance(position - done)
             done = position
             yield chunk
 
 
+def _refuse_unmarked_utf16(head: bytes, name: str, encoding: str) -> None:
+    """It is valid UTF-8 too, in which every letter would be a word."""
+    if _WIDE_LETTERS.match(head) and not find_encoding(encoding).name.startswith("utf-16"):
+        flag = "utf-16be" if head[0] == 0 else "utf-16le"
+        raise FormatError(f"{name}: this looks like UTF-16 with no byte order mark; add --encoding {flag}")
+
+
 def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> Iterator[bytes]:
     """Turn a file's bytes into blocks of whole lines, in UTF-8, each line ending in LF.
 
-    A byte order mark overrides `encoding`. `name` is for messages.
+    A byte order mark overrides `encoding`. Those that joined files leave at the start of later lines are dropped.
+    `name` is for messages.
     """
     decoder = webencodings.IncrementalDecoder(find_encoding(encoding), STRICT)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     lines = 0
     unfinished = bytearray()
     try:
-        for chunk in chunks:
-            data = newlines.decode(decoder.decode(chunk)).encode()
+        for index, chunk in enumerate(chunks):
+            if index == 0:
+                _refuse_unmarked_utf16(chunk, name, encoding)
+            text = newlines.decode(decoder.decode(chunk)).replace("\n\ufeff", "\n")
+            data = (text if unfinished else text.removeprefix("\ufeff")).encode()
             end = data.rfind(b"\n") + 1
             if end:
                 lines += count_lines(data)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import shutil
 
 import pytest
 from hypothesis import given
@@ -25,6 +26,7 @@ CLEAN = "warm green tea\n緑 茶 ① 髙\n"
         CLEAN.rstrip().encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        b"".join(line.encode("utf-8-sig") for line in CLEAN.splitlines(keepends=True)),
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.replace("\n", "\r").encode(),
         CLEAN.replace("\n", " \n\n \t").replace(" ", " \t ").encode(),
@@ -65,6 +67,27 @@ def test_a_model_is_in_utf_8_or_in_the_encoding_of_the_text(cli, tmp_path, model
     (tmp_path / "m.arpa").write_text(arpa, encoding=model_encoding)
     legacy = cli("ppl", tmp_path / "m.arpa", "--encoding", "shift_jis", stdin=CLEAN.encode("cp932"))
     assert "OOVs               0 " in legacy.out
+
+
+def test_a_file_named_gz_may_be_plain(cli, tmp_path):
+    (tmp_path / "t.txt.gz").write_text(CLEAN)
+    assert cli("train", tmp_path / "t.txt.gz").out == cli("train", stdin=CLEAN).out != ""
+
+
+@pytest.mark.parametrize(("kind", "cause"), [("zip", "zip archive"), ("gztar", "tar archive")])
+def test_an_archive_is_refused_as_one(cli, tmp_path, kind, cause):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/t.txt").write_text(CLEAN)
+    result = cli("train", shutil.make_archive(tmp_path / "corpus", kind, tmp_path / "in"))
+    assert (result.status, cause in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be"])
+def test_utf_16_with_no_mark_is_not_taken_for_letters(cli, encoding):
+    data = "warm green tea\n".encode(encoding)
+    assert f"--encoding {encoding}" in cli("train", stdin=data).err
+    assert cli("train", "--encoding", encoding, stdin=data).out == cli("train", stdin="warm green tea").out
+    assert "UTF-32" in cli("train", stdin="warm green tea".encode("utf-32")).err
 
 
 def test_many_files_and_sentences_are_one_text(tmp_path):
