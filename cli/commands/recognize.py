@@ -17,7 +17,7 @@ def command(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="[MODEL] AUDIO...",
+            metavar="[MODEL] AUDIO",
             help="The model, unless --grammar or --screen is given; then WAV or FLAC files, or folders.",
             readable=False,
         ),

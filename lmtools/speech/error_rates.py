@@ -12,6 +12,9 @@ from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_valu
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.speech.typed_text import fold, strip_punctuation
 
+MAX_UTTERANCE_CHARS = 1_000_000
+"""Aligning takes time in proportion to an utterance's length times its errors."""
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -75,6 +78,12 @@ def wer(
     for source in [hypothesis] if baseline is None else [hypothesis, baseline]:
         systems.append(read_transcripts(source, encoding))
         truth = shared_ids(truth, name, systems[-1], source_name(source, "the hypothesis"), partial)
+    for texts in truth, *systems:
+        if max(map(len, texts.values())) > MAX_UTTERANCE_CHARS:
+            longest = max(texts, key=lambda utterance: len(texts[utterance]))
+            raise FormatError(
+                f"{longest}: over {MAX_UTTERANCE_CHARS:,} characters; split it into several utterances"
+            )
     if not any(map(units, truth.values())):
         raise FormatError(f"{name}: no words after the ids; expected lines like 'utt1 good morning'")
     if unit == "word" and not (sample := " ".join(islice(truth.values(), 1000))).isascii():

@@ -4,9 +4,9 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.speech.automaton import Dfa
 from lmtools.speech.grammar import Grammar
 from lmtools.speech.grammar_compiler import spoken_automaton
 from lmtools.text.sources import Text, text_lines
@@ -64,27 +64,29 @@ def accept_sentences(grammar: Grammar, text: Text, *, encoding: str = "utf-8") -
             categories_of[word].append(category)
     listed = {entry.word for entries in grammar.categories.values() for entry in entries}
     silent = (listed | {"<s>", "</s>"}) - categories_of.keys()
-    for line in text_lines(text, encoding):
-        if words := line.split():
-            spoken = [word for word in words if word not in silent]
-            yield Verdict(" ".join(words), _problem(dfa, categories_of, spoken))
 
-
-def _problem(dfa: Dfa, categories_of: dict[str, list[int]], words: list[str]) -> str | None:
-    states = {0}  # Several, since a word can be in several categories.
-    for position, word in enumerate(words):
-        if word not in categories_of:
-            return f"{word} is not in the vocabulary"
-        states = {
+    @lru_cache(1 << 16)
+    def follow(states: frozenset[int], word: str) -> frozenset[int]:
+        """Where a word leads: to several states, since it can be in several categories."""
+        return frozenset(
             dfa.arcs[state][category]
             for state in states
-            for category in categories_of[word]
+            for category in categories_of.get(word, ())
             if category in dfa.arcs[state]
-        }
-        if not states:
-            return (
-                f"{word} cannot follow {words[position - 1]} here"
-                if position
-                else f"{word} cannot come first"
-            )
-    return "the sentence is unfinished" if dfa.accepting.isdisjoint(states) else None
+        )
+
+    def problem(words: list[str]) -> str | None:
+        states, previous = frozenset({0}), None
+        for word in words:
+            if word in silent:
+                continue
+            if not (states := follow(states, word)):
+                if word not in categories_of:
+                    return f"{word} is not in the vocabulary"
+                return f"{word} cannot follow {previous} here" if previous else f"{word} cannot come first"
+            previous = word
+        return "the sentence is unfinished" if dfa.accepting.isdisjoint(states) else None
+
+    for line in text_lines(text, encoding):
+        if words := line.split():
+            yield Verdict(" ".join(words), problem(words))

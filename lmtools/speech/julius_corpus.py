@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from lmtools.estimate.corpus import VocabularyRule
 from lmtools.speech.julius_dictionary import ENCLOSING, UNK, Word
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
+from lmtools.text.normalising import normalise
 from lmtools.text.vocabulary import BOS, EOS
 
 log = logging.getLogger(__name__)
@@ -33,12 +35,16 @@ class TokenRule:
     order: int
     encoding: str
 
+    @cached_property
+    def codec(self) -> str:
+        return str(find_encoding(self.encoding).codec_info.name)
+
     def allows(self, token: str) -> bool:
-        codec = find_encoding(self.encoding).codec_info
-        data = codec.encode(token, "replace")[0]
+        data = token.encode(self.codec, "replace")
         fits = len(data) <= min(MAX_TOKEN_BYTES, NGRAM_BYTES // self.order - 1)
         # Decoding again also catches two characters with one code, which would make two words one.
-        return fits and codec.decode(data)[0] == token
+        decoded = data.decode(self.codec)
+        return fits and token in (decoded, normalise(decoded))
 
     @property
     def objection(self) -> str:

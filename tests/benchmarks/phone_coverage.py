@@ -1,6 +1,6 @@
 """The triphones that `select --cover` covers, beside random sentences; and its time, beside reading the text.
 
-Usage: python tests/benchmarks/phone_coverage.py TEXT
+Usage: python tests/benchmarks/phone_coverage.py count|time TEXT
 """
 
 import random
@@ -52,5 +52,4 @@ def count_triphones(text):
 
 
 if __name__ == "__main__":
-    time_choosing(sys.argv[1])
-    count_triphones(sys.argv[1])
+    {"count": count_triphones, "time": time_choosing}[sys.argv[1]](sys.argv[2])

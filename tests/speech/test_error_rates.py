@@ -117,6 +117,11 @@ def test_unpaired_ids_are_refused_unless_partial():
     assert wer({"1": "a", "2": "b"}, {"1": "a", "3": "c"}, partial=True).length == 1
 
 
+def test_an_utterance_too_long_to_align_is_refused():
+    with pytest.raises(FormatError, match="book: over 1,000,000 characters"):
+        wer({"book": "a"}, {"book": "a " * 500_001})
+
+
 def test_the_command(cli, tmp_path):
     reference = tmp_path / "ref.txt"
     reference.write_bytes("u1\tHOT TEA\r\n\r\nu2  green tea\r\n".encode("utf-16"))

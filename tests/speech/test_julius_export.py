@@ -7,6 +7,7 @@ import pytest
 
 import lmtools
 from lmtools.errors import FormatError, UsageError
+from lmtools.speech.julius_corpus import TokenRule
 from lmtools.speech.julius_dictionary import read_readings
 from lmtools.speech.julius_export import export_julius
 
@@ -202,6 +203,10 @@ def test_older_encodings_hold_the_same_models(cli, tmp_path, encoding):
     assert re.search("counted as <unk>.*🍵", result.err)
     export_julius([*TEXT, "<unk>", "<unk>"], tmp_path / "new")
     assert load(tmp_path / "old", encoding) == load(tmp_path / "new")
+
+
+def test_shift_jis_holds_the_wave_dash():
+    assert TokenRule(3, "shift_jis").allows("ね〜+ネー+助詞")
 
 
 def test_an_older_text_gives_files_in_its_encoding_and_a_list_that_reads_back(cli, tmp_path):
