@@ -96,6 +96,13 @@ def test_a_fault_late_in_a_file_has_its_line(cluster, cli, text_file, tmp_path):
     assert result.status == 1 and "bad:60001: this is not utf-8" in result.err
 
 
+def test_json_lines_are_refused_as_on_one_machine(cluster, cli, tmp_path):
+    (tmp_path / "crawl").write_text('{"text": "It is raw text."}\n' * 20_000)
+    arguments = ["train", tmp_path / "crawl", "--lang", "en"]
+    result = cli(*arguments, "--scheduler", cluster.scheduler_address)
+    assert (result.status, result.err) == (1, cli(*arguments).err)
+
+
 def test_text_that_workers_cannot_see(cluster, cli, tmp_path):
     result = cli("train", tmp_path / "elsewhere.txt", "--scheduler", cluster.scheduler_address)
     assert result.status == 1 and "elsewhere.txt" in result.err and "every worker" in result.err
