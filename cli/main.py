@@ -18,6 +18,8 @@ from lmtools.errors import LmtoolsError, UsageError
 _CLOSED_PIPE = 141
 """What a shell reports for a tool that SIGPIPE ended."""
 
+_HELP = ["-h", "--help"]
+
 JOBS = {
     "Build models": ["segment", "train", "count", "cluster", "demo"],
     "Adapt and shrink models": ["merge", "prune", "curve", "convert"],
@@ -47,7 +49,7 @@ def _root(
 
 def _finish(command: Any, name: str = "") -> None:
     """Guard the inputs of a command and its subcommands, and show their switches without a `<bool>`."""
-    for parameter in command.params:
+    for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     if command.callback:
@@ -61,7 +63,7 @@ def build_app(wanted: str | None = None) -> Callable[..., Any]:
     app = typer.Typer(
         no_args_is_help=True,
         rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": _HELP},
     )
     app.callback()(_root)
     job_of = {name: job for job, names in JOBS.items() for name in names}

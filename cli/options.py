@@ -19,7 +19,7 @@ _RAW_TEXT = "Raw text"
 
 Texts = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[TEXT]...", help="Text files. Default: standard input.", readable=False),
+    typer.Argument(metavar="TEXT", help="Text files. Default: standard input.", readable=False),
 ]
 Output = Annotated[
     str,

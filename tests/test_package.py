@@ -2,15 +2,19 @@
 
 import ast
 import re
+import shlex
 import tomllib
+from itertools import groupby
 from pathlib import Path
 
 import pytest
 
 import lmtools
+from lmtools.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+COMMANDS = [name for names in main.JOBS.values() for name in names]
 LAYERS = ["text", "model", "estimate", "adapt", "web", "speech", "cmu", "corpora", "cli"]
 SOURCES = {
     file: ".".join(["lmtools", *file.relative_to(ROOT).parts[folder == "lmtools" : -1]])
@@ -64,3 +68,28 @@ def test_imports_run_one_way():
         and layer(node.module) > layer(package)
     ]
     assert upward == []
+
+
+def shell_calls(page):
+    """The arguments of each `lmtools` call in a page's shell blocks and indented lines."""
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    for line in re.findall(
+        r"^(?: {4})?(?:\$ )?((?:lmtools|[a-z0-9]+ [^`\n]*\| lmtools) .*)", text, re.MULTILINE
+    ):
+        words = shlex.shlex(line, posix=True, punctuation_chars=True)
+        words.whitespace_split = True
+        for is_call, group in groupby(words, lambda word: word not in ("|", "<", ">", ">>", "&&", ";", "&")):
+            if is_call and (call := list(group))[0] == "lmtools" and call[1] in COMMANDS:
+                yield call[1:]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(shell_calls(page))], ids=lambda page: page.name
+)
+def test_the_commands_of_a_page_are_accepted(page, cli, monkeypatch):
+    ran = []
+    monkeypatch.setattr(main, "keeping_inputs", lambda name, _: lambda **arguments: ran.append(name))
+    for call in shell_calls(page):
+        ran.clear()
+        result = cli(*call)
+        assert (result.status, call[0] in ran[-1]) == (0, True), (call, result.err)

@@ -11,7 +11,7 @@ _SEARCH, _FETCH = "Searching", "Fetching"
 
 
 def command(
-    keywords: Annotated[list[str] | None, typer.Argument(metavar="[KEYWORD]...", help="One query.")] = None,
+    keywords: Annotated[list[str] | None, typer.Argument(metavar="KEYWORD", help="One query.")] = None,
     search: Annotated[
         str,
         typer.Option(

@@ -14,7 +14,7 @@ def command(
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="Text, JSON Lines, HTML, WARC or WET. Default: standard input.",
             readable=False,
         ),

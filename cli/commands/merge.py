@@ -11,7 +11,7 @@ from lmtools.cli import options
 def command(
     models: Annotated[
         list[Path],
-        typer.Argument(metavar="MODEL MODEL...", help="ARPA or binary models; one may be -.", readable=False),
+        typer.Argument(metavar="MODEL", help="ARPA or binary models; one may be -.", readable=False),
     ],
     method: Annotated[
         str, typer.Option(metavar="complementary|linear", help="How to merge.")

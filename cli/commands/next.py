@@ -11,7 +11,7 @@ from lmtools.text.writing import table_cell, write_lines
 def command(
     model: options.ModelFile,
     context: Annotated[
-        list[str] | None, typer.Argument(metavar="[WORD]...", help="The first words of a sentence.")
+        list[str] | None, typer.Argument(metavar="WORD", help="The first words of a sentence.")
     ] = None,
     top: Annotated[int, typer.Option(metavar="K", help="How many words to list.")] = 10,
     everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
