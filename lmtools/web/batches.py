@@ -117,12 +117,12 @@ def batches(items: Iterable[Item]) -> Generator[Batch, None, None]:
             yield from run  # type: ignore[misc]
             continue
         tasks = _tasks(run)
-        first = list(islice(tasks, 2))
-        if kind == "heavy" and len(first) > 1 and job_count() > 1:
-            with ProcessPool(job_count()) as pool:
-                for _ in range(job_count()):
-                    pool.submit(_sentences, "Splitting loads nltk. That is slow.")
-                yield Batch(b"", [])
-                yield from ordered_map(_batch, chain(first, tasks), pool)
-        else:
+        first = list(islice(tasks, job_count()))
+        if kind == "light" or len(first) < 2:
             yield from map(_batch, chain(first, tasks))
+            continue
+        with ProcessPool(len(first)) as pool:
+            for _ in first:
+                pool.submit(_sentences, "Splitting loads nltk. That is slow.")
+            yield Batch(b"", [])
+            yield from ordered_map(_batch, chain(first, tasks), pool)

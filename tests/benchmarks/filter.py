@@ -6,6 +6,7 @@ filter.py menus FOLDER            menus dropped and text kept, in pages flattene
 filter.py page-speed FOLDER       against trafilatura
 filter.py text-speed LANG TEXT    against a Python loop over kenlm
 filter.py select LIKE DEV TEST POOL...
+filter.py select-speed LIKE DEV POOL...
 
 FOLDER holds pages/NAME.html.gz, and labels.json with each NAME's "articleBody", as in scrapinghub's
 article-extraction-benchmark.
@@ -187,8 +188,25 @@ def selection(like, dev, test, *pool):
         report(f"{chosen.kept / chosen.total:.1%} of lines, {words:,} words", chosen.lines)
 
 
+def selection_speed(like, dev, *pool):
+    print_header()
+    compare(
+        "select",
+        Contender("lmtools", shlex.join(["lmtools", "select", *pool, "--like", like, "--tune", dev])),
+        [],
+    )
+
+
 if __name__ == "__main__":
-    jobs = {"prose": prose, "pages": pages, "page-speed": page_speed, "text-speed": text_speed}
-    if len(sys.argv) < 3:
+    jobs = {
+        "prose": prose,
+        "pages": pages,
+        "menus": flattened_pages,
+        "page-speed": page_speed,
+        "text-speed": text_speed,
+        "select": selection,
+        "select-speed": selection_speed,
+    }
+    if len(sys.argv) < 3 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
-    (jobs | {"menus": flattened_pages, "select": selection})[sys.argv[1]](*sys.argv[2:])
+    jobs[sys.argv[1]](*sys.argv[2:])
