@@ -90,7 +90,7 @@ def refuse_json_lines(block: bytes, name: str) -> None:
             json.loads(block[: block.index(b"\n")])
             raise FormatError(
                 f"{name}: this is JSON Lines, where text was expected; `lmtools filter` writes its prose as text, "
-                "`lmtools score` takes --jsonl FIELD, and --lang none takes it as it is"
+                "and `lmtools score` takes --jsonl FIELD"
             )
 
 

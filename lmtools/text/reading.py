@@ -29,7 +29,12 @@ _NOT_TEXT = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32; save it as UTF-8",
 }
 """How some files start that would otherwise be misread, or be refused for the wrong reason."""
-_WIDE_LETTERS = re.compile(rb"\0?(?:[^\0]\0){6}")
+_HEAD_BYTES = 1 << 12
+_DISGUISED = {
+    rb"(?:[^\0]\0){6}": "utf-16le",
+    rb"(?:\0[^\0]){6}": "utf-16be",
+    rb"[\0-\x7f]*\x1b\$[B@][\0-\x7f]*$": "iso-2022-jp",
+}
 
 
 def display_name(file: File) -> str:
@@ -87,11 +92,11 @@ def read_bytes(file: File) -> Iterator[bytes]:
             yield chunk
 
 
-def _refuse_unmarked_utf16(head: bytes, name: str, encoding: str) -> None:
-    """It is valid UTF-8 too, in which every letter would be a word."""
-    if _WIDE_LETTERS.match(head) and not find_encoding(encoding).name.startswith("utf-16"):
-        flag = "utf-16be" if head[0] == 0 else "utf-16le"
-        raise FormatError(f"{name}: this looks like UTF-16 with no byte order mark; add --encoding {flag}")
+def _refuse_disguised(head: bytes, name: str, encoding: str) -> None:
+    """Some encodings are valid UTF-8 too, and would silently give nonsense."""
+    for sign, actual in _DISGUISED.items():
+        if re.match(sign, head) and find_encoding(encoding).name in ("utf-8", "shift_jis", "euc-jp"):
+            raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
 
 
 def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> Iterator[bytes]:
@@ -107,7 +112,7 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
     try:
         for index, chunk in enumerate(chunks):
             if index == 0:
-                _refuse_unmarked_utf16(chunk, name, encoding)
+                _refuse_disguised(chunk[:_HEAD_BYTES], name, encoding)
             text = newlines.decode(decoder.decode(chunk)).replace("\n\ufeff", "\n")
             data = (text if unfinished else text.removeprefix("\ufeff")).encode()
             end = data.rfind(b"\n") + 1

@@ -82,11 +82,11 @@ def test_an_archive_is_refused_as_one(cli, tmp_path, kind, cause):
     assert (result.status, cause in result.err) == (1, True)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be"])
-def test_utf_16_with_no_mark_is_not_taken_for_letters(cli, encoding):
-    data = "warm green tea\n".encode(encoding)
+@pytest.mark.parametrize("encoding", ["utf-16le", "utf-16be", "iso-2022-jp"])
+def test_encodings_that_pass_for_utf_8(cli, encoding):
+    data = "warm green 茶\n".encode(encoding)
     assert f"--encoding {encoding}" in cli("train", stdin=data).err
-    assert cli("train", "--encoding", encoding, stdin=data).out == cli("train", stdin="warm green tea").out
+    assert cli("train", "--encoding", encoding, stdin=data).out == cli("train", stdin="warm green 茶").out
     assert "UTF-32" in cli("train", stdin="warm green tea".encode("utf-32")).err
 
 
