@@ -77,7 +77,7 @@ class Budget:
     def holds(self, tokens: int, tables: Iterable[WordTable]) -> bool:
         """Whether a corpus can be trained in one piece, even if none of its n-grams repeats."""
         rows = tokens * (self._order - 1)
-        counting, smoothing = 28 * tokens + 16 * rows, (56 if self._has_cutoffs else 24) * rows
+        counting, smoothing = 24 * tokens + 12 * rows, (56 if self._has_cutoffs else 24) * rows
         needed = max(counting, smoothing) + vocabulary_bytes(tables)
         if self._limit is None and needed <= SMALL_BYTES:
             return True

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
 from lmtools.kernels import Bytes
@@ -71,7 +72,7 @@ def _word_scores(block: ScoredBlock) -> Iterator[list[dict[str, Any]]]:
 def _added_fields(block: ScoredBlock, eos: int, per_word: bool) -> dict[str, list[str]]:
     """Each field's value for each line, as JSON."""
     scores = sentence_scores(block, eos)
-    numbers = {
+    numbers: dict[str, NDArray[Any]] = {
         "lm_log10_prob": scores.log10_prob.round(4),
         "lm_perplexity": scores.perplexity.round(3),
         "lm_words": scores.words,

@@ -133,7 +133,7 @@ def contexts_of(model: Arrays, histories: Ids) -> Rows:
     streams[:, 1:] = recent
     scratch = np.empty((4, streams.size), np.int32)
     score_stream(model, streams.ravel(), Scores.empty(streams.size), scratch)
-    return scratch[0].reshape(streams.shape)[:, -1].copy()
+    return np.array(scratch[0].reshape(streams.shape)[:, -1])
 
 
 def stream_map(ids: Ids, size: int) -> Ids:

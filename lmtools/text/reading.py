@@ -128,10 +128,10 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
         line = lines + newlines.decode(before, final=True).count("\n") + 1
-        raise FormatError(
-            f"{name}:{line}: this is not {decoder.encoding.name} text; "
-            "name its encoding, as in --encoding shift_jis or --encoding euc-jp"
-        ) from None
+        remedy = "name its encoding, as in --encoding shift_jis or --encoding euc-jp"
+        if decoder.encoding.name != "utf-8":
+            remedy = "--encoding names the encoding of the input, so correct it or, for UTF-8, leave it out"
+        raise FormatError(f"{name}:{line}: this is not {decoder.encoding.name} text; {remedy}") from None
     if unfinished:
         yield bytes(unfinished if unfinished.endswith(b"\n") else unfinished + b"\n")
 
