@@ -1,4 +1,4 @@
-"""Keeps compiled kernels on disk. It is numba's cache, but safe across upgrades and quicker to load."""
+"""Keeps compiled kernels on disk. Unlike numba's own cache, it is safe across upgrades and quick to load."""
 
 import hashlib
 import logging
@@ -9,13 +9,18 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 
 @cache
-def _file_digest(name: str) -> bytes:
+def file_digest(name: str) -> bytes:
+    """Call it as the file is imported: an upgrade may replace the file before its kernels are compiled."""
     return hashlib.sha256(Path(name).read_bytes()).digest()
 
 
@@ -23,7 +28,7 @@ def _file_digest(name: str) -> bytes:
 def fingerprint(function: Callable[..., Any]) -> bytes:
     """A digest of what is compiled into a function: its file, and the helpers, constants and tuples it names."""
     code = function.__code__
-    digest = hashlib.sha256(_file_digest(code.co_filename))
+    digest = hashlib.sha256(file_digest(code.co_filename))
     for value in (*map(function.__globals__.get, code.co_names), *function.__annotations__.values()):
         if (helper := getattr(value, "__wrapped__", function)) is not function:
             digest.update(fingerprint(helper))
@@ -40,9 +45,10 @@ def _announce() -> None:
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
-    """Stands in for a dispatcher's cache.
+    """Stands in for a dispatcher's cache, with one self-checking file for each signature.
 
     numba looks only at a kernel's own file, so it would run stale code once a helper in another file changes.
+    Its index can name the wrong code after a failed write, or when two processes compile at once.
     And before it loads anything it imports its whole compiler, which is a quarter of a short command's time.
     """
 
@@ -50,24 +56,36 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._function, self._options = function, options
 
     @cached_property
-    def _files(self) -> Any:
+    def _format(self) -> Any:
         try:
-            return FunctionCache(self._function)
+            return CompileResultCacheImpl(self._function)
         except RuntimeError:  # Neither the install nor the home folder can hold the cache.
             return None
 
-    def _key(self, signature: Any) -> Any:
-        return signature, fingerprint(self._function), repr(self._options)
+    def _path(self, signature: Any, context: Any) -> Path:
+        target = signature, context.codegen().magic_tuple(), self._options, numba.config.BOUNDSCHECK
+        name = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
+        return Path(self._format.locator.get_cache_path(), f"{self._format.filename_base}.{name}.nbc")
+
+    def _seal(self, code: bytes) -> bytes:
+        """What a file starts with, unless it is stale or damaged."""
+        return hashlib.sha256(fingerprint(self._function) + numba.__version__.encode() + code).digest()
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         if self._options["_nrt"]:
             rtsys.initialize(target_context)
-        loaded = self._files and self._files._load_overload(self._key(signature), target_context)
-        if not loaded:
-            _announce()
-        return loaded
+        with suppress(OSError):
+            data = self._path(signature, target_context).read_bytes() if self._format else b""
+            seal, code = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
+            if seal == self._seal(code):
+                compiled_for, reduced = pickle.loads(code)
+                if compiled_for == signature:  # Two tuple classes may have one name.
+                    return self._format.rebuild(target_context, reduced)
+        _announce()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._files:
+        if self._format and self._format.check_cachable(compiled):
+            code = dumps((signature, self._format.reduce(compiled)))
             with suppress(OSError):  # A full disk costs the next run its time, and this one nothing.
-                self._files.save_overload(self._key(signature), compiled)
+                self._path(signature, compiled.target_context).write_bytes(self._seal(code) + code)

@@ -11,7 +11,7 @@ from numba.core.types.misc import unliteral
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from lmtools.kernel_cache import KernelCache
+from lmtools.kernel_cache import KernelCache, file_digest
 from lmtools.parallel import ROWS_PER_RANGE, over_rows
 
 S = TypeVar("S", bound=np.generic)
@@ -41,6 +41,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 
 
 def _compile(function: F, options: dict[str, Any]) -> F:
+    file_digest(function.__code__.co_filename)
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function, options)
     return cast(F, dispatcher)
@@ -58,6 +59,7 @@ def allocating_kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """A helper that kernels call, compiled into each of them."""
+    file_digest(function.__code__.co_filename)
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
