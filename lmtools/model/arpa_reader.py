@@ -26,7 +26,7 @@ from lmtools.text.word_table import ABSENT, WordTable
 
 MAX_HEADER_LINES = 10_000
 SLAB_BYTES = 48 << 20
-_TITLE = re.compile(rb"^[ \t]*\\", re.MULTILINE)
+_TITLE = re.compile(rb"\\(?:\d+-grams|end\\)")
 _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})")
 _RECORD = re.compile(r"# ([a-z][a-z -]{0,30}): (.+)")
 
@@ -43,6 +43,16 @@ class ArpaFile:
     """The blocks after that line."""
     rest_line: int
     """The number of their first line."""
+
+
+def _title_line(block: bytes, start: int) -> int:
+    """Where the next line that holds a title starts, or else the block's end. Words may have backslashes too."""
+    # `find` is many times faster than the pattern.
+    while (backslash := block.find(b"\\", start)) >= 0 and (title := _TITLE.search(block, backslash)):
+        line, start = block.rfind(b"\n", 0, title.start()) + 1, block.index(b"\n", title.end())
+        if not block[line : title.start()].strip():
+            return line
+    return len(block)
 
 
 class _Lines:
@@ -76,15 +86,14 @@ class _Lines:
         return None
 
     def section(self) -> Iterator[tuple[int, bytes]]:
-        """Blocks up to the next line that starts with a backslash, each with its first line's number."""
+        """Blocks up to the next title, each with its first line's number."""
         while self._available():
             block, start = self._block, self._position
-            title = _TITLE.search(block, start) if block.find(b"\\", start) >= 0 else None
-            self._position = title.start() if title else len(block)
+            self._position = _title_line(block, start)
             part = block[start : self._position]
             first_line, self.number = self.number + 1, self.number + count_lines(part)
             yield first_line, part
-            if title:
+            if self._position < len(block):
                 return
 
     def rest(self) -> Iterator[bytes]:

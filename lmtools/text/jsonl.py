@@ -79,8 +79,9 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
             raise FormatError(f"{name}:{number}: there is no field {field!r}; the fields are {present}")
         if not isinstance(fields[field], str):
             raise FormatError(f"{name}:{number}: the field {field!r} is not a string")
-        # JSON can spell half of a surrogate pair, which UTF-8 cannot hold.
-        yield Record(number, tuple(fields), fields[field].encode(errors="replace").decode(), line)
+        # An escape can spell half of a surrogate pair, which UTF-8 cannot hold.
+        text = fields[field].encode(errors="replace").decode() if "\\u" in line else fields[field]
+        yield Record(number, tuple(fields), text, line)
 
 
 def refuse_json_lines(block: bytes, name: str) -> None:

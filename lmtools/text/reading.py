@@ -113,8 +113,13 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
         for index, chunk in enumerate(chunks):
             if index == 0:
                 _refuse_disguised(chunk[:_HEAD_BYTES], name, encoding)
-            text = newlines.decode(decoder.decode(chunk)).replace("\n\ufeff", "\n")
-            data = (text if unfinished else text.removeprefix("\ufeff")).encode()
+            text = decoder.decode(chunk)
+            # On text that is not ASCII, either step takes as long as decoding, and looking first almost nothing.
+            if "\r" in text or newlines.getstate()[1]:
+                text = newlines.decode(text)
+            if "\ufeff" in text:
+                text = (text if unfinished else text.removeprefix("\ufeff")).replace("\n\ufeff", "\n")
+            data = text.encode()
             end = data.rfind(b"\n") + 1
             if end:
                 lines += count_lines(data)

@@ -52,11 +52,11 @@ def jobs(lang):
             "score usual.lmb {} --jsonl text",
             lambda f: lmtools.score("usual.lmb", f, "out", jsonl="text"),
         ),
-        "filter": ("raw", f"filter --lang {lang} {{}}", lambda f: drain(lmtools.filter(f, lang=lang))),
+        "filter": ("raw", f"filter --lang {lang} {{}}", lambda f: lmtools.filter(f, "out", lang=lang)),
         "select": (
             "txt",
             "select {} --like tiny.txt --keep 0.1",
-            lambda f: drain(lmtools.select(f, like="tiny.txt", keep=0.1)),
+            lambda f: lmtools.select(f, like="tiny.txt", keep=0.1),
         ),
     }
 

@@ -227,3 +227,9 @@ def test_convert_spells_the_unknown_word_anew(cli):
         assert cli("convert", "--unk", unk, stdin=model).out == cli("train", "--unk", unk, stdin=text).out
     assert "already a word" in cli("convert", "--unk", "tea", stdin=model).err
     assert "closed" in cli("convert", "--unk", "x", stdin=cli("train", "--closed", stdin=text).out).err
+
+
+def test_words_may_look_like_titles(cli):
+    model = cli("train", stdin="\\ \\end\\ \\2-grams: \\data\\\n\\end\\ x\\3-grams:\n").out
+    assert "\t\\end\\" in model
+    assert cli("convert", stdin=model).out == model
