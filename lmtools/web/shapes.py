@@ -18,7 +18,10 @@ from lmtools.web.reasons import Reason
 
 SPAN_BYTES = 160
 """How much of a line is looked at for capitals and separators."""
-MAX_ITEM_BYTES = 100
+MAX_ITEM_BYTES, MAX_ITEM_WORDS = 30, 3
+"""The longest menu item that is known only by its neighbours, and the mean item between separators."""
+MAX_MINOR_LETTERS = 3
+"""Of a word that Title Case leaves in small letters, such as "and"."""
 NEIGHBOURS, MIN_MENU_NEIGHBOURS = 4, 2
 """How many lines on either side are looked at, and how many of them all must be menus."""
 
@@ -36,7 +39,7 @@ def _kinds() -> Bytes:
     kind[code_points(" \t\xa0\u3000")] = _SPACE
     kind[code_points("|｜·•»›>＞")] = _SEPARATOR
     kind[code_points("-/")] = _DASH
-    kind[code_points(".!?…。．｡！？」』।؟۔።")] = _STOP
+    kind[code_points(".!?…。．｡！？」』।؟۔።,;、，")] = _STOP
     kind[code_points("\"'’”)]）")] = _CLOSER
     return kind
 
@@ -65,8 +68,20 @@ def _find_stops(data: Bytes, starts: Longs, kinds: Bytes, stopped: Flags) -> Non
         stopped[line] = kind == _STOP
 
 
+@kernel
+def _confirm_titles(data: Bytes, starts: Longs, kinds: Bytes, titles: Flags) -> None:
+    """A line is not in Title Case, however many names it holds, if a longer word is in small letters."""
+    for line in range(len(titles)):
+        at, letters = starts[line], 0
+        while titles[line] and at < starts[line + 1] - 1:
+            code, at = decode(data, at)
+            kind = kinds[code]
+            letters = 0 if kind == _SPACE else letters + 1 if kind == _SMALL and letters >= 0 else -1
+            titles[line] = letters <= MAX_MINOR_LETTERS
+
+
 def _stopped(data: Bytes, starts: Longs) -> Flags:
-    """Whether each line ends as a sentence does, before any closing marks."""
+    """Whether each line ends as a sentence or a clause does, before any closing marks."""
     stopped = np.empty(len(starts) - 1, np.bool_)
     _find_stops(data, starts, _kinds(), stopped)
     return stopped
@@ -91,9 +106,13 @@ def read_shapes(block: bytes) -> Shapes:
     every, initial = (counts[:, 0] + counts[:, 1]).T, counts[:, 1].T
     in_capitals = every[_CAPITAL] > 4 * (every[_SMALL] + every[_HIRAGANA] + every[_KANJI])
     title = np.where(in_capitals, initial[_CAPITAL] < 2, initial[_CAPITAL] > initial[_SMALL])
-    nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
     open_ended = ~_stopped(data, starts)
-    labels = open_ended & (nouns | (every[_SEPARATOR] + initial[_DASH] > 1))
+    title &= open_ended
+    _confirm_titles(data, starts, _kinds(), title)
+    nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
+    items = every[_SEPARATOR] + initial[_DASH] + 1
+    listing = (items > 2) & (initial[_CAPITAL] + initial[_SMALL] <= MAX_ITEM_WORDS * items)
+    labels = open_ended & (nouns | listing)
     # Cut where runs of lines in capitals start and stop, so that every second piece is one.
     edges = pairwise([0, *run_edges(starts, in_capitals), len(block)])
     pieces = [block[start:stop] for start, stop in edges]
@@ -108,9 +127,8 @@ def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
     `documents` has the number of each line's document. Only lines of the same one are neighbours.
     """
     filled, starts = reasons != Reason.BLANK, line_starts(block)
-    menus = np.isin(
-        reasons, [Reason.MENU, Reason.WRONG_LANGUAGE]
-    )  # A foreign menu is named for its language.
+    # A foreign menu is named for its language.
+    menus = np.isin(reasons, [Reason.MENU, Reason.WRONG_LANGUAGE])
     document, menus_before = documents[filled], np.append(0, np.cumsum(menus[filled]))
     line = np.arange(len(document))
     first = np.maximum(line - NEIGHBOURS, np.searchsorted(document, document, "left"))

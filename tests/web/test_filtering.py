@@ -295,3 +295,16 @@ def test_a_page_in_another_encoding_than_it_says_names_the_flag(cli):
     page = f"<html><meta charset=utf-8>{html(JAPANESE)}".encode("cp932")
     assert "check --encoding" in cli("filter", stdin=page).err
     assert cli("filter", "--encoding", "shift_jis", stdin=page).out.splitlines() == JAPANESE
+
+
+def test_chat_verse_and_sentences_full_of_names_are_not_menus(cli):
+    chat = ["are you coming to the party tonight", "well - I was going to say - never mind that now"]
+    verse = ["The evening falls upon the hill,", "And all the birds are still,"]
+    news = ["The President of the United States, Barack Obama, visited New York on Tuesday.[1]"]
+    records = [
+        ["Alice Brown", chat[0], "Mary Jones", chat[1]],
+        ["The Road Home", "By Mary Jones", *verse],
+        news,
+    ]
+    text = "\n".join(json.dumps({"text": "\n".join(lines)}) for lines in records)
+    assert cli("filter", stdin=text).out.splitlines() == [*chat, *verse, *news]
