@@ -39,6 +39,8 @@ def _refuse_clashes(name: str, arguments: dict[str, Any]) -> None:
             raise UsageError(f"{other} and {flag} both name {output}; give each a file of its own")
         replaceable = {*OUTPUTS, IN_PLACE.get(name) if key == "output" else None}
         inputs = [file for key in arguments.keys() - replaceable for file in _paths(arguments[key])]
+        inputs += [Path(classes)] if isinstance(classes := arguments.get("classes"), str) else []
+        inputs += [] if name in IN_PLACE else [Path("/dev/stdin")]
         if os.path.isfile(output) and any(os.path.exists(file) and file.samefile(output) for file in inputs):
             raise UsageError(f"{output} is also an input, and would be lost; give {flag} another name")
 

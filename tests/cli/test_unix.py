@@ -195,6 +195,7 @@ def test_each_help_has_an_example(cli, name):
     ("call", "message"),
     [
         ("train a.txt -o ./a.txt", "would be lost"),
+        ("train --classes a.txt -o a.txt", "would be lost"),
         ("corpus grid score a.txt -o a.txt", "would be lost"),
         ("filter a.txt --rejects a.txt", "would be lost"),
         ("filter a.txt --rejects b.txt -o ./b.txt", "both name"),
@@ -207,6 +208,13 @@ def test_a_call_that_would_lose_a_file_or_a_value_is_refused(cli, tmp_path, monk
     result = cli(*call.split())
     assert (result.status, message in result.err) == (2, True)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.txt", "hot tea\n")]
+
+
+def test_a_file_on_standard_input_is_not_replaced(tmp_path):
+    (text := tmp_path / "a.txt").write_text("hot tea\n")
+    with text.open() as stdin:
+        done = subprocess.run([*LMTOOLS, "train", "-o", text], stdin=stdin)
+    assert (done.returncode, text.read_text()) == (2, "hot tea\n")
 
 
 def test_the_help_names_every_smoothing():
