@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from lmtools.errors import UsageError
+from lmtools.estimate.block_training import train_blocks
 from lmtools.estimate.budget import Budget
 from lmtools.estimate.class_lists import ClassList, read_class_list
 from lmtools.estimate.class_rewriting import NAME, Rewriting, from_list, from_tags
@@ -71,8 +72,6 @@ def _class_blocks(streams: Iterable[Ids], names: Vocabulary, class_id: Ids) -> I
 
 def _class_ngram(blocks: Iterable[bytes], weights: Sequence[float], name: str, settings: Settings) -> Model:
     """The model of blocks of class names, each with its weight."""
-    from lmtools.estimate.training import train_blocks  # It imports this module.
-
     if set(weights) == {1}:
         return train_blocks(blocks, name, settings)
 

@@ -1,23 +1,19 @@
 """`train`: from text to a model."""
 
-import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypedDict, Unpack, overload
 
-from lmtools.errors import FormatError, UsageError
-from lmtools.estimate.budget import Budget
-from lmtools.estimate.corpus import Encoder, Piece, VocabularyRule
-from lmtools.estimate.counting import count_ngrams
+from lmtools.errors import UsageError
+from lmtools.estimate.block_training import train_blocks
+from lmtools.estimate.corpus import VocabularyRule
 from lmtools.estimate.discounts import find_smoothing
 from lmtools.estimate.settings import Resources, Settings
-from lmtools.estimate.smoothing import smooth
 from lmtools.memory import Size
 from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
-from lmtools.model.summary import log_kept
 from lmtools.model.trie import MAX_ROWS, check_order
-from lmtools.parallel import ordered_map, using_jobs
+from lmtools.parallel import using_jobs
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
@@ -27,8 +23,6 @@ from lmtools.text.word_lists import WordList
 if TYPE_CHECKING:
     from lmtools.estimate.class_training import Classes
     from lmtools.model.class_model import ClassModel
-
-log = logging.getLogger(__name__)
 
 
 def cutoffs_by_order(cutoffs: Sequence[int] | None, order: int) -> list[int]:
@@ -135,42 +129,3 @@ def train(
 
         with starting.start(text, weights, inputs.Format(order, lang, encoding, counts), settings) as stages:
             return model.ShardedModel(stages)
-
-
-def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Model:
-    """Train on blocks of whole lines of tokens, which are read once. `name` is for messages."""
-    budget, encoder = Budget(settings), Encoder()
-    unread = map(budget.admit, blocks)
-    pieces: list[Piece] = []
-    tokens, fits = 0, True
-
-    def while_it_fits() -> Iterator[bytes]:
-        while fits and (block := next(unread, None)) is not None:
-            yield block
-
-    for piece in ordered_map(encoder.encode, while_it_fits()):
-        pieces.append(piece)
-        tokens += len(piece[1])
-        fits = fits and budget.holds(tokens, list(encoder.tables.values()))
-    if not tokens and fits:
-        raise FormatError(f"{name}: there are no words to train on")
-    if not fits:
-        from lmtools.estimate.shards import model, starting
-
-        with starting.spill(encoder, pieces, unread, name, settings, budget) as stages:
-            return model.ShardedModel(stages)
-    corpus = encoder.corpus(pieces, settings.rule)
-    del encoder, pieces
-    corpus = corpus.reversed() if settings.reverse else corpus
-    counts = count_ngrams(corpus, settings.order, in_place=True)
-    sentences = int(counts.count[corpus.vocabulary.eos + 1])
-    unk, words = corpus.vocabulary.unk, tokens - 2 * sentences
-    unknown = tokens - int(counts.count[counts.trie.span(1)].sum()) + int(counts.count[unk + 1])
-    log.info(
-        f"{sentences:,} sentences, {words:,} words"
-        + f", {unknown / words:.2%} of them unknown" * bool(unknown)
-    )
-    del corpus
-    table = smooth(counts, settings.smoothing, settings.cutoffs, settings.record)
-    log_kept(table.trie.counts, counts.trie.counts)
-    return Model(table)

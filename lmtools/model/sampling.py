@@ -64,7 +64,6 @@ def sample_blocks(model: "LanguageModel", count: int, seed: int, max_words: int)
     def block(start: int) -> bytes:
         return _sentences(model, min(size, count - start), np.random.default_rng([seed, start]), max_words)
 
-    model.draw(
-        np.empty((0, 1), np.int32), np.random.default_rng(seed)
-    )  # It prepares once, and not in each thread.
+    # The model prepares here, once, and not in each thread.
+    model.draw(np.empty((0, 1), np.int32), np.random.default_rng(seed))
     return ordered_map(block, range(0, count, size))
