@@ -22,8 +22,8 @@ from lmtools.model.scoring import START
 from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import map_all, ordered_map, split, using_jobs
 from lmtools.text.jsonl import refuse_json_lines
-from lmtools.text.lines import as_lines, sum_lines, take_lines, tokenised_lines
-from lmtools.text.reading import File, count_lines
+from lmtools.text.lines import sum_lines, take_lines, tokenised_lines
+from lmtools.text.reading import File, as_lines, count_lines
 from lmtools.text.sentences import Markers, frame
 from lmtools.text.sources import Text, text_blocks, text_name
 from lmtools.text.spooling import spooled

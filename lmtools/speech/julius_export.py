@@ -41,8 +41,7 @@ from lmtools.speech.julius_dictionary import (
 from lmtools.speech.julius_encoding import julius_encoding
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
-from lmtools.text.lines import as_lines
-from lmtools.text.reading import File
+from lmtools.text.reading import File, as_lines
 from lmtools.text.segmenter import Segmenter
 from lmtools.text.sources import Text, text_name
 from lmtools.text.spooling import spooled

@@ -1,24 +1,18 @@
 """Text as people type it, in transcripts, lexicons, grammars and labels."""
 
-import codecs
 import unicodedata
 from collections.abc import Iterator
 
-from lmtools.text.reading import File
+from lmtools.text.reading import File, as_lines
 from lmtools.text.sources import text_blocks
 
 _CONTROLS_TO_SPACES = bytes(code if code in b"\t\n" else max(code, ord(" ")) for code in range(256))
 
 
 def typed_lines(file: File, encoding: str) -> Iterator[str]:
-    """A file's lines, with spaces for control characters, such as the Ctrl-Z that ends a DOS file.
-
-    Files that were joined with `cat` can have a byte order mark on any line.
-    """
+    """A file's lines, with spaces for control characters, such as the Ctrl-Z that ends a DOS file."""
     for block in text_blocks(file, encoding):
-        yield from (
-            block[:-1].translate(_CONTROLS_TO_SPACES).replace(codecs.BOM_UTF8, b"").decode().split("\n")
-        )
+        yield from as_lines(block.translate(_CONTROLS_TO_SPACES))
 
 
 def fold(text: str) -> str:

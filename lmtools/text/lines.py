@@ -20,11 +20,6 @@ def as_block(lines: Sequence[str]) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
-def as_lines(block: bytes) -> list[str]:
-    """The lines of a block, without their ends."""
-    return block.decode().split("\n")[:-1]
-
-
 def line_starts(block: bytes) -> Longs:
     """Where each line starts, and then where the last one ends."""
     return np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1)

@@ -141,6 +141,11 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
         yield bytes(unfinished if unfinished.endswith(b"\n") else unfinished + b"\n")
 
 
+def as_lines(block: bytes) -> list[str]:
+    """The lines of a block, without their ends."""
+    return block.decode().split("\n")[:-1]
+
+
 def count_lines(data: bytes) -> int:
     """The number of LFs. numpy is several times faster, but a small file is not worth importing it for."""
     if len(data) < BLOCK_BYTES // 2:
@@ -158,4 +163,4 @@ def read_blocks(file: File, encoding: str = "utf-8") -> Iterator[bytes]:
 def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
     """Every line of a text file, blank ones too, without its line end."""
     for block in read_blocks(file, encoding):
-        yield from block[:-1].decode().split("\n")
+        yield from as_lines(block)

@@ -8,7 +8,7 @@ from lmtools.errors import FormatError
 from lmtools.parallel import using_jobs
 from lmtools.text.japanese import is_foreign
 from lmtools.text.jsonl import refuse_json_lines
-from lmtools.text.reading import File, count_lines
+from lmtools.text.reading import File, as_lines, count_lines
 from lmtools.text.segmenter import Segmenter, segment_blocks
 from lmtools.text.sources import Text, text_blocks, text_name
 from lmtools.text.writing import open_output
@@ -65,7 +65,7 @@ def segment(
     """
     segmenter = Segmenter(lang or "ja", unit, format, dictionary, user_dictionary)
     blocks = _segmented_blocks(text, segmenter, bool(lang), encoding, jobs)
-    return (line for block in blocks for line in block[:-1].decode().split("\n"))
+    return (line for block in blocks for line in as_lines(block))
 
 
 def write_segmented(

@@ -7,7 +7,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.reading import BLOCK_BYTES, File, decode_blocks, display_name, read_bytes
+from lmtools.text.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
 
 Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
 """One file; or an iterable of `Path`s, sentences and token lists. In an iterable, a `str` is a sentence."""
@@ -96,7 +96,7 @@ def text_parts(text: Text) -> list[Text]:
 def text_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
     """Every line of the text, blank ones too, without its line end."""
     for block in text_blocks(text, encoding):
-        yield from block[:-1].decode().split("\n")
+        yield from as_lines(block)
 
 
 def text_name(text: Text) -> str:

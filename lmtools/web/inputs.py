@@ -12,8 +12,15 @@ import webencodings
 from lmtools.errors import UsageError
 from lmtools.text.encoding import find_encoding
 from lmtools.text.jsonl import parse_records
-from lmtools.text.lines import as_lines
-from lmtools.text.reading import BLOCK_BYTES, File, count_lines, decode_blocks, display_name, read_bytes
+from lmtools.text.reading import (
+    BLOCK_BYTES,
+    File,
+    as_lines,
+    count_lines,
+    decode_blocks,
+    display_name,
+    read_bytes,
+)
 from lmtools.text.sources import Text, refuse_model, text_blocks
 from lmtools.text.writing import COMPRESSED_SUFFIXES
 from lmtools.web.batches import Batch, Document, Item, Origin, RawPage
@@ -52,7 +59,7 @@ def _kind_of(file: File, head: bytes) -> str:
 
 @dataclass(frozen=True)
 class Reader:
-    """How to read. `field` names the text of JSON Lines; Pages are always split into sentences."""
+    """How to read. `field` names the text of JSON Lines. Pages are always split into sentences."""
 
     kind: str | None = None
     field: str = "text"

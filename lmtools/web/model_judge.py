@@ -12,8 +12,8 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.model.scoring import BREAK, LOG10_UNLISTED, START
 from lmtools.model.text_scores import Framing, perplexity_of, score_block
 from lmtools.parallel import ordered_map
-from lmtools.text.lines import as_block, as_lines, regroup, sum_lines, tokenised_lines
-from lmtools.text.reading import count_lines
+from lmtools.text.lines import as_block, regroup, sum_lines, tokenised_lines
+from lmtools.text.reading import as_lines, count_lines
 from lmtools.text.segmenter import SPACE_TOKEN, Segmenter
 from lmtools.text.tokenised import Lang
 from lmtools.text.word_table import ABSENT

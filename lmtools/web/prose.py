@@ -19,7 +19,8 @@ from lmtools.kernels import Bytes, Doubles, Flags, Longs
 from lmtools.model.ngram_model import Model
 from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import ordered_map
-from lmtools.text.lines import as_block, as_lines
+from lmtools.text.lines import as_block
+from lmtools.text.reading import as_lines
 from lmtools.web.characters import Alphabet, LineTotals, Panel
 from lmtools.web.reasons import Reason
 from lmtools.web.shapes import read_shapes

@@ -13,8 +13,8 @@ import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.text.jsonl import format_json
-from lmtools.text.lines import as_block, as_lines, take_lines
-from lmtools.text.reading import File
+from lmtools.text.lines import as_block, take_lines
+from lmtools.text.reading import File, as_lines
 from lmtools.text.writing import open_output
 from lmtools.web.inputs import kind_by_name
 from lmtools.web.plotting import Histogram
