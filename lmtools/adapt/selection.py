@@ -21,11 +21,10 @@ from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import START
 from lmtools.model.text_scores import perplexity_of
 from lmtools.parallel import map_all, ordered_map, split, using_jobs
-from lmtools.text.jsonl import refuse_json_lines
 from lmtools.text.lines import sum_lines, take_lines, tokenised_lines
 from lmtools.text.reading import File, as_lines, count_lines
 from lmtools.text.sentences import Markers, frame
-from lmtools.text.sources import Text, text_blocks, text_name
+from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
 from lmtools.text.spooling import spooled
 from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.text.tokens import scan
@@ -216,7 +215,7 @@ def select(
         selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
         with spooled(text_blocks(pool, encoding)) as blocks:
             if lang != "none":
-                refuse_json_lines(next(iter(blocks), b""), text_name(pool))
+                refuse_other_formats(next(iter(blocks), b""), text_name(pool))
             chosen, selection = selector.choose(blocks, text_name(pool))
             if output is None:
                 selection.lines = as_lines(b"".join(_taken(blocks, chosen)))

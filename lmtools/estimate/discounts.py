@@ -80,7 +80,7 @@ class Smoothing:
     """The discount where there is no rule, or where the rule finds none."""
     rule: Callable[[CountsOfCounts], Discount | None] | None = None
     fallback_text: str = ""
-    """`fixed`, as the summary names it."""
+    """`fixed`, as the summary names it. If empty, the summary says nothing."""
     continuation_counts: bool = False
     """Whether the lower orders count the distinct words before an n-gram, rather than its occurrences."""
 

@@ -1,5 +1,7 @@
 """Training on text that is already word ids, for jobs that try many models and report none."""
 
+from dataclasses import replace
+
 from lmtools.estimate.corpus import Corpus
 from lmtools.estimate.counting import count_ngrams
 from lmtools.estimate.discounts import find_smoothing
@@ -9,4 +11,5 @@ from lmtools.model.ngram_model import Model
 
 def train_on_ids(corpus: Corpus, order: int, smoothing: str = "witten-bell-interpolated") -> Model:
     """A model of all the corpus's n-grams, over all its vocabulary."""
-    return Model(smooth(count_ngrams(corpus, order), find_smoothing(smoothing), [0] * (order - 1), {}))
+    silent = replace(find_smoothing(smoothing), fallback_text="")
+    return Model(smooth(count_ngrams(corpus, order), silent, [0] * (order - 1), {}))

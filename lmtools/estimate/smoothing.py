@@ -154,7 +154,7 @@ def counts_of_counts(count: Ids) -> CountsOfCounts:
 
 def choose_discount(smoothing: Smoothing, order: int, statistics: CountsOfCounts | None) -> Discount:
     discount = smoothing.rule(statistics) if smoothing.rule and statistics else smoothing.fixed
-    if discount is None:
+    if discount is None and smoothing.fallback_text:
         log.info(f"{order}-grams: the counts give no valid discounts; using {smoothing.fallback_text}")
     return discount or smoothing.fixed
 

@@ -16,6 +16,7 @@ from lmtools.model.text_scores import lang_for
 from lmtools.parallel import using_jobs
 from lmtools.speech.audio import Audio, find_recordings
 from lmtools.speech.error_rates import wer
+from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
 from lmtools.text.figures import figure_format, saved_figure
@@ -127,6 +128,7 @@ def _word_error(
     audio: Audio, transcripts: File, lexicon: File | None, acoustic_model: File | None, encoding: str
 ) -> Callable[[LanguageModel], float]:
     """The function from a model to its word error rate. Unpaired recordings are refused at once."""
+    require_speech_extra("--audio", "pocketsphinx", "rapidfuzz")
     recordings, truth = find_recordings(audio), read_transcripts(transcripts, encoding)
     wer(truth, dict.fromkeys(recordings, ""))
 

@@ -14,6 +14,7 @@ from lmtools.estimate.corpus import VocabularyRule
 from lmtools.speech.julius_dictionary import ENCLOSING, UNK, Word
 from lmtools.speech.listing import first_few
 from lmtools.text.encoding import find_encoding
+from lmtools.text.japanese import is_foreign
 from lmtools.text.normalising import normalise
 from lmtools.text.vocabulary import BOS, EOS
 
@@ -61,6 +62,8 @@ def commonest_words(blocks: Iterable[bytes], name: str, vocab_size: int, rule: T
     with id_text(blocks, name, VocabularyRule()) as text:
         tokens, counts = text.types.words, text.counts
     counts[[text.types.bos, text.types.eos]] = 0
+    if is_foreign("".join(Word.of(tokens[i]).surface for i in np.argsort(-counts)[:1000] if counts[i])):
+        raise FormatError(f"{name}: this does not look Japanese, and `export julius` is for Japanese only")
     words: list[str] = []
     unfit: list[str] = []
     for word in np.argsort(-counts, kind="stable").tolist():

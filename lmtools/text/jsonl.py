@@ -84,15 +84,11 @@ def parse_records(lines: Iterable[str], name: str, field: str = "text", first: i
         yield Record(number, tuple(fields), text, line)
 
 
-def refuse_json_lines(block: bytes, name: str) -> None:
-    """Raise an error if the first block of a supposed text starts with a JSON object on a line of its own."""
-    if block.startswith(b'{"'):
-        with suppress(ValueError, RecursionError):
-            json.loads(block[: block.index(b"\n")])
-            raise FormatError(
-                f"{name}: this is JSON Lines, where text was expected; `lmtools filter` writes its prose as text, "
-                "and `lmtools score` takes --jsonl FIELD"
-            )
+def starts_with_record(block: bytes) -> bool:
+    """Whether a block starts with a JSON object on a line of its own."""
+    with suppress(ValueError, RecursionError):
+        return block.startswith(b'{"') and bool(json.loads(block[: block.index(b"\n")]))
+    return False
 
 
 def format_json(value: Any) -> str:

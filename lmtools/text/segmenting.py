@@ -7,10 +7,9 @@ from itertools import chain
 from lmtools.errors import FormatError
 from lmtools.parallel import using_jobs
 from lmtools.text.japanese import is_foreign
-from lmtools.text.jsonl import refuse_json_lines
 from lmtools.text.reading import File, as_lines, count_lines
 from lmtools.text.segmenter import Segmenter, segment_blocks
-from lmtools.text.sources import Text, text_blocks, text_name
+from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
 from lmtools.text.writing import open_output
 
 log = logging.getLogger(__name__)
@@ -20,14 +19,14 @@ JUDGED_BYTES = 1 << 20
 
 
 def _raw_blocks(text: Text, encoding: str, lang_given: bool) -> Iterator[bytes]:
-    """The text, unless it starts as JSON Lines, or was only assumed to be Japanese and plainly is not."""
+    """The text, unless it is in another format, or was only assumed to be Japanese and plainly is not."""
     blocks, name = text_blocks(text, encoding), text_name(text)
     head, size = [], 0
     while size < JUDGED_BYTES and (block := next(blocks, None)):
         head.append(block)
         size += len(block)
     if head:
-        refuse_json_lines(head[0], name)
+        refuse_other_formats(head[0], name)
     start = b"".join(block[:JUDGED_BYTES] for block in head)
     if not lang_given and is_foreign(start.decode(errors="ignore")):
         raise FormatError(

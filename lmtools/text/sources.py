@@ -7,6 +7,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.text.jsonl import starts_with_record
 from lmtools.text.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
 
 Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
@@ -15,6 +16,8 @@ Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
 BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
 KENLM_MAGIC = b"mmap lm http"
 _ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
+_COUNTS = re.compile(rb"\S+\t[\d.]+\n(?:[^\t\n]+\t[\d.]+\n){2,}+[^\n]*\Z")
+_PAGE = re.compile(rb"(?i)\s*<(?:!doctype html|html)\b")
 _FIRST_ITEMS = 256
 _ITEM_BLOCK_BYTES = BLOCK_BYTES // 2
 _TOKEN = re.compile(r"[^\x00-\x20]+")
@@ -29,6 +32,20 @@ def refuse_model(head: bytes, name: str) -> None:
     """Raise an error if the first bytes of a supposed text are those of a model."""
     if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
         raise FormatError(f"{name}: this is a language model, where text was expected")
+
+
+def refuse_other_formats(block: bytes, name: str) -> None:
+    """Raise an error if the first block of a supposed text is that of JSON Lines, counts or a web page."""
+    if starts_with_record(block):
+        found = "JSON Lines"
+        remedy = "`lmtools filter` writes its prose as text, and `lmtools score` takes --jsonl FIELD"
+    elif _COUNTS.match(block, 0, 1 << 12):
+        found, remedy = "a list of counts", "`lmtools train` reads it with --counts"
+    elif _PAGE.match(block):
+        found, remedy = "a web page", "`lmtools filter` writes its prose as text"
+    else:
+        return
+    raise FormatError(f"{name}: this is {found}, where text was expected; {remedy}")
 
 
 def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:

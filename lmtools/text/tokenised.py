@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterator
 
 from lmtools.errors import UsageError
-from lmtools.text.jsonl import refuse_json_lines
 from lmtools.text.reading import File
 from lmtools.text.segmenter import Segmenter, refuse_unsegmented, segment_blocks
-from lmtools.text.sources import Text, text_blocks, text_name, text_parts
+from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, text_parts
 
 Lang = str | Segmenter | None
 """How to find the tokens of a text.
@@ -34,7 +33,7 @@ def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterato
     for part in text_parts(text):
         for index, block in enumerate(text_blocks(part, encoding)):
             if index == 0 and isinstance(part, str | os.PathLike):
-                refuse_json_lines(block, text_name(part))
+                refuse_other_formats(block, text_name(part))
             if index == 0 and is_tokenised:
                 refuse_unsegmented(block, text_name(part))
             yield block

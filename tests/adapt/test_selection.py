@@ -88,3 +88,9 @@ def test_a_wrong_call_is_one_line(cli, tmp_path, flags, pool, status):
     (tmp_path / "like.txt").write_text("\n".join(LIKE))
     result = cli("select", "--like", tmp_path / "like.txt", *flags, stdin=pool)
     assert (result.status, len(result.err.splitlines())) == (status, 1)
+
+
+def test_trial_models_say_nothing(caplog):
+    caplog.set_level("INFO", "lmtools")
+    select(POOL[:20], like=LIKE[:20], tune=DEV)
+    assert "discounts" not in caplog.text

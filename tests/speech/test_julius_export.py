@@ -249,3 +249,8 @@ def test_a_refusal_leaves_no_folder(tmp_path, text, options, error, message):
     with pytest.raises(error, match=message):
         export_julius(text, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_another_language_is_refused(tmp_path):
+    with pytest.raises(FormatError, match="does not look Japanese"):
+        export_julius(["The kettle is on."], tmp_path / "out")

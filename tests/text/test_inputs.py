@@ -155,3 +155,11 @@ def test_word_lists_that_could_be_misread(tmp_path, content, cause):
     (tmp_path / "v.txt").write_text(content)
     with pytest.raises(lmtools.FormatError, match=cause):
         read_word_list(tmp_path / "v.txt")
+
+
+def test_counts_and_pages_are_not_taken_for_text(cli):
+    counts = cli("count", stdin="hot tea\n" + " ".join(map(str, range(2000)))).out
+    for text, remedy in (counts, "--counts"), ("<!DOCTYPE html>\n<p>Hot tea.", "lmtools filter"):
+        result = cli("train", stdin=text)
+        assert (result.status, remedy in result.err) == (1, True)
+    assert cli("train", stdin="chapter\t1\nverse\t2\nline\t3\nhot tea\n").status == 0
