@@ -15,7 +15,6 @@ OUTPUTS = {"output": "-o", "rejects": "--rejects", "plot": "--plot", "missing_wo
 IN_PLACE = {
     "check": "model",
     "convert": "model",
-    "filter": "files",
     "merge": "models",
     "prune": "model",
     "segment": "texts",
@@ -23,10 +22,20 @@ IN_PLACE = {
 """The commands whose output is a new version of an input, and the parameter that names that input."""
 
 
-def _paths(value: Any) -> list[Path]:
-    return [
-        item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, Path)
-    ]
+def _files(key: str, value: Any) -> list[Path]:
+    """The files that a parameter names or implies."""
+    values = value if isinstance(value, list | tuple) else [value]
+    if key == "classes" and isinstance(value, str):
+        return [Path(value)]
+    if key == "compare":
+        return [Path(file) for group in value or [] for file in group.partition("=")[2].split(",")]
+    if key == "grammar" and value:
+        from lmtools.speech.grammar import grammar_prefix
+
+        return [value, *(Path(grammar_prefix(value) + suffix) for suffix in (".grammar", ".voca"))]
+    if key == "path":  # A corpus's folder. GoLD's tables have names that an output might well be given.
+        return [value, *(value / f"{table}.tsv" for table in ("text", "speech", "speakers"))]
+    return [item for item in values if isinstance(item, Path)]
 
 
 def _refuse_clashes(name: str, arguments: dict[str, Any]) -> None:
@@ -38,8 +47,7 @@ def _refuse_clashes(name: str, arguments: dict[str, Any]) -> None:
         if (other := written.setdefault(os.path.realpath(output), flag)) != flag:
             raise UsageError(f"{other} and {flag} both name {output}; give each a file of its own")
         replaceable = {*OUTPUTS, IN_PLACE.get(name) if key == "output" else None}
-        inputs = [file for key in arguments.keys() - replaceable for file in _paths(arguments[key])]
-        inputs += [Path(classes)] if isinstance(classes := arguments.get("classes"), str) else []
+        inputs = [file for key in arguments.keys() - replaceable for file in _files(key, arguments[key])]
         inputs += [] if name in IN_PLACE else [Path("/dev/stdin")]
         if os.path.isfile(output) and any(os.path.exists(file) and file.samefile(output) for file in inputs):
             raise UsageError(f"{output} is also an input, and would be lost; give {flag} another name")

@@ -23,7 +23,7 @@ def command(
         typer.Option(
             "--for",
             metavar="kenlm|pocketsphinx|kaldi|julius",
-            help="Fail too if this decoder would refuse or misread the file. May be repeated.",
+            help="Fail too if this decoder would refuse or misread the file. Repeat it, or use commas.",
         ),
     ] = None,
     mend: Annotated[
@@ -46,10 +46,11 @@ def command(
 
     from lmtools.model.checking import check, repair
 
-    checkup = check(file, decoders=decoders or (), encoding=encoding, jobs=jobs)
+    decoders = [name.strip() for names in decoders or [] for name in names.split(",")]
+    checkup = check(file, decoders=decoders, encoding=encoding, jobs=jobs)
     if mend:
         log.info("\n".join(checkup.lines()))
-        checkup = check(repair(checkup.model, jobs=jobs), decoders=decoders or (), jobs=jobs)
+        checkup = check(repair(checkup.model, jobs=jobs), decoders=decoders, jobs=jobs)
         checkup.model.save(output, jobs=jobs)
     else:
         write_lines(output, checkup.lines())

@@ -80,5 +80,7 @@ def command(
             pool, lexicon=lexicon, count=count, cover=cover, longest=longest, encoding=encoding, jobs=jobs
         )
         write_lines(output, lines)
+    elif cover and count is None:
+        raise UsageError("--cover needs the number of lines, as in --cover triphones --count 500")
     else:
         raise UsageError("select by domain (--like domain.txt) or by sounds (--cover triphones --count 500)")
