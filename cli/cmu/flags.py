@@ -38,8 +38,8 @@ def _count(text: str) -> int:
 
 
 _KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "N": (_count, "a whole number that is not negative"),
-    "N...": (_count, "whole numbers, separated by spaces"),
+    "N": (_count, "a whole number from 0 to 2,147,483,647"),
+    "N...": (_count, "whole numbers from 0 to 2,147,483,647, separated by spaces"),
     "X": (_number, "a number"),
 }
 
