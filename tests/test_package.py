@@ -1,6 +1,7 @@
 """The package as a whole: its docs, its exports and its layers."""
 
 import ast
+import graphlib
 import re
 import shlex
 import tomllib
@@ -68,6 +69,23 @@ def test_imports_run_one_way():
         and layer(node.module) > layer(package)
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    def imported(node):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module
+            yield from (f"{node.module}.{name.name}" for name in node.names)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            for child in ast.iter_child_nodes(node):
+                yield from imported(child)
+
+    graph = {
+        f"{package}.{file.stem}": set(imported(ast.parse(file.read_text(encoding="utf-8"))))
+        for file, package in SOURCES.items()
+    }
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # A cycle raises, and is named.
+    assert order.index("lmtools.errors") < order.index("lmtools.cli.main")
 
 
 def shell_calls(page):

@@ -8,7 +8,13 @@ import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.kernels import Doubles, Floats, Ids
-from lmtools.model.combining import common_record, common_unknown_word, normalised_weights, unknown_shares
+from lmtools.model.combining import (
+    common_record,
+    common_unknown_word,
+    likeliest_weights,
+    normalised_weights,
+    unknown_shares,
+)
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.loading import ModelSource, as_model
 from lmtools.model.ngram_model import Model
@@ -22,9 +28,6 @@ from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
 
 log = logging.getLogger(__name__)
-
-MAX_EM_ROUNDS = 1000
-MIN_WEIGHT = 1e-6
 
 
 class _Part:
@@ -109,7 +112,7 @@ class Mixture(LanguageModel):
 
     @cached_property
     def _merged(self) -> Table:
-        from lmtools.adapt.merging import merge  # Tuning a merge uses mixtures.
+        from lmtools.adapt.merging import merge  # Scoring with a mixture needs none of its kernels.
 
         return merge(self.models, method="linear", weights=self.weights.tolist(), force=True).table
 
@@ -129,17 +132,6 @@ class Mixture(LanguageModel):
         if prob.size == 0:
             raise FormatError(f"{text_name(text)}: there are no words to tune on")
         self.weights = likeliest_weights(prob)
-
-
-def likeliest_weights(prob: Doubles) -> Doubles:
-    """The mixture weights for probabilities `[model, word]`, by expectation maximisation."""
-    prob = np.maximum(prob, 1e-100)
-    weights = np.full(len(prob), 1 / len(prob))
-    for _ in range(MAX_EM_ROUNDS):
-        previous, weights = weights, weights * (prob @ (1 / (weights @ prob))) / prob.shape[1]
-        if np.abs(weights - previous).max() < MIN_WEIGHT:
-            break
-    return normalised_weights(np.maximum(weights, MIN_WEIGHT).tolist(), len(weights))
 
 
 def mix(

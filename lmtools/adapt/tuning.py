@@ -18,12 +18,11 @@ from lmtools.adapt.contextual import (
     gather_evidence,
 )
 from lmtools.adapt.held_out import HeldOut, Matches
-from lmtools.adapt.mixing import MIN_WEIGHT, likeliest_weights
 from lmtools.adapt.profiles import Profile
 from lmtools.adapt.union import Union
 from lmtools.adapt.weight_fitting import Evidence, fit, log_likelihood
 from lmtools.kernels import Doubles, Flags, Floats, Rows
-from lmtools.model.combining import normalised_weights
+from lmtools.model.combining import MIN_WEIGHT, likeliest_weights, normalised_weights
 from lmtools.model.masses import Masses
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table

@@ -18,8 +18,8 @@ from lmtools.estimate.corpus import VocabularyRule
 from lmtools.estimate.settings import Settings
 from lmtools.estimate.weighting import refuse_fractions, weighted
 from lmtools.kernels import Doubles, Ids, Longs
-from lmtools.model.class_members import Members
-from lmtools.model.class_model import UNKNOWN_MEMBER_KEY, ClassModel
+from lmtools.model.class_members import UNKNOWN_MEMBER_KEY, Members
+from lmtools.model.class_model import ClassModel
 from lmtools.model.expansion import NEW_MEMBERS_KEY
 from lmtools.model.ngram_model import Model
 from lmtools.parallel import ordered_map

@@ -171,5 +171,5 @@ def repair(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = No
             log10_prob[table.vocabulary.eos + 1] = np.log10(PATCHED_END_PROB)
             table = replace(table, log10_prob=log10_prob)
         if isinstance(model, ClassModel):
-            model = ClassModel(model.classes, model.members.weighted(model.members.prob))
+            return model.with_table(table).normalised(model.members)
         return model.with_table(Masses.of(table).into_table(table.record))

@@ -17,6 +17,9 @@ from lmtools.text.tags import TAG_SEPARATOR
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT, WordTable
 
+UNKNOWN_MEMBER_KEY = "unknown member"
+"""In the record: the unknown word, if it has an unusual spelling and is no class of its own."""
+
 FACTS_KEY = "classes"
 MAX_MEMBER_WORDS = 100
 _ANY_BYTES = "surrogateescape"

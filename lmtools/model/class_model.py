@@ -11,6 +11,7 @@ from lmtools.model.binary_format import write_binary
 from lmtools.model.binary_table import table_facts
 from lmtools.model.class_members import (
     FACTS_KEY,
+    UNKNOWN_MEMBER_KEY,
     Members,
     class_section,
     member_columns,
@@ -26,7 +27,9 @@ from lmtools.model.class_paths import (
     forward,
     member_arcs,
 )
+from lmtools.model.expansion import expand_classes
 from lmtools.model.language_model import LanguageModel
+from lmtools.model.masses import Masses
 from lmtools.model.model_files import MappedFile, names_binary
 from lmtools.model.ngram_model import Model
 from lmtools.model.scoring import BREAK, START, Arrays, Scores
@@ -37,9 +40,6 @@ from lmtools.text.tags import tags_of
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.word_table import ABSENT
 from lmtools.text.writing import open_output
-
-UNKNOWN_MEMBER_KEY = "unknown member"
-"""In the record: the unknown word, if it has an unusual spelling and is no class of its own."""
 
 
 class ClassModel(LanguageModel):
@@ -78,9 +78,13 @@ class ClassModel(LanguageModel):
     def with_table(self, table: Table) -> "ClassModel":
         return ClassModel(Model(table), self.members)
 
-    def word_table(self) -> Table:
-        from lmtools.model.expansion import expand_classes  # Expansion scores with this class.
+    def normalised(self, members: Members) -> "ClassModel":
+        """The model with these members, and with each context and each class summing to one."""
+        return ClassModel(
+            Model(Masses.of(self.table).into_table(self.record)), members.weighted(members.prob)
+        )
 
+    def word_table(self) -> Table:
         return expand_classes(self)
 
     def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:

@@ -5,7 +5,7 @@ backing off, times its members' shares. The worthiest give the word n-grams, and
 """
 
 import logging
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,16 @@ from lmtools.kernels import Doubles, Floats, Ids, Longs, Rows, kernel
 from lmtools.memory import require_memory
 from lmtools.model.arpa_writer import ArpaRows
 from lmtools.model.building import build_table
-from lmtools.model.class_members import Members
-from lmtools.model.class_model import UNKNOWN_MEMBER_KEY, ClassModel
+from lmtools.model.class_members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.model.class_paths import ANYWHERE, BETWEEN
 from lmtools.model.masses import SMALLEST_PROB, Masses
 from lmtools.model.scoring import BREAK, START
 from lmtools.model.table import Table, from_log10
 from lmtools.model.trie import MAX_ROWS, Trie
 from lmtools.parallel import map_all, split
+
+if TYPE_CHECKING:
+    from lmtools.model.class_model import ClassModel
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +149,7 @@ def _distinct(ngrams: Ids) -> Ids:
     return np.ascontiguousarray(ngrams[:, np.diff(ngrams, prepend=-1).any(axis=0)])
 
 
-def _word_ngrams(model: ClassModel, levels: list[Level], ranking: Ranking, bar: float) -> list[Ids]:
+def _word_ngrams(model: "ClassModel", levels: list[Level], ranking: Ranking, bar: float) -> list[Ids]:
     """Those of each order from 2."""
 
     def tuples_of(level: Level) -> Ids:
@@ -167,7 +169,7 @@ def _word_ngrams(model: ClassModel, levels: list[Level], ranking: Ranking, bar: 
     return map_all(ngrams_of, range(2, model.order + 1))
 
 
-def _scored(model: ClassModel, trie: Trie) -> Floats:
+def _scored(model: "ClassModel", trie: Trie) -> Floats:
     """The probability of each row's last word after its other words."""
     prob = np.zeros(trie.size, np.float32)
 
@@ -184,7 +186,7 @@ def _scored(model: ClassModel, trie: Trie) -> Floats:
     return prob
 
 
-def _masses(model: ClassModel, trie: Trie) -> Masses:
+def _masses(model: "ClassModel", trie: Trie) -> Masses:
     prob = _scored(model, trie)
     prefixes: Rows = trie.prefixes(range(1, trie.size))
     listed = np.bincount(prefixes, prob[1:], trie.context_count)
@@ -193,7 +195,7 @@ def _masses(model: ClassModel, trie: Trie) -> Masses:
     return Masses(model.vocabulary, trie, prob, leftover)
 
 
-def _normalised(model: ClassModel) -> ClassModel:
+def _normalised(model: "ClassModel") -> "ClassModel":
     """The model as `merge` would mend it. A sentence marker's class keeps nothing but the marker."""
     members, names, words = model.members, model.classes.vocabulary, model.vocabulary
     leading = members.word[members.first[:-1]]
@@ -201,11 +203,10 @@ def _normalised(model: ClassModel) -> ClassModel:
     if not kept.all():
         texts = [text for text, keep in zip(members.texts, kept, strict=True) if keep]
         members = Members.of(texts, members.class_id[kept], members.log10_prob[kept], words.unk_word)
-    table = Masses.of(model.table).into_table(model.record)
-    return ClassModel(model.classes.with_table(table), members.weighted(members.prob))
+    return model.normalised(members)
 
 
-def _within(model: ClassModel, budget: int) -> tuple[list[Ids], bool]:
+def _within(model: "ClassModel", budget: int) -> tuple[list[Ids], bool]:
     """The word n-grams of each order from 2, `budget` at most, and whether they are all that there are."""
     members, levels, limit = model.members, _levels(model.table), budget
     ranking = _ranking(members, len(model.classes.vocabulary), NEW_MEMBERS_KEY in model.record)
@@ -221,7 +222,7 @@ def _within(model: ClassModel, budget: int) -> tuple[list[Ids], bool]:
         limit = int(0.99 * size * budget / found)
 
 
-def expand_classes(model: ClassModel, ngrams: int | None = None) -> Table:
+def expand_classes(model: "ClassModel", ngrams: int | None = None) -> Table:
     """A normalised word model with all the words, and at most `ngrams` longer n-grams."""
     if ngrams is not None and not 0 <= ngrams <= MAX_ROWS // 2:
         raise UsageError(f"--ngrams takes a count up to {MAX_ROWS // 2:,}, as in --ngrams 1000000")
