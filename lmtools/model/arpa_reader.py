@@ -193,7 +193,7 @@ class _Reader:
             if line is None or self.lines.number > MAX_HEADER_LINES:
                 raise FormatError(
                     f"{self.name}: this is not a language model (it has no \\data\\ line); "
-                    "if it is text, make a model of it with `lmtools train`"
+                    "name the model before any text, or make one from text with `lmtools train`"
                 )
             if line in ("iARPA", "qARPA") or line.startswith("qARPA "):
                 self.fail(f"this is IRSTLM's {line[:5]} format; convert it with `compile-lm --text=yes`")
