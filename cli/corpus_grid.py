@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.corpus_verbs import Folder, HeldOut, Ids, Json, Split, corpus_verbs, report
-from lmtools.cli.options import Encoding, Output, Quiet, inputs
-from lmtools.cli.speech_options import Seed
+from lmtools.cli.corpus_verbs import Folder, HeldOut, Ids, Split, corpus_verbs, report
+from lmtools.cli.options import Encoding, Json, Output, Quiet, Seed, inputs
 from lmtools.text.writing import write_lines
 
 verbs = corpus_verbs("grid", "Six-word commands, such as 'bin blue at f two now'.")

@@ -13,7 +13,6 @@ Folder = Annotated[
     Path, typer.Argument(metavar="PATH", help="The corpus's folder, or a part of it.", readable=False)
 ]
 Ids = Annotated[bool, typer.Option("--ids", help="Write `id text` lines, for wer and recognize --screen.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Split = Annotated[
     Literal["train", "test"] | None,
     typer.Option(help="One side of the official lists or, with none, of a split by speaker."),

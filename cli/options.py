@@ -68,6 +68,10 @@ UserDictionary = Annotated[
 Weights = Annotated[
     str | None, typer.Option(metavar="W,W", help="A weight for each input, such as 0.7,0.3. Default: equal.")
 ]
+Keep = Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")]
+MinOrder = Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Combine models that record different segmenters.")]
 
 

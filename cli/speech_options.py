@@ -19,4 +19,3 @@ OutputEncoding = Annotated[
         help="The encoding of Julius's files. Default: the input's if it is one of these, or else utf-8.",
     ),
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")]

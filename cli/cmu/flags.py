@@ -147,9 +147,8 @@ def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[
 def _keep_inputs(command: Command, given: Mapping[str, Any]) -> None:
     """Refuse an output that would replace another of the call's files."""
     items = _items(command.usage)
-    outputs = [item for item in items if item.kind == "OUT"] + [item for item in items if not item.is_flag][
-        1:
-    ]
+    positional = [item for item in items if not item.is_flag]
+    outputs = [item for item in items if item.kind == "OUT"] + positional[1:]
     names = {command.keyword(item.name) for item in items if item.kind or not item.is_flag}
     files = {key: file for key in names if isinstance(file := given.get(key), str) and os.path.isfile(file)}
     for keyword in files.keys() & {command.keyword(item.name) for item in outputs}:

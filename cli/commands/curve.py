@@ -20,7 +20,7 @@ def command(
     method: Annotated[
         str, typer.Option(metavar="NAME,...", help="Any of auto, refit and stolcke.")
     ] = "auto,stolcke",
-    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
+    min_order: options.MinOrder = 2,
     compare: Annotated[
         list[str] | None,
         typer.Option(

@@ -28,8 +28,8 @@ def julius(
         typer.Option(metavar="K,K", help="For each order from 2: drop the n-grams seen K times or fewer."),
     ] = "1",
     smoothing: Annotated[str, typer.Option(metavar="NAME", help="As in train.")] = "witten-bell",
-    keep: Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")] = None,
-    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
+    keep: options.Keep = None,
+    min_order: options.MinOrder = 2,
     classes: Annotated[
         str | None,
         typer.Option(

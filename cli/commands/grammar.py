@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Jobs, Output, Quiet, Texts, inputs, model_output
-from lmtools.cli.speech_options import OutputEncoding, Seed
+from lmtools.cli.options import Encoding, Jobs, Output, Quiet, Seed, Texts, inputs, model_output
+from lmtools.cli.speech_options import OutputEncoding
+from lmtools.cli.training_options import Order
 from lmtools.errors import LmtoolsError, UsageError
 
 command = typer.Typer(
@@ -124,7 +125,7 @@ def jsgf(
 @command.command()
 def arpa(
     grammar: GrammarFile,
-    order: Annotated[int, typer.Option(metavar="N", help="The longest n-gram, from 1 to 20.")] = 3,
+    order: Order = 3,
     sample_size: Annotated[
         int, typer.Option(metavar="N", help="Count as if in N sentences. More makes a stricter model.")
     ] = 100_000,

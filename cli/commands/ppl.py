@@ -2,9 +2,7 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from lmtools.cli import options, scoring
 from lmtools.text.writing import write_lines
@@ -32,7 +30,7 @@ def _report(result: "Perplexity") -> list[str]:
 def command(
     model: options.ModelFile,
     texts: options.Texts = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: options.Json = False,
     transparent: scoring.Transparent = None,
     mix: scoring.Mix = None,
     weights: scoring.Weights = None,

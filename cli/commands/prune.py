@@ -10,12 +10,12 @@ from lmtools.cli import options
 
 def command(
     model: options.ModelFile = Path("-"),
-    keep: Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")] = None,
+    keep: options.Keep = None,
     ngrams: Annotated[int | None, typer.Option(metavar="N", help="Keep this many n-grams.")] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="Stolcke's threshold, such as 1e-8.")
     ] = None,
-    min_order: Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")] = 2,
+    min_order: options.MinOrder = 2,
     method: Annotated[
         str,
         typer.Option(

@@ -12,7 +12,7 @@ from lmtools.text.writing import open_output
 def command(
     model: options.ModelFile,
     count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many sentences.")] = 10,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")] = 0,
+    seed: options.Seed = 0,
     max_words: Annotated[int, typer.Option(metavar="N", help="Cut a sentence off at this length.")] = 1000,
     transparent: scoring.Transparent = None,
     mix: scoring.Mix = None,

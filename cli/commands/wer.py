@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lmtools.cli.options import Encoding, Output, Quiet, inputs
+from lmtools.cli.options import Encoding, Json, Output, Quiet, inputs
 
 if TYPE_CHECKING:
     from lmtools.speech.error_rates import ErrorRate
@@ -32,7 +32,7 @@ def command(
     partial: Annotated[
         bool, typer.Option("--partial", help="Use only the ids that every input has.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: Json = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
     quiet: Quiet = False,

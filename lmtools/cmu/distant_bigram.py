@@ -31,9 +31,7 @@ class DistantBigram(Model):
         return super().distribution(window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32))
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        return super().draw(
-            np.ascontiguousarray(histories[:, : max(histories.shape[1] - self.distance, 1)]), rng
-        )
+        return super().draw(histories[:, : max(histories.shape[1] - self.distance, 1)], rng)
 
     def word_table(self) -> Table:
         raise LmtoolsError(

@@ -51,14 +51,6 @@ def read_text(file: File, opened: tuple[bytes, Iterable[bytes]] | None = None) -
     return line_blocks(head, chunks, name)
 
 
-def joined(chunks: Iterable[bytes]) -> bytearray:
-    """All the bytes, without holding them twice."""
-    data = bytearray()
-    for chunk in chunks:
-        data += chunk
-    return data
-
-
 def split_lines(block: bytes) -> Iterator[list[bytes]]:
     """The tokens of each line of a block."""
     return map(bytes.split, block[:-1].translate(_DELIMITERS).split(b"\n"))

@@ -15,7 +15,7 @@ from lmtools.adapt.merging import merge
 from lmtools.adapt.mixing import Mixture
 from lmtools.cmu import palmkit_binary
 from lmtools.cmu.distant_bigram import DistantBigram
-from lmtools.cmu.files import UNK, check_output, joined, line_blocks, open_input
+from lmtools.cmu.files import UNK, check_output, line_blocks, open_input
 from lmtools.cmu.idngrams import MAX_DISTANCE
 from lmtools.cmu.interpolation import read_lambdas
 from lmtools.errors import FormatError, UsageError
@@ -27,7 +27,7 @@ from lmtools.model.loading import model_in
 from lmtools.model.model_files import open_model_file
 from lmtools.model.ngram_model import Model
 from lmtools.model.table import Table
-from lmtools.text.reading import File, display_name
+from lmtools.text.reading import File, display_name, joined
 from lmtools.text.vocabulary import Vocabulary
 
 CUES_KEY = "context cues"

@@ -5,7 +5,6 @@ from lmtools.model.class_model import ClassModel
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.model_files import MappedFile, open_model_file
 from lmtools.model.ngram_model import Model
-from lmtools.model.table import Table
 from lmtools.parallel import using_jobs
 from lmtools.text.reading import File, display_name
 
@@ -26,8 +25,3 @@ def model_in(file: ArpaFile | MappedFile, name: str) -> Model | ClassModel:
 def as_model(source: ModelSource, encoding: str = "utf-8") -> LanguageModel:
     """A model as it is, or the model in a file."""
     return source if isinstance(source, LanguageModel) else load(source, encoding=encoding)
-
-
-def word_table(source: ModelSource, encoding: str = "utf-8") -> Table:
-    """The model as a table of word n-grams, for work that reads all of it. A class model is expanded."""
-    return as_model(source, encoding).word_table()

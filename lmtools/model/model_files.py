@@ -11,7 +11,7 @@ from lmtools.model.arpa_reader import ArpaFile, read_arpa
 from lmtools.model.binary_format import SUFFIX, BinaryFile
 from lmtools.model.binary_table import read_table
 from lmtools.model.table import Table
-from lmtools.text.reading import File, decode_blocks, display_name, read_bytes
+from lmtools.text.reading import File, decode_blocks, display_name, joined, read_bytes
 from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
 from lmtools.text.writing import COMPRESSED_SUFFIXES
 
@@ -52,10 +52,7 @@ def open_model_file(
     if _is_plain(file):
         binary, path = BinaryFile.map(name), os.path.abspath(file)
     else:
-        data = bytearray(head)
-        for chunk in chunks:
-            data += chunk
-        binary, path = BinaryFile.parse(memoryview(data), name), None
+        binary, path = BinaryFile.parse(memoryview(joined(chain([head], chunks))), name), None
     return MappedFile(read_table(binary), binary, path)
 
 

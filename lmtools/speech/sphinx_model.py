@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from lmtools.errors import LmtoolsError
-from lmtools.model.loading import ModelSource, word_table
+from lmtools.model.loading import ModelSource, as_model
 from lmtools.model.ngram_model import Model
 from lmtools.speech.transcripts import source_name
 from lmtools.text.vocabulary import UNKNOWN_WORDS
@@ -18,7 +18,7 @@ SEARCH_ORDER = 3
 
 def write_trigram(source: ModelSource, copy: str, encoding: str) -> list[str]:
     """Write the model as a clean ARPA file. Return its spoken words, likeliest first."""
-    table, name = word_table(source, encoding), source_name(source, "the model")
+    table, name = as_model(source, encoding).word_table(), source_name(source, "the model")
     vocabulary, model = table.vocabulary, Model(table.truncated(SEARCH_ORDER))
     if model.is_backward:
         raise LmtoolsError(f"{name}: pocketsphinx needs a forward model; train one without --reverse")

@@ -92,6 +92,14 @@ def read_bytes(file: File) -> Iterator[bytes]:
             yield chunk
 
 
+def joined(chunks: Iterable[bytes]) -> bytearray:
+    """All the bytes, without holding them twice."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+    return data
+
+
 def _refuse_disguised(head: bytes, name: str, encoding: str) -> None:
     """Some encodings are valid UTF-8 too, and would silently give nonsense."""
     for sign, actual in _DISGUISED.items():
