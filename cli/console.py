@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from lmtools import progress
+from lmtools.runtime import progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress

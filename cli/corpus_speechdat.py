@@ -7,7 +7,7 @@ import typer
 
 from lmtools.cli.corpus_verbs import Folder, HeldOut, Ids, Split, corpus_verbs, report
 from lmtools.cli.options import Encoding, Json, Output, Quiet
-from lmtools.text.writing import write_lines
+from lmtools.files.writing import write_lines
 
 verbs = corpus_verbs("speechdat", "Telephone databases with SAM label files.")
 

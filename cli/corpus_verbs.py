@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from lmtools.text.writing import write_lines
+from lmtools.files.writing import write_lines
 
 Folder = Annotated[
     Path, typer.Argument(metavar="PATH", help="The corpus's folder, or a part of it.", readable=False)

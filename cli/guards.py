@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmtools.errors import UsageError
-from lmtools.text.writing import is_stream
+from lmtools.files.writing import is_stream
 
 OUTPUTS = {"output": "-o", "rejects": "--rejects", "plot": "--plot", "missing_words": "--missing-words"}
 """The parameters that name a file to write, and their flags. Any other `Path` is an input."""
@@ -30,7 +30,7 @@ def _files(key: str, value: Any) -> list[Path]:
     if key == "compare":
         return [Path(file) for group in value or [] for file in group.partition("=")[2].split(",")]
     if key == "grammar" and value:
-        from lmtools.speech.grammar import grammar_prefix
+        from lmtools.grammar.julian import grammar_prefix
 
         return [value, *(Path(grammar_prefix(value) + suffix) for suffix in (".grammar", ".voca"))]
     if key == "path":  # A corpus's folder. GoLD's tables have names that an output might well be given.

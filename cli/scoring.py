@@ -10,7 +10,7 @@ from lmtools.errors import UsageError
 
 if TYPE_CHECKING:
     from lmtools.model.language_model import LanguageModel
-    from lmtools.text.tokenised import Lang
+    from lmtools.segmenting.tokenised import Lang
 
 _MIXTURES = "Mixtures"
 
@@ -49,7 +49,7 @@ def open_model(
         raise UsageError("--weights and --tune are for mixtures; add --mix OTHER_MODEL")
 
     import lmtools
-    from lmtools.model.combining import common_record
+    from lmtools.merging.combining import common_record
     from lmtools.model.text_scores import lang_for
 
     models = [lmtools.load(path, encoding=encoding, jobs=jobs) for path in [file, *(mix or [])]]

@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lmtools
-from lmtools.parallel import using_jobs
+from lmtools.files.reading import File
+from lmtools.files.writing import write_lines
+from lmtools.runtime.parallel import using_jobs
 from lmtools.speech.folders import make_folder, require_unused
-from lmtools.text.reading import File
 from lmtools.text.sources import split_tokens
-from lmtools.text.writing import write_lines
 
 log = logging.getLogger(__name__)
 

@@ -19,10 +19,10 @@ from lmtools.corpora.utterances import (
     warn_of_strangers,
 )
 from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.files.reading import File
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
-from lmtools.speech.listing import first_few
-from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
-from lmtools.text.reading import File
+from lmtools.text.listing import first_few
+from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
 log = logging.getLogger(__name__)
 

@@ -21,11 +21,11 @@ from lmtools.corpora.utterances import (
     warn_of_strangers,
 )
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.reading import File
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.transcripts import Transcripts, read_transcripts, source_name
-from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
-from lmtools.text.reading import File
+from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
 log = logging.getLogger(__name__)
 

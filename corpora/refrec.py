@@ -11,14 +11,14 @@ from pathlib import Path
 from lmtools.corpora.speechdat import Database, Item
 from lmtools.corpora.utterances import Stats
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.reading import File
+from lmtools.files.writing import open_output, write_lines
+from lmtools.grammar.jsgf import jsgf_token
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.folders import make_folder, require_unused
-from lmtools.speech.jsgf import jsgf_token
 from lmtools.speech.lexicon import Lexicon, read_lexicon
-from lmtools.speech.listing import first_few
 from lmtools.speech.transcripts import transcript_lines
-from lmtools.text.reading import File
-from lmtools.text.writing import open_output, write_lines
+from lmtools.text.listing import first_few
 
 log = logging.getLogger(__name__)
 

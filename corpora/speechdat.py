@@ -18,10 +18,10 @@ from lmtools.corpora.utterances import (
     warn_of_strangers,
 )
 from lmtools.errors import FormatError
+from lmtools.files.reading import File
 from lmtools.speech.folders import files_under
-from lmtools.speech.listing import first_few
-from lmtools.speech.typed_text import typed_lines
-from lmtools.text.reading import File
+from lmtools.text.listing import first_few
+from lmtools.text.typed_text import typed_lines
 
 log = logging.getLogger(__name__)
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from lmtools import progress
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.speech.listing import first_few
+from lmtools.runtime import progress
 from lmtools.speech.transcripts import transcript_lines
+from lmtools.text.listing import first_few
 
 log = logging.getLogger(__name__)
 

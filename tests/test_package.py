@@ -14,9 +14,12 @@ import lmtools
 from lmtools.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = [name for names in main.JOBS.values() for name in names]
-LAYERS = ["text", "model", "estimate", "adapt", "web", "speech", "cmu", "corpora", "cli"]
+LAYERS = """
+    errors runtime files text segmenting table formats model estimation classes loading scoring pruning merging
+    editing checking training filtering collecting grammar speech cmu corpora cli
+""".split()  # noqa: SIM905
 SOURCES = {
     file: ".".join(["lmtools", *file.relative_to(ROOT).parts[folder == "lmtools" : -1]])
     for folder in ("lmtools", "cli", "corpora")
@@ -54,37 +57,38 @@ def test_the_wheel_lists_every_package():
     assert set(settings["tool"]["setuptools"]["packages"]) == set(SOURCES.values())
 
 
-def test_imports_run_one_way():
+def modules_named(file):
+    """What a file imports, for type checkers too, and the packages that it names in strings to load their data."""
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield node.module
+            yield from (f"{node.module}.{name.name}" for name in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"lmtools(\.\w+)+", str(node.value)):
+            yield node.value
+
+
+MODULES = {
+    f"{package}.{file.stem}": {name for name in modules_named(file) if name.startswith("lmtools.")}
+    for file, package in SOURCES.items()
+    if file.name not in ("__init__.py", "__main__.py")
+}
+
+
+def test_nothing_reaches_up():
     def layer(module):
-        name = [*module.split("."), ""][1]
-        return LAYERS.index(name) if name in LAYERS else -1
+        folder = module.split(".")[1]
+        return LAYERS.index(folder) if folder not in lmtools.__all__ else LAYERS.index("corpora")
 
     upward = [
-        (str(file.relative_to(ROOT)), node.module)
-        for file, package in SOURCES.items()
-        if file.name not in ("__init__.py", "__main__.py")
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom)
-        and node.module.startswith("lmtools.")
-        and layer(node.module) > layer(package)
+        (module, name) for module, names in MODULES.items() for name in names if layer(name) > layer(module)
     ]
     assert upward == []
 
 
 def test_no_modules_import_each_other():
-    def imported(node):
-        if isinstance(node, ast.ImportFrom):
-            yield node.module
-            yield from (f"{node.module}.{name.name}" for name in node.names)
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            for child in ast.iter_child_nodes(node):
-                yield from imported(child)
-
-    graph = {
-        f"{package}.{file.stem}": set(imported(ast.parse(file.read_text(encoding="utf-8"))))
-        for file, package in SOURCES.items()
-    }
-    order = list(graphlib.TopologicalSorter(graph).static_order())  # A cycle raises, and is named.
+    order = list(graphlib.TopologicalSorter(MODULES).static_order())  # A cycle raises, and is named.
     assert order.index("lmtools.errors") < order.index("lmtools.cli.main")
 
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from lmtools.cli import console, options
 from lmtools.errors import UsageError
-from lmtools.parallel import using_jobs
+from lmtools.runtime.parallel import using_jobs
 
 COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lmtools.cli.cmu.commands import COMMANDS
 from lmtools.errors import LmtoolsError
-from lmtools.text.writing import open_output
+from lmtools.files.writing import open_output
 
 _HEAD = b"#!/bin/sh\n# Made by `lmtools cmu link`.\n"
 

@@ -8,8 +8,8 @@ import typer
 
 from lmtools.cli import options
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.text.reading import display_name
-from lmtools.text.writing import write_lines
+from lmtools.files.reading import display_name
+from lmtools.files.writing import write_lines
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def command(
     elif output != "-" and Path(output).exists() and file.exists() and file.samefile(output):
         raise UsageError(f"the report would replace the model; did you mean: {_EXAMPLE}")
 
-    from lmtools.model.checking import check, repair
+    from lmtools.checking.checking import check, repair
 
     decoders = [name.strip() for names in decoders or [] for name in names.split(",")]
     checkup = check(file, decoders=decoders, encoding=encoding, jobs=jobs)

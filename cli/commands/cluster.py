@@ -31,9 +31,9 @@ def command(
     if output != "-":
         options.model_output(output, example)
 
-    from lmtools.estimate.class_lists import write_class_list
-    from lmtools.estimate.clustering import cluster
-    from lmtools.text.tokenised import choose_segmenter
+    from lmtools.classes.clustering import cluster
+    from lmtools.classes.lists import write_class_list
+    from lmtools.segmenting.tokenised import choose_segmenter
 
     segmenter = choose_segmenter(lang, unit, dictionary, user_dictionary)
     learnt = cluster(files, classes, vocab_size=vocab_size, lang=segmenter, encoding=encoding, jobs=jobs)

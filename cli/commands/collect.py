@@ -91,7 +91,7 @@ def command(
     if named := [file for file in (urls, reference, model, like) if file]:
         options.inputs(named, "lmtools collect --urls urls.txt -o corpus.txt")
 
-    from lmtools.web.collecting import collect
+    from lmtools.collecting.collecting import collect
 
     collect(
         keywords or (),

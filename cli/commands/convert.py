@@ -35,7 +35,7 @@ def command(
     example = "lmtools convert model.arpa -o model.lmb"
     [file], output = options.inputs([model], example), options.model_output(output, example)
 
-    from lmtools.model.converting import convert
+    from lmtools.editing.converting import convert
 
     converted = convert(
         file, order=order, unk=unk, expand=expand, ngrams=ngrams, encoding=encoding, jobs=jobs

@@ -38,8 +38,8 @@ def command(
     files = options.inputs(texts, example)
     output = output if output == "-" else options.model_output(output, example)
 
-    from lmtools.estimate.count_writer import count
-    from lmtools.text.tokenised import choose_segmenter
+    from lmtools.segmenting.tokenised import choose_segmenter
+    from lmtools.training.count_writer import count
 
     count(
         files,

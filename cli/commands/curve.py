@@ -63,8 +63,8 @@ def command(
             raise UsageError("--compare takes a name and models, as in --compare IRSTLM=a.arpa,b.arpa")
         others.setdefault(name, []).extend(files.split(","))
 
+    from lmtools.files.writing import write_lines
     from lmtools.speech.curves import curve, table_lines
-    from lmtools.text.writing import write_lines
 
     points = curve(
         model,

@@ -21,6 +21,6 @@ def command(
     Example: lmtools demo -o demo-models
     """
     from lmtools.corpora.demo import demo
-    from lmtools.text.writing import write_lines
+    from lmtools.files.writing import write_lines
 
     write_lines("-", [str(demo(output, jobs=jobs))])

@@ -66,8 +66,8 @@ def julius(
     if readings and readings.resolve() == (output / "no-reading.txt").resolve():
         raise UsageError(f"{readings} is written anew, and its readings would be lost; pass a copy of it")
 
-    from lmtools.speech.julius_dictionary import FILLERS
-    from lmtools.speech.julius_export import export_julius
+    from lmtools.speech.julius.dictionary import FILLERS
+    from lmtools.speech.julius.export import export_julius
 
     export_julius(
         files,

@@ -80,7 +80,7 @@ def command(
     files = options.inputs(files, example)
     options.inputs([*files, *(file for file in (reference, model) if file)], example)
 
-    from lmtools.web.filtering import filter
+    from lmtools.filtering.filtering import filter
 
     filter(
         files,

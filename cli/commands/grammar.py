@@ -38,9 +38,9 @@ def compile_(
 
     Example: lmtools grammar compile fruit.grammar -o fruit
     """
-    from lmtools.speech.grammar import grammar_prefix, read_grammar
-    from lmtools.speech.grammar_compiler import compile_grammar
-    from lmtools.speech.julius_encoding import julius_encoding
+    from lmtools.grammar.compiler import compile_grammar
+    from lmtools.grammar.julian import grammar_prefix, read_grammar
+    from lmtools.grammar.julius_encoding import julius_encoding
 
     prefix = (output or grammar_prefix(grammar)).removesuffix(".dfa")
     if os.path.basename(prefix) in ("-", "", ".", ".."):
@@ -63,9 +63,9 @@ def sample(
 
     Example: lmtools grammar sample fruit.grammar -n 5
     """
-    from lmtools.speech.grammar import read_grammar
-    from lmtools.speech.grammar_sentences import sample_grammar
-    from lmtools.text.writing import write_lines
+    from lmtools.files.writing import write_lines
+    from lmtools.grammar.julian import read_grammar
+    from lmtools.grammar.sentences import sample_grammar
 
     write_lines(output, sample_grammar(read_grammar(grammar, voca=voca, encoding=encoding), count, seed=seed))
 
@@ -86,9 +86,9 @@ def accept(
 
     Example: echo "two apples please" | lmtools grammar accept fruit.grammar
     """
-    from lmtools.speech.grammar import read_grammar
-    from lmtools.speech.grammar_sentences import accept_sentences
-    from lmtools.text.writing import open_output, table_cell
+    from lmtools.files.writing import open_output, table_cell
+    from lmtools.grammar.julian import read_grammar
+    from lmtools.grammar.sentences import accept_sentences
 
     files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
     rules = read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
@@ -115,9 +115,9 @@ def jsgf(
 
     Example: lmtools grammar jsgf fruit.grammar -o fruit.gram
     """
-    from lmtools.speech.grammar import read_grammar
-    from lmtools.speech.jsgf import grammar_to_jsgf
-    from lmtools.text.writing import write_lines
+    from lmtools.files.writing import write_lines
+    from lmtools.grammar.jsgf import grammar_to_jsgf
+    from lmtools.grammar.julian import read_grammar
 
     write_lines(output, grammar_to_jsgf(read_grammar(grammar, voca=voca, encoding=encoding)).splitlines())
 
@@ -141,8 +141,8 @@ def arpa(
     """
     output = model_output(output, "lmtools grammar arpa fruit.grammar -o fruit.arpa")
 
-    from lmtools.speech.grammar import read_grammar
-    from lmtools.speech.grammar_model import grammar_model
+    from lmtools.grammar.julian import read_grammar
+    from lmtools.grammar.model import grammar_model
 
     rules = read_grammar(grammar, voca=voca, encoding=encoding)
     grammar_model(rules, order=order, sample_size=sample_size, jobs=jobs).save(output, jobs=jobs)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
-from lmtools.text.writing import write_lines
+from lmtools.files.writing import write_lines
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
     """
     [file] = options.inputs([model], "lmtools info model.arpa")
 
-    from lmtools.model.describing import info, list_words
+    from lmtools.checking.describing import info, list_words
 
     if vocab:
         words = list_words(file, encoding=encoding, jobs=jobs)

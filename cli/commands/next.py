@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, scoring
-from lmtools.text.writing import table_cell, write_lines
+from lmtools.files.writing import table_cell, write_lines
 
 
 def command(

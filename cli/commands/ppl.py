@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from lmtools.cli import options, scoring
-from lmtools.text.writing import write_lines
+from lmtools.files.writing import write_lines
 
 if TYPE_CHECKING:
-    from lmtools.model.perplexity import Perplexity
+    from lmtools.scoring.perplexity import Perplexity
 
 
 _EXAMPLE = "lmtools ppl model.arpa test.txt"

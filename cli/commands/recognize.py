@@ -63,11 +63,11 @@ def command(
 
     Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
     """
-    from lmtools.speech import screening
+    from lmtools.files.writing import table_cell, write_lines
     from lmtools.speech.folders import AUDIO_SUFFIXES
-    from lmtools.speech.recognition import recognize
+    from lmtools.speech.sphinx import screening
+    from lmtools.speech.sphinx.recognition import recognize
     from lmtools.speech.transcripts import transcript_lines
-    from lmtools.text.writing import table_cell, write_lines
 
     if output != "-":
         model_output(output, _EXAMPLE)

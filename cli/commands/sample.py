@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, scoring
-from lmtools.parallel import using_jobs
-from lmtools.text.writing import open_output
+from lmtools.files.writing import open_output
+from lmtools.runtime.parallel import using_jobs
 
 
 def command(

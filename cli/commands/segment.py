@@ -28,8 +28,8 @@ def command(
 
     Example: lmtools segment raw-ja.txt | lmtools train > model.arpa
     """
-    from lmtools.text.segmenter import Segmenter
-    from lmtools.text.segmenting import write_segmented
+    from lmtools.segmenting.segmenter import Segmenter
+    from lmtools.segmenting.segmenting import write_segmented
 
     segmenter = Segmenter(lang or "ja", unit, format, dictionary, user_dictionary)
     files = options.inputs(texts, "lmtools segment raw.txt")

@@ -59,7 +59,7 @@ def command(
         options.model_output(output, example)
     options.inputs([*pool, *(file for file in (like, tune, lexicon) if file)], example)
     if like and not (cover or lexicon or longest is not None):
-        from lmtools.adapt.selection import select
+        from lmtools.filtering.selection import select
 
         select(
             pool,
@@ -73,8 +73,8 @@ def command(
             jobs=jobs,
         )
     elif cover and count is not None and not (like or tune or keep or lang):
+        from lmtools.files.writing import write_lines
         from lmtools.speech.coverage import select_covering
-        from lmtools.text.writing import write_lines
 
         lines = select_covering(
             pool, lexicon=lexicon, count=count, cover=cover, longest=longest, encoding=encoding, jobs=jobs

@@ -61,7 +61,7 @@ def command(
     limits = options.counts_list(cutoffs, "--cutoffs 0,1")
 
     from lmtools import train
-    from lmtools.text.tokenised import choose_segmenter
+    from lmtools.segmenting.tokenised import choose_segmenter
 
     model = train(
         files,

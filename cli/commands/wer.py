@@ -41,8 +41,8 @@ def command(
 
     Example: lmtools wer reference.txt full.hyp pruned.hyp
     """
+    from lmtools.files.writing import write_lines
     from lmtools.speech.error_rates import wer
-    from lmtools.text.writing import write_lines
 
     inputs([reference, hypothesis, *([other] if other else [])], "lmtools wer reference.txt recognised.txt")
     result = wer(

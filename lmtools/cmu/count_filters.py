@@ -7,7 +7,7 @@ import numpy as np
 from lmtools.cmu.files import Dialect, ids_by_word, read_vocab, write_blocks
 from lmtools.cmu.idngrams import IdNgrams, read_idngrams, weighted_files
 from lmtools.errors import UsageError
-from lmtools.text.reading import File
+from lmtools.files.reading import File
 
 MAX_FOF_SIZE = 1_000_000
 

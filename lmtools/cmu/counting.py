@@ -19,11 +19,11 @@ from lmtools.cmu.idngrams import IdNgrams, check_distance, check_order, checked_
 from lmtools.cmu.idwfreqs import IdWfreqs, with_unknown_words
 from lmtools.cmu.tables import format_rows
 from lmtools.errors import FormatError
-from lmtools.estimate.corpus import GAP, Corpus
-from lmtools.estimate.counting import count_ngrams
-from lmtools.kernels import Ids, Longs, gather
-from lmtools.parallel import ordered_map
-from lmtools.text.reading import File, display_name
+from lmtools.estimation.corpus import GAP, Corpus
+from lmtools.estimation.counting import count_ngrams
+from lmtools.files.reading import File, display_name
+from lmtools.runtime.kernels import Ids, Longs, gather
+from lmtools.runtime.parallel import ordered_map
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import LINE_END, WordTable

@@ -10,9 +10,9 @@ import numpy as np
 from lmtools.cmu.files import Dialect
 from lmtools.cmu.idngrams import MAX_COUNT, check_order
 from lmtools.errors import UsageError
-from lmtools.estimate.discounts import KATZ_RANGE, SMOOTHINGS, CountsOfCounts, Discount, good_turing
-from lmtools.estimate.smoothing import choose_discount
-from lmtools.kernels import Doubles, Flags, Ids
+from lmtools.estimation.discounts import KATZ_RANGE, SMOOTHINGS, CountsOfCounts, Discount, good_turing
+from lmtools.estimation.smoothing import choose_discount
+from lmtools.runtime.kernels import Doubles, Flags, Ids
 
 METHODS = ("good_turing", "witten_bell", "absolute", "linear", "no_discount")
 MAX_RANGE = 1000

@@ -5,16 +5,16 @@ from typing import IO
 import numpy as np
 
 from lmtools.errors import LmtoolsError
-from lmtools.kernels import Doubles, Ids
 from lmtools.model.ngram_model import Model
-from lmtools.model.scoring import BREAK, Scores
-from lmtools.model.table import Table
+from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.scoring import BREAK, Scores
 
 
 class DistantBigram(Model):
     """Predicts each word from the one that stands `distance` + 1 places before it."""
 
-    def __init__(self, table: Table, distance: int) -> None:
+    def __init__(self, table: BackoffTable, distance: int) -> None:
         super().__init__(table)
         self.distance, self.order = distance, distance + 2
 
@@ -33,7 +33,7 @@ class DistantBigram(Model):
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         return super().draw(histories[:, : max(histories.shape[1] - self.distance, 1)], rng)
 
-    def word_table(self) -> Table:
+    def word_table(self) -> BackoffTable:
         raise LmtoolsError(
             "a distant bigram has no n-gram form; mix it in evallm, as in 'a.arpa*0.8,d.arpa*0.2'"
         )

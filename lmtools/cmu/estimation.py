@@ -6,21 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from lmtools import progress
 from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.discounts import Settings, cmu_unigrams, find_discount, palmkit_shares
 from lmtools.cmu.files import UNK
 from lmtools.cmu.idngrams import IdNgrams
 from lmtools.errors import FormatError
-from lmtools.estimate.discounts import Discount
-from lmtools.estimate.smoothing import Evidence, estimate_contexts, settle
-from lmtools.kernels import Doubles, Flags, Floats, Ids, Longs
-from lmtools.model.arpa_writer import ArpaRows
-from lmtools.model.building import TableBuilder
-from lmtools.model.summary import log_kept
-from lmtools.model.table import Table
-from lmtools.model.trie import Trie
-from lmtools.parallel import map_all, over_rows, split
+from lmtools.estimation.discounts import Discount
+from lmtools.estimation.smoothing import Evidence, estimate_contexts, settle
+from lmtools.formats.arpa.writer import ArpaRows
+from lmtools.runtime import progress
+from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs
+from lmtools.runtime.parallel import map_all, over_rows, split
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.building import TableBuilder
+from lmtools.table.summary import log_kept
+from lmtools.table.trie import Trie
 from lmtools.text.vocabulary import Vocabulary
 
 _EXACT_IN_FLOAT32 = 1 << 24
@@ -106,7 +106,9 @@ def _smooth(trie: Trie, count: Ids, total: float, settings: Settings, prob: Floa
     return keep
 
 
-def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], settings: Settings) -> Table:
+def estimate(
+    vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], settings: Settings
+) -> BackoffTable:
     """The model of some counts. `vocab` has the word of each id; in a closed model, no n-gram may hold id 0."""
     closed = settings.vocab_type == 0 and settings.dialect == "cmu"
     words = [vocab[1] if closed else UNK, *vocab[1:]]
@@ -124,7 +126,7 @@ def estimate(vocab: Sequence[bytes], ngrams: IdNgrams, cues: Collection[bytes], 
     with progress.task("Smoothing"):
         total = np.maximum(unigrams[~is_cue], settings.min_unicount).sum()
         keep = _smooth(trie, count, total, settings, prob, backoff)
-    table = Table.from_linear(vocabulary, trie, prob, backoff, {})
+    table = BackoffTable.from_linear(vocabulary, trie, prob, backoff, {})
     table = table if keep.all() else table.select(keep)
     log_kept(table.trie.counts)
     return table

@@ -8,7 +8,6 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from lmtools.adapt.mixing import Mixture
 from lmtools.cmu import reports
 from lmtools.cmu.counting import read_stream
 from lmtools.cmu.evaluation import EXCLUSIVE, INCLUSIVE, Forcing, Scored, read_forced_list, score_tokens
@@ -26,9 +25,10 @@ from lmtools.cmu.files import (
 from lmtools.cmu.models import load_combination, recorded_cues
 from lmtools.cmu.tables import write_probabilities
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.kernels import Ids, Longs
+from lmtools.files.reading import File, display_name
+from lmtools.merging.mixing import Mixture
 from lmtools.model.sampling import MAX_WORDS, sample_blocks
-from lmtools.text.reading import File, display_name
+from lmtools.runtime.kernels import Ids, Longs
 from lmtools.text.word_table import ABSENT
 
 log = logging.getLogger(__name__)

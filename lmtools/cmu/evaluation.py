@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from lmtools.classes.model import ClassModel
 from lmtools.cmu.files import read_entries
 from lmtools.errors import FormatError
-from lmtools.kernels import Bytes, Doubles, Flags, Ids, Longs
-from lmtools.model.class_model import ClassModel
+from lmtools.files.reading import File, display_name
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.scoring import BREAK
-from lmtools.parallel import map_all, split
-from lmtools.text.reading import File, display_name
+from lmtools.runtime.kernels import Bytes, Doubles, Flags, Ids, Longs
+from lmtools.runtime.parallel import map_all, split
+from lmtools.table.scoring import BREAK
 from lmtools.text.tokens import scan
 from lmtools.text.word_table import ABSENT
 

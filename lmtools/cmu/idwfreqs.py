@@ -11,7 +11,7 @@ from lmtools.cmu.files import UNK, is_count, write_blocks
 from lmtools.cmu.idngrams import MAX_COUNT, checked_counts, open_counts, weighted_files
 from lmtools.cmu.tables import format_rows
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.text.reading import File, display_name, joined
+from lmtools.files.reading import File, display_name, joined
 
 _RECORD = np.dtype([("class", ">u2"), ("count", ">u4")])
 _MAX_CLASSES = 0xFFFF

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lmtools.cmu.files import Dialect, read_rows, read_text, write_blocks, write_rows
 from lmtools.cmu.tables import parse_numbers, write_probabilities
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.reading import File, display_name
+from lmtools.files.reading import File, display_name
 
 Doubles = NDArray[np.float64]
 

@@ -11,23 +11,23 @@ from urllib.parse import quote, unquote_to_bytes
 
 import numpy as np
 
-from lmtools.adapt.merging import merge
-from lmtools.adapt.mixing import Mixture
+from lmtools.classes.members import read_class_section
+from lmtools.classes.model import ClassModel
 from lmtools.cmu import palmkit_binary
 from lmtools.cmu.distant_bigram import DistantBigram
 from lmtools.cmu.files import UNK, check_output, line_blocks, open_input
 from lmtools.cmu.idngrams import MAX_DISTANCE
 from lmtools.cmu.interpolation import read_lambdas
 from lmtools.errors import FormatError, UsageError
-from lmtools.model.arpa_reader import read_arpa
-from lmtools.model.class_members import read_class_section
-from lmtools.model.class_model import ClassModel
+from lmtools.files.reading import File, display_name, joined
+from lmtools.formats.arpa.reader import read_arpa
+from lmtools.formats.model_files import open_model_file
+from lmtools.loading.loading import model_in
+from lmtools.merging.merging import merge
+from lmtools.merging.mixing import Mixture
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.loading import model_in
-from lmtools.model.model_files import open_model_file
 from lmtools.model.ngram_model import Model
-from lmtools.model.table import Table
-from lmtools.text.reading import File, display_name, joined
+from lmtools.table.backoff_table import BackoffTable
 from lmtools.text.vocabulary import Vocabulary
 
 CUES_KEY = "context cues"
@@ -39,7 +39,7 @@ _PART = re.compile(r"([^*;]+)(?:;(\d{1,3}))?(?:\*(\d{0,9}\.?\d+(?:[eE]-?\d{1,2})
 log = logging.getLogger(__name__)
 
 
-def class_model(table: Table, members: Iterable[tuple[bytes, bytes, float]], name: str) -> ClassModel:
+def class_model(table: BackoffTable, members: Iterable[tuple[bytes, bytes, float]], name: str) -> ClassModel:
     """The model of a class n-gram and, for each word, its class, spelling and log10 probability."""
     lines = [b"%s %s %r\n" % member for member in members]
     section = [b"%d\n" % len(lines), *lines]
@@ -56,14 +56,14 @@ def recorded_cues(model: LanguageModel) -> list[bytes]:
     return [unquote_to_bytes(cue) for cue in model.record.get(CUES_KEY, "").split()]
 
 
-def _check_distance(distance: int, table: Table, has_classes: bool, name: str) -> None:
+def _check_distance(distance: int, table: BackoffTable, has_classes: bool, name: str) -> None:
     if distance and has_classes:
         raise FormatError(f"{name}: distant bigrams of classes are not supported; use palmkit's own evallm")
     if distance and (distance > MAX_DISTANCE or table.trie.order > 2):
         raise FormatError(f"{name}: a distance is for bigrams, and at most {MAX_DISTANCE}")
 
 
-def _word_model(table: Table, distance: int) -> Model:
+def _word_model(table: BackoffTable, distance: int) -> Model:
     old = table.vocabulary
     if UNK.decode() in old:  # Beside it, `<unk>` is a word like any other.
         table = replace(table, vocabulary=Vocabulary(old.data, old.offsets, UNK.decode(), old.slots))

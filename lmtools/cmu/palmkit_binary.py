@@ -8,11 +8,11 @@ from numpy.typing import DTypeLike, NDArray
 from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.files import UNK
 from lmtools.errors import FormatError
-from lmtools.kernels import Floats
-from lmtools.model.arpa_writer import ArpaRows
-from lmtools.model.building import build_table
-from lmtools.model.table import LOG10_ZERO, Table
-from lmtools.model.trie import MAX_ORDER
+from lmtools.formats.arpa.writer import ArpaRows
+from lmtools.runtime.kernels import Floats
+from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
+from lmtools.table.building import build_table
+from lmtools.table.trie import MAX_ORDER
 
 MAGIC = b"Palmkit binary format"
 
@@ -23,7 +23,7 @@ _UNITS_PER_LOG10 = (2**31 - 1) / 1000
 
 
 class PalmkitFile(NamedTuple):
-    table: Table
+    table: BackoffTable
     distance: int
     members: list[tuple[bytes, bytes, float]]
     """For a class model: each word's class, spelling and log10 probability."""

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lmtools.classes.model import ClassModel
 from lmtools.cmu.evaluation import Scored
 from lmtools.cmu.files import UNK, Dialect
-from lmtools.kernels import Longs
-from lmtools.model.class_model import ClassModel
 from lmtools.model.language_model import LanguageModel
+from lmtools.runtime.kernels import Longs
 from lmtools.text.word_table import ABSENT
 
 

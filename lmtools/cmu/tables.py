@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from lmtools.cmu.files import split_lines, write_blocks
 from lmtools.errors import FormatError
-from lmtools.parallel import ordered_map, split
-from lmtools.text.reading import File, count_lines
+from lmtools.files.reading import File, count_lines
+from lmtools.runtime.parallel import ordered_map, split
 
 S = TypeVar("S", bound=np.generic)
 

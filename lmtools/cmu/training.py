@@ -14,9 +14,9 @@ from lmtools.cmu.idngrams import IdNgrams, check_distance, read_idngrams
 from lmtools.cmu.idwfreqs import read_idwfreqs, with_unknown_words
 from lmtools.cmu.models import class_model, record_of_cues
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.reading import File, display_name
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
-from lmtools.text.reading import File, display_name
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from lmtools.cmu.files import (
     write_rows,
 )
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.reading import File, display_name
+from lmtools.files.reading import File, display_name
 
 DEFAULT_TOP = 20_000
 

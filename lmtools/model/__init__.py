@@ -1,1 +1,1 @@
-"""The n-gram table, its file formats, scoring and checking."""
+"""The interface that every model has, and the word n-gram model."""

@@ -8,13 +8,11 @@ from typing import cast
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.kernels import Doubles, Flags, Ids
+from lmtools.files.reading import File
 from lmtools.model.sampling import sample_blocks
-from lmtools.model.scoring import BREAK, START, Scores
-from lmtools.model.table import Table
 from lmtools.model.text_scores import (
-    Framing,
     ScoredBlock,
+    SentenceMarking,
     SentenceScores,
     blocks_for,
     encode_block,
@@ -23,11 +21,13 @@ from lmtools.model.text_scores import (
     score_block,
     sentence_scores,
 )
-from lmtools.parallel import using_jobs
-from lmtools.text.reading import File
-from lmtools.text.segmenter import Segmenter
+from lmtools.runtime.kernels import Doubles, Flags, Ids
+from lmtools.runtime.parallel import using_jobs
+from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.tokenised import Lang
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.text.sources import Text, as_line
-from lmtools.text.tokenised import Lang
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
@@ -63,16 +63,16 @@ class LanguageModel(ABC):
         """A random next word for each row of `[history, memory]` stream entries."""
 
     @abstractmethod
-    def word_table(self) -> Table:
+    def word_table(self) -> BackoffTable:
         """The model as word n-grams, as nearly as it can be."""
 
     @property
-    def table(self) -> Table:
+    def table(self) -> BackoffTable:
         """The n-grams that pruning works on."""
         return self.word_table()
 
     @abstractmethod
-    def with_table(self, table: Table) -> "LanguageModel":
+    def with_table(self, table: BackoffTable) -> "LanguageModel":
         """The model with another `table` of the same vocabulary."""
 
     @property
@@ -140,9 +140,9 @@ class LanguageModel(ABC):
         """Score many sentences, or each line of a file, on all cores. The result is numpy arrays."""
         with using_jobs(jobs):
             blocks = blocks_for(self, text, lang, encoding, keep_lines=True)
-            framing, end = Framing(bos, eos, keep_blank=True), self.vocabulary.eos
+            marking, end = SentenceMarking(bos, eos, keep_blank=True), self.vocabulary.eos
             return SentenceScores.join(
-                map_scores(lambda block: sentence_scores(block, end), self, blocks, framing)
+                map_scores(lambda block: sentence_scores(block, end), self, blocks, marking)
             )
 
     def begin(self, bos: bool = True) -> Hashable:
@@ -157,8 +157,8 @@ class LanguageModel(ABC):
 
     def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
         """The probability of each word of `vocabulary` after the first words of a sentence."""
-        framing = Framing(bos, eos=False, keep_blank=True)
-        history = encode_block(self, self._block(context, lang), framing)[1].ids
+        marking = SentenceMarking(bos, eos=False, keep_blank=True)
+        history = encode_block(self, self._block(context, lang), marking)[1].ids
         if history[-1] == self.vocabulary.eos != ABSENT:
             history[-1] = START
         return self.distribution(history)
@@ -193,4 +193,4 @@ class LanguageModel(ABC):
         return b"".join(blocks_for(self, iter([sentence]), lang, "utf-8", keep_lines=True))
 
     def _scored(self, sentence: Sentence, bos: bool, eos: bool) -> ScoredBlock:
-        return score_block(self, self._block(sentence), Framing(bos, eos, keep_blank=True))
+        return score_block(self, self._block(sentence), SentenceMarking(bos, eos, keep_blank=True))

@@ -7,50 +7,50 @@ from typing import IO, Any, cast
 import numpy as np
 
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.kernels import Doubles, Ids
-from lmtools.model.arpa_reader import ArpaFile
-from lmtools.model.arpa_writer import write_arpa
-from lmtools.model.binary_format import Column, write_binary
-from lmtools.model.binary_table import table_columns, table_facts, verify_table
-from lmtools.model.drawing import Drawer
+from lmtools.files.reading import File, display_name
+from lmtools.files.writing import open_output
+from lmtools.formats.arpa.reader import ArpaFile
+from lmtools.formats.arpa.writer import write_arpa
+from lmtools.formats.lmb.columns import table_columns, table_facts, verify_table
+from lmtools.formats.lmb.container import Column, write_binary
+from lmtools.formats.model_files import MappedFile, names_binary, open_model_file
 from lmtools.model.language_model import LanguageModel, Sentence
-from lmtools.model.model_files import MappedFile, names_binary, open_model_file
 from lmtools.model.one_sentence import SentenceScorer
-from lmtools.model.scoring import START, Arrays, Scores, contexts_of, score_ids
-from lmtools.model.table import Table, from_log10
-from lmtools.model.trie import ROOT
-from lmtools.parallel import using_jobs
-from lmtools.text.reading import File, display_name
+from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.runtime.parallel import using_jobs
+from lmtools.table.backoff_table import BackoffTable, from_log10
+from lmtools.table.drawing import Drawer
+from lmtools.table.scoring import START, Scores, ScoringArrays, contexts_of, score_ids
+from lmtools.table.trie import ROOT
 from lmtools.text.sources import as_line
 from lmtools.text.word_table import ABSENT
-from lmtools.text.writing import open_output
 
 
 class Model(LanguageModel):
     """A back-off n-gram model of words. `Model("model.arpa")` opens one, as `kenlm.Model` does."""
 
-    def __init__(self, source: Table | ArpaFile | MappedFile | File) -> None:
-        if not isinstance(source, Table | ArpaFile | MappedFile):
+    def __init__(self, source: BackoffTable | ArpaFile | MappedFile | File) -> None:
+        if not isinstance(source, BackoffTable | ArpaFile | MappedFile):
             name, source = display_name(source), open_model_file(source)
             if source.has_classes:
                 raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
-        table = source if isinstance(source, Table) else source.table
+        table = source if isinstance(source, BackoffTable) else source.table
         self._unverified = table
         self._mapped = source if isinstance(source, MappedFile) else None
-        self._arrays = Arrays.of(table)
+        self._arrays = ScoringArrays.of(table)
         self.vocabulary, self.order, self.record = table.vocabulary, table.trie.order, table.record
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> BackoffTable:
         """The whole model. On first use, a binary file is verified."""
         if self._mapped:
             verify_table(self._mapped.binary, self._unverified)
         return self._unverified
 
-    def word_table(self) -> Table:
+    def word_table(self) -> BackoffTable:
         return self.table
 
-    def with_table(self, table: Table) -> "Model":
+    def with_table(self, table: BackoffTable) -> "Model":
         return Model(table)
 
     @property

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from lmtools.kernels import Bytes, Doubles, Floats, Ids, Longs, Rows, allocating_kernel
-from lmtools.model.scoring import Arrays, Scores, score_stream, step
-from lmtools.model.text_scores import Framing
-from lmtools.text.segmenter import refuse_unsegmented
+from lmtools.model.text_scores import SentenceMarking
+from lmtools.runtime.kernels import Bytes, Doubles, Floats, Ids, Longs, Rows, allocating_kernel
+from lmtools.segmenting.segmenter import refuse_unsegmented
+from lmtools.table.scoring import Scores, ScoringArrays, score_stream, step
 from lmtools.text.sentences import Markers, Sentences, frame_into
 from lmtools.text.tokens import NEWLINE, PADDING, SPACE, Tokens, scan_into
 from lmtools.text.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ def _score(
     """The sentence's log10 probability, its stream's length, and whether it has OOVs and is not ASCII.
 
     If `details` has room, it gets the stream, the log10 probabilities and the matched orders, an entry at a time.
-    Arrays come one by one, since tuples of them are slow to pass.
+    ScoringArrays come one by one, since tuples of them are slow to pass.
     """
     line, is_ascii = np.zeros(len(text) + 1 + len(PADDING), np.uint8), True
     for i in range(len(text)):
@@ -47,7 +47,7 @@ def _score(
     markers = Markers(facts[3], facts[4], facts[5], facts[6], True)
     count = frame_into(keys[:count], ids, markers, Sentences(stream, scratch[7], stream[:0]))[0]
     scores = Scores(np.empty(count, np.float32), np.empty(count, np.uint8))
-    model = Arrays(first, word, word, prob, backoff, facts[0], facts[1], facts[2])
+    model = ScoringArrays(first, word, word, prob, backoff, facts[0], facts[1], facts[2])
     score_stream(model, stream[:count], scores, scratch)
     total = 0.0
     for i in range(count):
@@ -68,18 +68,20 @@ def _step(
     context: int,
     entry: int,
 ) -> tuple[float, int]:
-    return step(Arrays(first, word, suffix, prob, backoff, facts[0], facts[1], facts[2]), context, entry)
+    return step(
+        ScoringArrays(first, word, suffix, prob, backoff, facts[0], facts[1], facts[2]), context, entry
+    )
 
 
 class SentenceScorer:
     """Scores a line of tokens with a forward model, or one word with any."""
 
-    def __init__(self, model: Arrays, vocabulary: Vocabulary) -> None:
+    def __init__(self, model: ScoringArrays, vocabulary: Vocabulary) -> None:
         words = vocabulary.data, vocabulary.offsets, vocabulary.slots
         self._arrays = *words, model.first, model.word, model.log10_prob, model.log10_backoff
         self._facts = {
             (bos, eos): np.array(
-                [model.order, model.bos, model.unk, *Framing(bos, eos).markers(vocabulary)[:4]]
+                [model.order, model.bos, model.unk, *SentenceMarking(bos, eos).markers(vocabulary)[:4]]
             )
             for bos in (False, True)
             for eos in (False, True)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.kernels import Ids, Longs
-from lmtools.model.scoring import START
-from lmtools.parallel import ordered_map
+from lmtools.runtime.kernels import Ids, Longs
+from lmtools.runtime.parallel import ordered_map
+from lmtools.table.scoring import START
 from lmtools.text.tokens import NEWLINE
 
 if TYPE_CHECKING:

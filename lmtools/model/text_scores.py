@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from lmtools.kernels import Doubles, Flags, Ids, kernel
-from lmtools.model.scoring import BREAK, START, Scores
-from lmtools.parallel import ordered_map
-from lmtools.text.reading import File
-from lmtools.text.segmenter import Segmenter
+from lmtools.files.reading import File
+from lmtools.runtime.kernels import Doubles, Flags, Ids, kernel
+from lmtools.runtime.parallel import ordered_map
+from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
 from lmtools.text.sources import Text
-from lmtools.text.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
@@ -25,7 +25,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Framing:
+class SentenceMarking:
     """How lines become sentences."""
 
     bos: bool = True
@@ -119,18 +119,18 @@ def _reverse_sentences(stream: Ids, eos: int, values: Ids) -> None:
             begin = end + 1
 
 
-def encode_block(model: "LanguageModel", block: bytes, framing: Framing) -> tuple[Tokens, Sentences]:
+def encode_block(model: "LanguageModel", block: bytes, marking: SentenceMarking) -> tuple[Tokens, Sentences]:
     """Whole lines of tokens as the stream that the model scores. A backward model's sentences are reversed."""
     tokens, vocabulary = scan(block), model.vocabulary
-    sentences = frame(tokens, model.word_ids(tokens), framing.markers(vocabulary), trace=framing.trace)
+    sentences = frame(tokens, model.word_ids(tokens), marking.markers(vocabulary), trace=marking.trace)
     if model.is_backward:
-        for values in (sentences.source, sentences.ids)[not framing.trace :]:
+        for values in (sentences.source, sentences.ids)[not marking.trace :]:
             _reverse_sentences(sentences.ids, vocabulary.eos, values)
     return tokens, sentences
 
 
-def score_block(model: "LanguageModel", block: bytes, framing: Framing) -> ScoredBlock:
-    tokens, sentences = encode_block(model, block, framing)
+def score_block(model: "LanguageModel", block: bytes, marking: SentenceMarking) -> ScoredBlock:
+    tokens, sentences = encode_block(model, block, marking)
     return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), model.is_oov(sentences.ids))
 
 
@@ -152,7 +152,10 @@ def blocks_for(
 
 
 def map_scores(
-    reduce: Callable[[ScoredBlock], T], model: "LanguageModel", blocks: Iterator[bytes], framing: Framing
+    reduce: Callable[[ScoredBlock], T],
+    model: "LanguageModel",
+    blocks: Iterator[bytes],
+    marking: SentenceMarking,
 ) -> Iterator[T]:
     """`reduce` of each block's scores, in order."""
-    return ordered_map(lambda block: reduce(score_block(model, block, framing)), blocks)
+    return ordered_map(lambda block: reduce(score_block(model, block, marking)), blocks)

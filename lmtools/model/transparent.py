@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
-from lmtools.kernels import Doubles, Flags, Ids, S
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.scoring import BREAK, Scores, stream_map
-from lmtools.model.table import Table
+from lmtools.runtime.kernels import Doubles, Flags, Ids, S
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.scoring import BREAK, Scores, stream_map
 from lmtools.text.vocabulary import BOS, EOS, Vocabulary
 from lmtools.text.word_lists import WordList, read_word_list
 
@@ -59,8 +59,8 @@ class Transparent(LanguageModel):
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         return self._own_ids[self._model.draw(self._to_model[histories], rng)]
 
-    def word_table(self) -> Table:
+    def word_table(self) -> BackoffTable:
         raise UsageError("a model file cannot hold transparent words; use the model that they were added to")
 
-    def with_table(self, table: Table) -> LanguageModel:
+    def with_table(self, table: BackoffTable) -> LanguageModel:
         return self._model.with_table(table)

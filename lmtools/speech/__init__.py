@@ -1,1 +1,1 @@
-"""Lexicons, grammars, Julius export, recognition and error rates."""
+"""Recordings, transcripts, lexicons and error rates."""

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.reading import File
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under, utterance_ids
-from lmtools.speech.listing import first_few
-from lmtools.text.reading import File
+from lmtools.text.listing import first_few
 
 log = logging.getLogger(__name__)
 

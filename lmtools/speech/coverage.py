@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools import progress
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.kernels import Ids, Longs, inline, kernel, prefetch
-from lmtools.parallel import ordered_map, over_rows, using_jobs
+from lmtools.files.reading import File
+from lmtools.runtime import progress
+from lmtools.runtime.kernels import Ids, Longs, inline, kernel, prefetch
+from lmtools.runtime.parallel import ordered_map, over_rows, using_jobs
 from lmtools.speech.lexicon import Lexicon, read_lexicon
-from lmtools.text.reading import File
 from lmtools.text.sources import Text, text_blocks, text_name
 from lmtools.text.tokens import scan
 from lmtools.text.word_table import LINE_END, WordTable

@@ -4,26 +4,26 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from lmtools import progress
-from lmtools.adapt.pruning import METHODS, Pruner, Target, check_method, held_out
 from lmtools.errors import UsageError
-from lmtools.model.arpa_reader import ArpaFile
+from lmtools.files.figures import figure_format, saved_figure
+from lmtools.files.reading import File, display_name
+from lmtools.files.writing import table_cell
+from lmtools.formats.arpa.reader import ArpaFile
+from lmtools.formats.model_files import open_model_file
+from lmtools.loading.loading import ModelSource, as_model, model_in
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.loading import ModelSource, as_model, model_in
-from lmtools.model.model_files import open_model_file
-from lmtools.model.perplexity import ppl
 from lmtools.model.text_scores import lang_for
-from lmtools.parallel import using_jobs
+from lmtools.pruning.pruning import METHODS, Pruner, Target, check_method, held_out
+from lmtools.runtime import progress
+from lmtools.runtime.parallel import using_jobs
+from lmtools.scoring.perplexity import ppl
+from lmtools.segmenting.tokenised import Lang
 from lmtools.speech.audio import Audio, find_recordings
 from lmtools.speech.error_rates import wer
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.recognition import recognize
+from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
-from lmtools.text.figures import figure_format, saved_figure
-from lmtools.text.reading import File, display_name
 from lmtools.text.sources import Text
-from lmtools.text.tokenised import Lang
-from lmtools.text.writing import table_cell
 
 log = logging.getLogger(__name__)
 

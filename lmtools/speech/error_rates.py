@@ -10,7 +10,7 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
-from lmtools.speech.typed_text import fold, strip_punctuation
+from lmtools.text.typed_text import fold, strip_punctuation
 
 MAX_UTTERANCE_CHARS = 1_000_000
 """Aligning takes time in proportion to an utterance's length times its errors."""
@@ -87,7 +87,7 @@ def wer(
     if not any(map(units, truth.values())):
         raise FormatError(f"{name}: no words after the ids; expected lines like 'utt1 good morning'")
     if unit == "word" and not (sample := " ".join(islice(truth.values(), 1000))).isascii():
-        from lmtools.text.japanese import is_unsegmented
+        from lmtools.segmenting.japanese import is_unsegmented
 
         if is_unsegmented(list(units(sample))):
             raise FormatError(

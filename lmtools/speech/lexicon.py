@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from lmtools.errors import FormatError
+from lmtools.files.reading import File, display_name
 from lmtools.speech.extra import require_speech_extra
-from lmtools.speech.typed_text import fold, strip_punctuation, typed_lines
-from lmtools.text.reading import File, display_name
+from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
 Entries = dict[str, list[str]]
 

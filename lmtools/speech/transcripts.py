@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from lmtools.errors import FormatError
-from lmtools.speech.listing import first_few
-from lmtools.speech.typed_text import typed_lines
-from lmtools.text.reading import File, display_name
+from lmtools.files.reading import File, display_name
+from lmtools.text.listing import first_few
+from lmtools.text.typed_text import typed_lines
 
 log = logging.getLogger(__name__)
 

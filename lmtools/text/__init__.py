@@ -1,1 +1,1 @@
-"""Opening files, tokens, vocabularies and segmenters."""
+"""Text that is already split into words: tokens, sentences, vocabularies and word lists."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.kernels import Ids, Longs, inline, kernel
+from lmtools.runtime.kernels import Ids, Longs, inline, kernel
 from lmtools.text.tokens import LINE_END_KEY, Tokens
 from lmtools.text.vocabulary import BOS, EOS
 

@@ -7,8 +7,8 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.jsonl import starts_with_record
-from lmtools.text.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
+from lmtools.files.jsonl import starts_with_record
+from lmtools.files.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
 
 Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
 """One file; or an iterable of `Path`s, sentences and token lists. In an iterable, a `str` is a sentence."""

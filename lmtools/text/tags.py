@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmtools.kernels import Bytes, Ids, Longs, kernel
+from lmtools.runtime.kernels import Bytes, Ids, Longs, kernel
 from lmtools.text.tokens import SPACE, Tokens, read_token
 
 TAG_SEPARATOR = "+"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.kernels import Bytes, Ids, Longs, inline, kernel, load8, trailing_zeros
+from lmtools.runtime.kernels import Bytes, Ids, Longs, inline, kernel, load8, trailing_zeros
 
 SPACE = 0x20
 NEWLINE = 0x0A

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch, prefetch_ahead, uint64
-from lmtools.parallel import over_rows
+from lmtools.runtime.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch, prefetch_ahead, uint64
+from lmtools.runtime.parallel import over_rows
 from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import PADDING, SPACE, Tokens, scan
 from lmtools.text.word_table import ABSENT, WordTable, index_words, look_up

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.text.reading import File, display_name
+from lmtools.files.reading import File, display_name
 from lmtools.text.sources import split_tokens, text_lines
 
 WordList = File | Iterable[str]

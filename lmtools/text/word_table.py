@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmtools.kernels import AHEAD, Bytes, Ids, Longs, inline, int64, kernel, prefetch
+from lmtools.runtime.kernels import AHEAD, Bytes, Ids, Longs, inline, int64, kernel, prefetch
 from lmtools.text.tokens import LINE_END_KEY, MIX, PADDING, SPACE, Tokens, read_token, same_token, scan
 
 ABSENT = -1

@@ -12,7 +12,7 @@ from shlex import quote
 from runner import Contender, compare, print_header
 
 import lmtools
-from lmtools.parallel import job_count
+from lmtools.runtime.parallel import job_count
 
 CLASSES = 200
 SMOOTHING = "witten-bell-interpolated"

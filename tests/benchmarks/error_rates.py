@@ -16,9 +16,9 @@ import jiwer
 from runner import Contender, compare, print_header
 
 import lmtools
+from lmtools.files.reading import read_lines
+from lmtools.files.writing import write_lines
 from lmtools.speech.transcripts import transcript_lines
-from lmtools.text.reading import read_lines
-from lmtools.text.writing import write_lines
 
 
 def spoil(line, unit, chance):

@@ -29,11 +29,11 @@ from junk import make_junk
 from runner import Contender, compare, print_header
 
 import lmtools
-from lmtools.adapt.selection import select
+from lmtools.filtering.filtering import filter
+from lmtools.filtering.pages import read_page
+from lmtools.filtering.prose import sample_lines
+from lmtools.filtering.selection import select
 from lmtools.text.sources import text_lines
-from lmtools.web.filtering import filter
-from lmtools.web.pages import read_page
-from lmtools.web.prose import sample_lines
 
 TRAFILATURA_LOOP = """
 import sys, multiprocessing, trafilatura

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import lmtools
 from lmtools.corpora import grid
-from lmtools.text.writing import write_lines
+from lmtools.files.writing import write_lines
 
 
 def main(talker):

@@ -19,11 +19,11 @@ import soundfile
 import soxr
 
 import lmtools
-from lmtools.speech.julius_dictionary import Word
-from lmtools.speech.kana import kana_to_phonemes
+from lmtools.files.reading import read_lines
+from lmtools.files.writing import write_lines
+from lmtools.speech.julius.dictionary import Word
+from lmtools.speech.julius.kana import kana_to_phonemes
 from lmtools.speech.transcripts import read_transcripts, transcript_lines
-from lmtools.text.reading import read_lines
-from lmtools.text.writing import write_lines
 
 RATE = 16_000
 MODELS = {"full": {}, "tenth": {"keep": 0.1, "min_order": 3}, "classes": {"classes": 500}}

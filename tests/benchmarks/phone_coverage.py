@@ -10,9 +10,9 @@ from collections import defaultdict
 
 from runner import Contender, compare, print_header
 
+from lmtools.files.reading import read_lines
 from lmtools.speech.coverage import select_covering
 from lmtools.speech.lexicon import read_lexicon
-from lmtools.text.reading import read_lines
 
 COUNT = 500
 
@@ -27,7 +27,7 @@ def triphones(sentences, entries):
 
 def time_choosing(text):
     print_header()
-    read = "import sys, lmtools.text.reading as r; sum(1 for _ in r.read_lines(sys.argv[1]))"
+    read = "import sys, lmtools.files.reading as r; sum(1 for _ in r.read_lines(sys.argv[1]))"
     compare(
         f"Choose {COUNT}",
         Contender("lmtools", f"lmtools select --cover triphones --count {COUNT} {shlex.quote(text)}"),

@@ -9,7 +9,7 @@ from collections import Counter
 
 from lmtools.corpora import grid
 from lmtools.speech.audio import find_recordings
-from lmtools.speech.screening import screen
+from lmtools.speech.sphinx.screening import screen
 
 
 def spoil(sentence, chance):

@@ -219,6 +219,6 @@ def test_a_file_on_standard_input_is_not_replaced(tmp_path):
 
 def test_the_help_names_every_smoothing():
     from lmtools.cli.commands.train import SMOOTHINGS
-    from lmtools.estimate.discounts import SMOOTHINGS as KNOWN
+    from lmtools.estimation.discounts import SMOOTHINGS as KNOWN
 
     assert list(KNOWN) == SMOOTHINGS

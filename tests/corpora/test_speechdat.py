@@ -11,7 +11,7 @@ from lmtools.corpora import speechdat
 from lmtools.corpora.refrec import refrec
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.speech.error_rates import wer
-from lmtools.speech.recognition import recognize
+from lmtools.speech.sphinx.recognition import recognize
 
 LEXICON = {
     "bat": "b a t",

@@ -1,1 +1,0 @@
-"""From models to models: merging, pruning and text selection."""

@@ -1,0 +1,1 @@
+"""Describing a model, checking it, and mending it."""

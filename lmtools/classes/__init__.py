@@ -1,0 +1,1 @@
+"""Class n-gram models: their lists, their training and their scores."""

@@ -1,0 +1,217 @@
+"""The class n-gram model: P(w|h) = P(class | classes before) · P(w | class), summed over the readings."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lmtools.classes.expansion import expand_classes
+from lmtools.classes.members import (
+    FACTS_KEY,
+    UNKNOWN_MEMBER_KEY,
+    Members,
+    class_section,
+    member_columns,
+    read_class_section,
+    read_member_columns,
+)
+from lmtools.classes.paths import (
+    ANYWHERE,
+    BETWEEN,
+    Paths,
+    Readings,
+    choose_readings,
+    forward,
+    member_arcs,
+)
+from lmtools.files.reading import File
+from lmtools.files.writing import open_output
+from lmtools.formats.arpa.reader import ArpaFile
+from lmtools.formats.lmb.columns import table_facts
+from lmtools.formats.lmb.container import write_binary
+from lmtools.formats.model_files import MappedFile, names_binary
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.ngram_model import Model
+from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs, Rows
+from lmtools.runtime.parallel import using_jobs
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.scoring import BREAK, START, Scores, ScoringArrays
+from lmtools.text.tags import tags_of
+from lmtools.text.tokens import Tokens, scan
+from lmtools.text.word_table import ABSENT
+
+
+class ClassModel(LanguageModel):
+    """`classes` is an n-gram model of class names, and `vocabulary` has the words of their `members`.
+
+    In a stream, `len(vocabulary) + c` is an OOV whose tag is class `c`.
+    """
+
+    def __init__(self, classes: Model, members: Members) -> None:
+        self.classes, self.members = classes, members
+        self.vocabulary, self.order, self.record = members.vocabulary, classes.order, classes.record
+
+    @classmethod
+    def read(cls, file: ArpaFile | MappedFile, name: str) -> "ClassModel":
+        """The model in an open file that has classes."""
+        names = file.table.vocabulary
+        if isinstance(file, MappedFile):
+            return cls(Model(file), read_member_columns(file.binary, len(names)))
+        unk = file.table.record.get(UNKNOWN_MEMBER_KEY, names.unk_word)
+        return cls(Model(file), read_class_section(file.rest, names, unk, name, file.rest_line))
+
+    @property
+    def table(self) -> BackoffTable:
+        """The n-grams of classes."""
+        return self.classes.table
+
+    @property
+    def counts(self) -> list[int]:
+        return self.classes.counts
+
+    @property
+    def memory(self) -> int:
+        """Where readings compete, older words still have a say, but it soon fades."""
+        return self.order - 1 if self.members.is_partition else (self.order + 1) * self.members.longest
+
+    def with_table(self, table: BackoffTable) -> "ClassModel":
+        return ClassModel(Model(table), self.members)
+
+    def normalised(self, members: Members) -> "ClassModel":
+        """The model with these members, and with each context and each class summing to one."""
+        return ClassModel(
+            Model(NormalisedTable.of(self.table).into_table(self.record)), members.weighted(members.prob)
+        )
+
+    def word_table(self) -> BackoffTable:
+        return expand_classes(self)
+
+    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
+        names = self.classes.vocabulary
+        with using_jobs(jobs), open_output(file) as stream:
+            if names_binary(file) if binary is None else binary:
+                facts = table_facts(names, self.counts, self.record)
+                facts[FACTS_KEY] = {"unknown_word": self.vocabulary.unk_word}
+                write_binary(stream, facts, self.classes.binary_columns() | member_columns(self.members))
+            else:
+                self.classes.write_arpa(stream)
+                stream.write(class_section(self.members, names))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ClassModel, (self.classes, self.members)
+
+    @cached_property
+    def is_tagged(self) -> bool:
+        """Whether the words are `word+class`."""
+        members, tokens = self.members, scan(self.vocabulary.spelling())
+        tags, words = tags_of(tokens), members.word[members.first[:-1]]
+        in_own_tag = self.classes.vocabulary.look_up(tags)[words] == members.class_id
+        return bool((in_own_tag & (tags.start > tokens.start)[words]).any())
+
+    def word_ids(self, tokens: Tokens) -> Ids:
+        ids, names = self.vocabulary.look_up(tokens), self.classes.vocabulary
+        if len(unknown := np.flatnonzero(ids == ABSENT)) and self.is_tagged:
+            tag_tokens = tags_of(tokens, unknown)
+            tags = names.look_up(tag_tokens)
+            is_untagged = tag_tokens.start == tokens.start[unknown]
+            tags[is_untagged | np.isin(tags, (ABSENT, names.bos, names.eos))] = names.unk
+            ids[unknown] = np.where(tags == ABSENT, ABSENT, len(self.vocabulary) + tags)
+        return ids
+
+    def is_oov(self, stream: Ids) -> Flags:
+        return super().is_oov(stream) | (stream >= len(self.vocabulary))
+
+    def score_ids(self, stream: Ids, after_break: int = BETWEEN) -> Scores:
+        if not self.members.is_partition:
+            scores = _room_for(len(stream))
+            forward(self._paths, after_break, self._known(stream), scores, Readings.room())
+            return scores
+        class_of, log10_share = self._by_entry
+        scores = self.classes.score_ids(class_of[stream])
+        np.add(scores.log10_prob, log10_share[stream], out=scores.log10_prob)
+        return scores
+
+    def distribution(self, history: Ids) -> Doubles:
+        readings, (words, probs, groups) = Readings.room(), self._choices
+        count = forward(self._paths, BETWEEN, self._known(history), _room_for(len(history)), readings)
+        contexts, nodes, shares = readings.context[:count], readings.node[:count], readings.prob[:count]
+        class_count = len(self.classes.vocabulary)
+        group_prob = np.bincount(
+            class_count + nodes, shares * (nodes > ANYWHERE), max(groups[-1] + 1, class_count)
+        )
+        between = nodes <= ANYWHERE
+        for classes, share in zip(self._spelt(contexts[between]), shares[between], strict=True):
+            group_prob[:class_count] += share * self.classes.distribution(classes)
+        return np.bincount(words, group_prob[groups] * probs, len(self.vocabulary)).astype(np.float64)
+
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        (words, _, groups), mass_before = self._choices, self._mass_before
+        contexts, nodes = chosen = np.empty((2, len(histories)), np.int32)
+        scratch = _room_for(histories.shape[1]), Readings.room()
+        choose_readings(self._paths, self._known(histories), rng.random(len(histories)), *scratch, chosen)
+        classes = self.classes.draw(self._spelt(contexts), rng)
+        group = np.where(nodes > ANYWHERE, len(self.classes.vocabulary) + nodes, classes)
+        low, high = np.searchsorted(groups, group), np.searchsorted(groups, group, "right")
+        mass = mass_before[low] + rng.random(len(group)) * (mass_before[high] - mass_before[low])
+        return words.take(np.minimum(np.searchsorted(mass_before, mass, "right"), high) - 1)
+
+    def _known(self, stream: Ids) -> Ids:
+        return np.ascontiguousarray(np.where(stream == ABSENT, self.vocabulary.unk, stream), np.int32)
+
+    def _spelt(self, contexts: Rows) -> Ids:
+        """Rows of the class n-gram as histories."""
+        trie, rows = self.table.trie, contexts.copy()
+        histories = np.full((len(rows), self.order), BREAK, np.int32)
+        for position in range(self.order - 1, 0, -1):
+            histories[:, position] = np.where(rows > 0, trie.word[rows], BREAK)
+            rows = np.maximum(np.searchsorted(trie.first, rows, "right") - 1, 0).astype(np.int32)
+        return histories
+
+    @cached_property
+    def _unknown_log10(self) -> Floats:
+        """Per class, the share of an OOV with its tag: that of its unknown word, or else that word's unigram."""
+        members, names = self.members, self.classes.vocabulary
+        unigram = self.classes.score_ids(np.array([ABSENT], np.int32)).log10_prob[0]
+        log10_share = np.full(len(names), unigram, np.float32)
+        unknown = members.word[members.first[:-1]] == self.vocabulary.unk
+        log10_share[members.class_id[unknown]] = members.log10_prob[unknown]
+        return log10_share
+
+    @cached_property
+    def _by_entry(self) -> tuple[Ids, Floats]:
+        """For a partition: the class of each entry of a stream, and its log10 probability in that class."""
+        members, unk = self.members, self.vocabulary.unk
+        member = np.argsort(members.word)
+        class_of, log10_share = members.class_id[member], members.log10_prob[member]
+        absent_class, absent_share = (ABSENT, 0) if unk == ABSENT else (class_of[unk], log10_share[unk])
+        tags = np.arange(len(self.classes.vocabulary))
+        return (
+            np.concatenate([class_of, tags, [BREAK, START, absent_class]]).astype(np.int32),
+            np.concatenate([log10_share, self._unknown_log10, [0, 0, absent_share]]).astype(np.float32),
+        )
+
+    @cached_property
+    def _paths(self) -> Paths:
+        arcs = member_arcs(
+            self.members, np.power(10, self._unknown_log10, dtype=np.float64), self.is_backward
+        )
+        return Paths(ScoringArrays.of(self.table), np.array(self.table.trie.starts, np.int32), arcs)
+
+    @cached_property
+    def _choices(self) -> tuple[Ids, Doubles, Longs]:
+        """Each word that can come next, its probability, and its rising group: a class, or after those a node."""
+        arcs = self._paths.arcs
+        nodes, words = arcs.key >> 32, arcs.key.astype(np.int32)
+        groups = np.where(nodes == BETWEEN, arcs.class_id, len(self.classes.vocabulary) + nodes)
+        real = np.flatnonzero((nodes != ANYWHERE) & (words < len(self.vocabulary)))
+        real = real[np.argsort(groups[real], kind="stable")]
+        return words[real], arcs.prob[real], groups[real]
+
+    @cached_property
+    def _mass_before(self) -> Doubles:
+        return np.append(0, np.cumsum(self._choices[1]))
+
+
+def _room_for(length: int) -> Scores:
+    return Scores(np.empty(length, np.float32), np.empty(length, np.uint8))

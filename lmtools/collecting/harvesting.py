@@ -1,0 +1,166 @@
+"""Searching and fetching, into a journal of pages."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from lmtools.collecting.client import MAX_WAIT_S, Client, page_url, user_agent
+from lmtools.collecting.crawling import Crawler, Frontier, Limits, crawl_wiki
+from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, open_journal
+from lmtools.collecting.search import SEARCHES, MediaWiki, Search
+from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.files.reading import File, display_name, read_lines
+from lmtools.files.writing import is_stream
+from lmtools.filtering.reasons import NothingKeptError, tally
+from lmtools.runtime import progress
+
+log = logging.getLogger(__name__)
+
+DEFAULT_PAGES = 100
+DEFAULT_DELAY_S = 1.0
+MAX_PAGES = 1_000_000
+MAX_DEPTH = 100
+# Wikimedia is reported to allow 10 requests a minute, or 200 to clients that say how to reach them.
+WIKIPEDIA_DELAY_S, WIKIPEDIA_DELAY_WITH_CONTACT_S = 6.0, 0.3
+
+
+def read_urls(urls: File | Iterable[str], encoding: str = "utf-8") -> list[str]:
+    """The URLs of a file or list, one a line. Blank lines and those starting with # are passed over."""
+    is_file = isinstance(urls, str | os.PathLike)
+    name = display_name(urls) if is_file else "urls"  # type: ignore[arg-type]
+    found = []
+    for number, line in enumerate(read_lines(urls, encoding) if is_file else urls, 1):  # type: ignore[arg-type]
+        if (text := line.strip()) and not text.startswith("#"):
+            if len(text.split()) > 1 or not (url := page_url(text)):
+                raise FormatError(
+                    f"{name}:{number}: put one URL on each line, from https:// or http://, with no spaces"
+                )
+            found.append(url)
+    if not found:
+        raise FormatError(f"{name}: there are no URLs in it")
+    return found
+
+
+@dataclass(frozen=True)
+class Harvest:
+    """What to fetch, and how. See `collect` for the fields."""
+
+    query: str
+    urls: Sequence[str]
+    search: str
+    search_url: str | None
+    lang: str | None
+    depth: int
+    max_pages: int | None
+    results: int | None
+    delay_s: float | None
+    timeout_s: float
+    contact: str | None
+    allow_private: bool
+
+    def __post_init__(self) -> None:
+        if not self.query and not self.urls:
+            raise UsageError("give keywords or --urls, as in: lmtools collect green tea -o tea.txt")
+        if self.search not in SEARCHES:
+            raise UsageError(f"--search takes {', '.join(SEARCHES)}, not {self.search!r}")
+        if self.query and self.urls and self.search == "wikipedia":
+            raise UsageError("give either keywords for Wikipedia or --urls, not both")
+        for flag, value, least, most in [
+            ("--max-pages", self.max_pages, 1, MAX_PAGES),
+            ("--results", self.results, 1, MAX_PAGES),
+            ("--depth", self.depth, 0, MAX_DEPTH),
+            ("--delay", self.delay_s, 0, MAX_WAIT_S),
+            ("--timeout", self.timeout_s, 0.1, 3600),
+        ]:
+            if value is not None and not least <= value <= most:
+                raise UsageError(f"{flag} takes a number from {least} to {most:,}")
+
+    @property
+    def _pace_s(self) -> float:
+        return DEFAULT_DELAY_S if self.delay_s is None else self.delay_s
+
+    @contextmanager
+    def fetched(self, output: File) -> Iterator[Journal]:
+        """Fetch what an earlier run has not. The journal is deleted once the block ends without an error."""
+        search = self._search() if self.query else None
+        path = self._journal_path(output)
+        with open_journal(path) as journal:
+            try:
+                self._fetch(journal, search)
+                yield journal
+            except BaseException as error:
+                keep = bool(journal.outcomes()[FETCHED]) and not isinstance(
+                    error, NothingKeptError | BrokenPipeError
+                )
+                if keep:
+                    log.info(f"the pages so far are in {path}; run the same command again to go on")
+                else:
+                    journal.discard()
+                raise
+            journal.discard()
+
+    def _journal_path(self, output: File) -> Path:
+        """Beside the output, or in the user's cache. Its name tells this harvest from others."""
+        lang = self.lang if self.query else None
+        job = (self.query, self.urls, self.search, self.search_url, lang, self.depth, self.allow_private)
+        name = f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:8]}.resume"
+        if os.fspath(output) != "-" and not is_stream(Path(output)):
+            return Path(f"{os.fspath(output)}.{name}")
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lmtools")
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise LmtoolsError(f"{cache}: {error.strerror}; name an output file with -o") from None
+        return cache / name
+
+    def _search(self) -> Search:
+        client = Client(
+            user_agent(self.contact), self.timeout_s, allow_private=True
+        )  # The user's own choice.
+        search = SEARCHES[self.search](client, self.search_url, self.lang, self._pace_s)
+        if search.host.endswith(".wikipedia.org"):
+            pace_s = WIKIPEDIA_DELAY_WITH_CONTACT_S if self.contact else WIKIPEDIA_DELAY_S
+            search.delay_s = max(self.delay_s or 0, pace_s)
+            if not self.contact:
+                log.info("Wikipedia serves unnamed clients 10 pages a minute; --contact ADDRESS is faster")
+        return search
+
+    def _fetch(self, journal: Journal, search: Search | None) -> None:
+        max_pages = self.max_pages or DEFAULT_PAGES + len(self.urls)
+        if before := journal.outcomes()[FETCHED]:
+            log.info(f"resuming after {before:,} pages")
+        # With links to follow, most of the budget is left for them.
+        results = self.results or (min(max_pages, max(10, max_pages // 4)) if self.depth else max_pages)
+        journal.start_from(self.urls, 0)
+        if search and journal.searched < results:
+            with progress.task(f"Searching {search.host}"):
+                found = search.find(self.query, results)
+            if not found and not self.urls:
+                raise LmtoolsError(f"{search.host} has no results for {self.query!r}; try fewer keywords")
+            log.info(f"{search.host} gave {len(found):,} results")
+            journal.start_from(found, results)
+        with progress.task("Fetching pages", max_pages) as advance:
+            frontier = Frontier(journal, Limits(max_pages, self.depth, self._pace_s), advance)
+            if isinstance(search, MediaWiki):
+                crawl_wiki(search, frontier)
+            else:
+                agent = user_agent(self.contact)
+                Crawler(Client(agent, self.timeout_s, allow_private=self.allow_private), frontier).run()
+        _report(journal)
+
+
+def _report(journal: Journal) -> None:
+    skipped = journal.outcomes()
+    pages = skipped.pop(FETCHED, 0)
+    if not pages:
+        raise LmtoolsError(f"no page could be fetched: {tally(skipped)}")
+    del skipped[REDIRECTED]
+    log.info(
+        f"fetched {pages:,} pages" + (f"; skipped {skipped.total():,}: {tally(skipped)}" if skipped else "")
+    )
+    if left := len(journal.pending()):
+        log.info(f"{left:,} more were left unvisited; raise --max-pages for them")

@@ -1,0 +1,55 @@
+"""What a site allows, by RFC 9309."""
+
+from dataclasses import dataclass
+from urllib.parse import urljoin
+
+from protego import Protego
+
+from lmtools.collecting.client import PRIVATE, ROBOT_NAME, Client, FetchError, page_url
+
+MAX_ROBOTS_BYTES = 512 << 10
+MAX_REDIRECTS = 5
+
+
+@dataclass(frozen=True)
+class Robots:
+    """A site's rules, or the reason why they are unknown, which forbids everything."""
+
+    rules: Protego
+    failure: FetchError | None = None
+
+    @property
+    def delay_s(self) -> float:
+        """The pause between requests that Crawl-delay or Request-rate asks for."""
+        rate = self.rules.request_rate(ROBOT_NAME)
+        by_rate = rate.seconds / rate.requests if rate and rate.requests else 0.0
+        return max(0.0, self.rules.crawl_delay(ROBOT_NAME) or 0.0, by_rate)
+
+    def refusal(self, url: str) -> FetchError | None:
+        """Why the URL may not be fetched, if it may not."""
+        if self.failure or self.rules.can_fetch(url, ROBOT_NAME):
+            return self.failure
+        return FetchError("forbidden by robots.txt")
+
+
+def robots_url(url: str) -> str:
+    """The robots.txt that governs a URL."""
+    return urljoin(url, "/robots.txt")
+
+
+def fetch_robots(client: Client, url: str) -> Robots:
+    """The rules at `url`. A missing file allows everything; a server in trouble forbids everything."""
+    no_rules = Protego.parse("")
+    try:
+        for _ in range(MAX_REDIRECTS + 1):
+            response = client.get(url, MAX_ROBOTS_BYTES)
+            if response.busy:
+                raise FetchError(f"HTTP {response.status}")
+            if not (moved := response.location and page_url(response.location, url)):
+                return Robots(Protego.parse(response.body.decode("utf-8-sig", "replace")))
+            url = moved
+    except FetchError as error:
+        if str(error) != PRIVATE:
+            error = FetchError(f"robots.txt unreachable ({error})", transient=True)
+        return Robots(no_rules, error)
+    return Robots(no_rules)

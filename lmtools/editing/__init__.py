@@ -1,0 +1,1 @@
+"""Changing a model: its order, its classes and its words."""

@@ -1,0 +1,1 @@
+"""Counting n-grams and smoothing the counts."""

@@ -1,0 +1,157 @@
+"""Counts one shard of one order. The orders go from the top down, each sending its suffixes to the next."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmtools.estimation.discounts import CountsOfCounts
+from lmtools.estimation.shards.mail import Address, Box, Mail, narrowed
+from lmtools.estimation.shards.partition import Partition
+from lmtools.estimation.shards.tallies import Seen, Tally, add_up, context_bounds
+from lmtools.estimation.smoothing import counts_of_counts
+from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every task knows."""
+
+    partition: Partition
+    rows: int
+    """How many rows a task takes at a time."""
+    unit: int
+    """The amount of one occurrence: 1, or a million if any count is a fraction."""
+    from_counts: bool
+    closed: bool
+    bos: int
+    cutoffs: Sequence[int]
+    """For each order from 1."""
+    continuation_counts: bool
+
+
+class ShardCounts(NamedTuple):
+    """A shard's rows, with those that are cut off."""
+
+    context_sizes: NDArray[Any]
+    adjusted: NDArray[Any]
+    kept: Flags
+    suffix: Rows
+    """For each row, its suffix's place among the n-grams that went to the order below."""
+    link_rows: Rows | None
+    """The row of each link, unless links are rows."""
+
+
+class Links(NamedTuple):
+    """The n-grams that a shard of the order above sent."""
+
+    sender: int
+    links: Rows
+
+
+class ShardSummary(NamedTuple):
+    shard: int
+    rows: int
+    kept: int
+    statistics: CountsOfCounts
+
+
+def send(mail: Mail, partition: Partition, tally: Tally) -> Rows:
+    """Post n-grams to their shards. Return the place of each among all that went, in the order of the shards."""
+    merged = None
+    if len(tally.ngrams) <= 2:  # Short n-grams repeat so often that one shard could get most of the input.
+        total, (merged,) = add_up([tally])
+        tally = total._replace(sender=tally.sender)
+    deal = partition.deal(tally.ngrams)
+    ngrams = deal.grouped(tally.ngrams)
+    amounts = {
+        seen: a if isinstance(a, int) else narrowed(deal.grouped(a)) for seen, a in tally.amounts.items()
+    }
+    for shard, span in deal.spans():
+        part = {seen: a if isinstance(a, int) else a[span] for seen, a in amounts.items()}
+        letter = Tally(np.ascontiguousarray(ngrams[:, span]), part, tally.sender)
+        mail.post(Address(Box.TALLIES, len(ngrams), shard), letter)
+    return deal.places if merged is None else gather(deal.places, merged)
+
+
+def _rounds(tallies: Iterable[Tally], rows: int) -> Iterator[list[Tally]]:
+    group: list[Tally] = []
+    size = 0
+    for tally in tallies:
+        if group and size + tally.size > rows:
+            yield group
+            group, size = [], 0
+        group.append(tally)
+        size += tally.size
+    yield group
+
+
+def _receive(mail: Mail, rows: int) -> tuple[Tally, Rows | None]:
+    """Add up a shard's mail, in several rounds if there is much, and note who sent which n-gram.
+
+    Rows move from round to round, so a *link* names an n-gram by when it first came. Return the links' rows too.
+    """
+    total: list[Tally] = []
+    link_rows = np.empty(0, np.int32)
+    for group in _rounds(mail.read(Box.TALLIES), rows):
+        added, places = add_up([*total, *group])
+        if total:
+            old_places = places.pop(0)
+            link_rows = old_places[link_rows] if len(link_rows) else old_places
+            is_new = np.ones(added.size, bool)
+            is_new[link_rows] = False
+            link_rows = np.append(link_rows, np.flatnonzero(is_new).astype(np.int32))
+            link_of = np.empty_like(link_rows)
+            link_of[link_rows] = np.arange(added.size)
+            places = [link_of[part] for part in places]
+        senders = [tally.sender for tally in group]
+        group.clear()
+        mail.keep(
+            Box.LINKS, [Links(s, links) for s, links in zip(senders, places, strict=True) if s is not None]
+        )
+        total = [added]
+    return total[0], link_rows if len(link_rows) else None
+
+
+def _occurrences(total: Tally, from_counts: bool) -> Longs:
+    """A count file need not list every order: an n-gram occurs at least as often as those that extend it."""
+    occurrences = np.zeros(total.size, np.int64)
+    for seen in (Seen.IN_INPUT, Seen.AS_SUFFIX, Seen.AS_PREFIX):
+        if seen in total.amounts:
+            (np.maximum if from_counts else np.add)(occurrences, total.amounts[seen], out=occurrences)
+    return occurrences
+
+
+def select(ngrams: Ids, rows: Rows) -> Ids:
+    """Some rows of `[position in the n-gram, row]`."""
+    out = np.empty((len(ngrams), len(rows)), np.int32)
+    for words, out_words in zip(ngrams, out, strict=True):
+        gather(words, rows, out_words, size=len(rows) + 1)
+    return out
+
+
+def count_shard(plan: Plan, mail: Mail, _: None) -> ShardSummary:
+    """From `TALLIES` to `NGRAMS`, `COUNTS` and `LINKS`, and to the `TALLIES` of the order below."""
+    total, link_rows = _receive(mail, plan.rows)
+    ngrams, first = total.ngrams, context_bounds(total.ngrams)
+    adjusted = occurrences = _occurrences(total, plan.from_counts)
+    if plan.continuation_counts and Seen.AS_SUFFIX in total.amounts:
+        adjusted = occurrences - total.amounts[Seen.AS_SUFFIX] + total.amounts[Seen.WORDS_BEFORE]
+    total.amounts.clear()
+    kept = occurrences > min(plan.cutoffs[mail.order - 1] * plan.unit, np.iinfo(np.int64).max)
+    mail.keep(Box.NGRAMS, ngrams if kept.all() else select(ngrams, np.flatnonzero(kept).astype(np.int32)))
+    suffix = np.zeros(total.size, np.int32)
+    if mail.order > 1:
+        suffixes = Tally(ngrams[1:], {Seen.AS_SUFFIX: occurrences, Seen.WORDS_BEFORE: 1}, mail.shard)
+        suffix = send(mail, plan.partition, suffixes)
+    if mail.order > 1 and plan.from_counts:
+        sums = np.add.reduceat(occurrences, first[:-1])
+        send(mail, plan.partition, Tally(select(ngrams[:-1], first[:-1]), {Seen.AS_PREFIX: sums}))
+    mail.keep(Box.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows))
+    if mail.order == 1:
+        adjusted[plan.bos] = 0  # It is never predicted.
+    return ShardSummary(
+        mail.shard, total.size, int(np.count_nonzero(kept)), counts_of_counts(cast(Ids, adjusted))
+    )

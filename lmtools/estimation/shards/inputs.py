@@ -1,0 +1,184 @@
+"""Cuts the input into what one task reads: blocks from a stream, or parts of files that workers open."""
+
+import codecs
+import io
+import os
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import NamedTuple, TypeVar
+
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.estimation.budget import shard_rows
+from lmtools.estimation.corpus import Encoder, Piece
+from lmtools.estimation.shards.batches import Batch, Block
+from lmtools.estimation.shards.count_files import read_counts
+from lmtools.estimation.weighting import Source
+from lmtools.files.encoding import find_encoding
+from lmtools.files.reading import BLOCK_BYTES, count_lines, decode_blocks, read_blocks, read_bytes
+from lmtools.segmenting.segmenter import Segmenter, segment_blocks
+from lmtools.segmenting.tokenised import Lang, token_blocks
+from lmtools.text.sources import text_blocks, text_name, text_parts
+
+T = TypeVar("T")
+
+Reader = Callable[[], Batch]
+
+BYTES_PER_ROW = 5
+"""Of ordinary text."""
+
+_COMPRESSION_RATIO = 4
+_MAX_SHARERS = 64
+
+
+@dataclass(frozen=True)
+class Format:
+    """How to read the input."""
+
+    order: int
+    lang: Lang = "none"
+    encoding: str = "utf-8"
+    counts: bool = False
+
+    def blocks(self, sources: Iterable[Source]) -> Iterator[Block]:
+        for text, weight in sources:
+            if not self.counts:
+                yield from (Block(data, weight) for data in token_blocks(text, self.lang, self.encoding))
+                continue
+            for part in text_parts(text):
+                line = 1
+                for data in text_blocks(part, self.encoding):
+                    yield Block(data, weight, text_name(part), line)
+                    line += count_lines(data)
+
+    def batch(self, blocks: Iterable[Block]) -> Batch:
+        return read_counts(self.order, blocks) if self.counts else Batch.of_text(blocks)
+
+
+def _groups(items: Iterable[T], rows_of: Callable[[T], float], most_rows: int) -> Iterator[list[T]]:
+    """Consecutive items with about a shard's rows. Shards grow with the input, and so do the groups."""
+    group: list[T] = []
+    total = full = 0.0
+    for item in items:
+        if not group:
+            full = total + shard_rows(total, most_rows)
+        group.append(item)
+        total += rows_of(item)
+        if total >= full:
+            yield group
+            group = []
+    if group:
+        yield group
+
+
+def stream_readers(blocks: Iterable[Block], form: Format, most_rows: int) -> Iterator[Reader]:
+    groups = _groups(blocks, lambda block: len(block.data) / BYTES_PER_ROW, most_rows)
+    return (partial(form.batch, group) for group in groups)
+
+
+def encoded_readers(encoder: Encoder, pieces: list[Piece], most_rows: int) -> Iterator[Reader]:
+    """Readers of what was encoded before the text proved too large. They use up `encoder` and `pieces`."""
+    pieces.sort(key=lambda piece: piece[0])
+    for thread, own in groupby((pieces.pop() for _ in range(len(pieces))), lambda piece: piece[0]):
+        for group in _groups((ids for _, ids in own), len, most_rows):
+            yield partial(Batch.of_ids, encoder.tables[thread], group)
+    encoder.tables.clear()
+
+
+class FileFacts(NamedTuple):
+    size: int
+    head_checksum: int
+    is_compressed: bool
+    range_encoding: str | None
+    """The encoding in which to read from the middle of the file, if a line can be found there."""
+
+
+def examine(paths: Sequence[str], encoding: str) -> list[FileFacts]:
+    """What this machine sees of some files."""
+    facts = []
+    for path in paths:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise LmtoolsError(f"{path}: this is not a regular file")
+        head = next(read_bytes(path), b"")
+        with open(path, "rb") as file:
+            is_compressed = file.read(BLOCK_BYTES) != head
+        name = "utf-8" if head.startswith(codecs.BOM_UTF8) else find_encoding(encoding).codec_info.name
+        is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or "\n".encode(name) != b"\n"
+        has_lines = b"\n" in head and not (is_compressed or is_wide or name.startswith("iso2022"))
+        range_encoding = ("utf-8" if name == "utf-8" else encoding) if has_lines else None
+        facts.append(FileFacts(os.path.getsize(path), zlib.crc32(head), is_compressed, range_encoding))
+    return facts
+
+
+def line_range(path: str, start: int, stop: int) -> Iterator[bytes]:
+    """The bytes of the lines whose first byte is at `start` or later, and before `stop`."""
+    with open(path, "rb") as file:
+        if start:
+            file.seek(start - 1, io.SEEK_SET)
+            while (skipped := file.readline(BLOCK_BYTES)) and not skipped.endswith(b"\n"):
+                pass
+            yield b"\n"  # So that no line is taken for the start of a file, with a byte order mark.
+        chunk = b"\n"
+        while file.tell() < stop and (chunk := file.read(min(BLOCK_BYTES, stop - file.tell()))):
+            yield chunk
+        while chunk and not chunk.endswith(b"\n"):
+            yield (chunk := file.readline(BLOCK_BYTES))
+
+
+@dataclass(frozen=True)
+class FilePart:
+    """Part `index` of `count`: a range of bytes if the file allows, and otherwise every `count`-th block."""
+
+    path: str
+    weight: float
+    facts: FileFacts
+    index: int
+    count: int
+
+    def blocks(self, form: Format) -> Iterator[Block]:
+        if self.count == 1:
+            return form.blocks([Source(self.path, self.weight)])
+        if self.facts.range_encoding:
+            start, stop = (self.facts.size * index // self.count for index in (self.index, self.index + 1))
+            lines = decode_blocks(line_range(self.path, start, stop), self.path, self.facts.range_encoding)
+        else:
+            lines = islice(read_blocks(self.path, form.encoding), self.index, None, self.count)
+        if isinstance(form.lang, Segmenter) and not form.counts:
+            lines = segment_blocks(lines, form.lang)
+        if self.index == 0:  # Refuse what one machine would: a model, JSON Lines, or text with no spaces.
+            next(form.blocks([Source(self.path)]), None)
+        return (Block(data, self.weight, self.path) for data in lines)
+
+
+def _read_parts(parts: Sequence[FilePart], form: Format) -> Batch:
+    try:
+        return form.batch(chain.from_iterable(part.blocks(form) for part in parts))
+    except FormatError:  # A part does not know its line numbers, so meet the fault again from the start.
+        for block in form.blocks(Source(part.path, part.weight) for part in parts):
+            form.batch([block])
+        raise
+
+
+def text_bytes(facts: FileFacts) -> int:
+    return facts.size * (_COMPRESSION_RATIO if facts.is_compressed else 1)
+
+
+def file_readers(
+    files: Iterable[tuple[str, float, FileFacts]], form: Format, part_bytes: int
+) -> Iterator[Reader]:
+    """Readers of about `part_bytes` each: of a part of a large file, or of several small ones."""
+    group: list[FilePart] = []
+    size = 0
+    for path, weight, facts in files:
+        count = max(1, -(-text_bytes(facts) // part_bytes))
+        if not facts.range_encoding:  # Each part reads the whole file.
+            count = min(count, _MAX_SHARERS)
+        for index in range(count):
+            if group and size + text_bytes(facts) // count > part_bytes:
+                yield partial(_read_parts, group, form)
+                group, size = [], 0
+            group.append(FilePart(path, weight, facts, index, count))
+            size += text_bytes(facts) // count
+    yield partial(_read_parts, group, form)

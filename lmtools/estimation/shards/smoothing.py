@@ -1,0 +1,111 @@
+"""Smooths one shard of one order. The orders go from the unigrams up, each answering the suffixes of the next."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmtools.estimation.discounts import Discount
+from lmtools.estimation.shards.counting import Plan, ShardCounts, select
+from lmtools.estimation.shards.mail import Address, Box, Mail, narrowed
+from lmtools.estimation.smoothing import Estimator, Evidence
+from lmtools.runtime.kernels import Floats, Ids, Rows, gather, kernel
+from lmtools.table.backoff_table import to_log10
+from lmtools.table.trie import ROOT
+
+
+class Lower(NamedTuple):
+    """The answer of a shard of the order below, for the suffixes that went to it."""
+
+    shard: int
+    prob: Floats
+    row: Rows
+    """In the whole model. It wraps around in a model too large for the binary format, which alone needs it."""
+
+
+class Probs(NamedTuple):
+    log10_prob: Floats
+    suffix: Rows
+
+
+class Backoffs(NamedTuple):
+    log10_backoff: Floats
+    successors: NDArray[Any]
+    """How many rows each context has."""
+
+
+def _lower(mail: Mail) -> list[Lower]:
+    if mail.order == 1:
+        return [Lower(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
+    return sorted(mail.read(Box.LOWER), key=lambda lower: lower.shard)
+
+
+def _answer(mail: Mail, counts: ShardCounts, prob: Floats, first_row: int) -> None:
+    row = np.cumsum(counts.kept, dtype=np.int32) + np.int64(first_row - 1).astype(np.int32)
+    if counts.link_rows is not None:
+        prob, row = prob[counts.link_rows], row[counts.link_rows]
+    for senders in mail.read(Box.LINKS):
+        for sender, links in senders:
+            answer = Lower(mail.shard, gather(prob, links), gather(row, links))
+            mail.post(Address(Box.LOWER, mail.order + 1, sender), answer)
+
+
+def _send_backoffs(plan: Plan, mail: Mail, first: Rows, backoff: Floats) -> None:
+    """Send each context's weight to the shard of its own row. `first` counts the kept rows only."""
+    successors = np.diff(first)
+    listed = np.flatnonzero(successors).astype(np.int32)
+    contexts = select(mail.only(Box.NGRAMS)[:-1], gather(first, listed))
+    values = Backoffs(to_log10(gather(backoff, listed)), narrowed(gather(successors, listed)))
+    for shard, span in plan.partition.deal(contexts).spans():  # They are in order already.
+        letter = np.ascontiguousarray(contexts[:, span]), Backoffs(*(column[span] for column in values))
+        mail.post(Address(Box.CONTEXTS, mail.order - 1, shard), letter)
+
+
+def smooth_shard(plan: Plan, discount: Discount, top_order: int, mail: Mail, first_row: int) -> None:
+    """From `COUNTS` and `LOWER` to `PROBS`, the `LOWER` of the order above and the `CONTEXTS` of that below."""
+    counts: ShardCounts = mail.only(Box.COUNTS)
+    size, lower = len(counts.kept), _lower(mail)
+    # The kernel finds rows and suffixes in one array.
+    prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
+    first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
+    backoff = np.empty(len(first) - 1, np.float32)
+    # It is compiled for any type of count. As occurrences, it gets 1 for a kept row and 0 for the others.
+    adjusted, occurrences = cast(Ids, counts.adjusted / plan.unit), cast(Ids, counts.kept)
+    rows = Evidence(first, counts.suffix + np.int32(size), adjusted, occurrences)
+    estimator = Estimator(rows, plan.partition.word_count, plan.bos, prob, backoff)
+    estimator.estimate(mail.order, range(len(backoff)), discount, cutoff=0)
+    del estimator, rows, adjusted
+    prob, suffix = prob[:size], gather(np.concatenate([answer.row for answer in lower]), counts.suffix)
+    if mail.order < top_order:
+        _answer(mail, counts, prob, first_row)
+    if not counts.kept.all():
+        prob, suffix = prob[counts.kept], suffix[counts.kept]
+        first = np.cumsum(np.append(False, counts.kept), dtype=np.int32)[first]
+    mail.keep(Box.PROBS, Probs(to_log10(prob, ceiling=0), suffix))
+    if mail.order > 1:
+        _send_backoffs(plan, mail, first, backoff)
+
+
+@kernel
+def _find_rows(ngrams: Ids, wanted: Ids, rows: Rows) -> None:
+    """The rows of some sorted n-grams, which must all be among the sorted `ngrams`."""
+    found = 0
+    for row in range(ngrams.shape[1]):
+        if found == len(rows):
+            break
+        same = True
+        for position in range(len(ngrams)):
+            same &= ngrams[position, row] == wanted[position, found]
+        rows[found] = row
+        found += same
+
+
+def place_backoffs(mail: Mail, _: None) -> None:
+    """From `CONTEXTS` to `BACKOFFS`."""
+    ngrams = mail.only(Box.NGRAMS)
+    backoff, successors = np.zeros(ngrams.shape[1], np.float32), np.zeros(ngrams.shape[1], np.int32)
+    for contexts, values in mail.read(Box.CONTEXTS):
+        rows = np.empty(contexts.shape[1], np.int32)
+        _find_rows(ngrams, contexts, rows)
+        backoff[rows], successors[rows] = values
+    mail.keep(Box.BACKOFFS, Backoffs(backoff, narrowed(successors)))

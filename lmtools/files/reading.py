@@ -1,0 +1,174 @@
+"""Every input is opened here: files or standard input, compressed or not, in any encoding."""
+
+import io
+import lzma
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import IO, cast
+
+import webencodings
+
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.encoding import STRICT, find_encoding
+from lmtools.runtime import progress
+
+File = str | os.PathLike[str]
+"""A path, or "-" for standard input or output."""
+
+BLOCK_BYTES = 1 << 20
+MAX_LINE_BYTES = 1 << 30
+
+_NOT_TEXT = {
+    rb"PK\x03\x04": "a zip archive or an office document; take out its text first",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive; pipe in its text, as in tar -xOf ARCHIVE | lmtools ...",
+    rb"%PDF-\d": "a PDF; take out its text first",
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32; save it as UTF-8",
+}
+"""How some files start that would otherwise be misread, or be refused for the wrong reason."""
+_HEAD_BYTES = 1 << 12
+_DISGUISED = {
+    rb"(?:[^\0]\0){6}": "utf-16le",
+    rb"(?:\0[^\0]){6}": "utf-16be",
+    rb"[\0-\x7f]*\x1b\$[B@][\0-\x7f]*$": "iso-2022-jp",
+}
+
+
+def display_name(file: File) -> str:
+    """The name of an input in messages."""
+    return "standard input" if os.fspath(file) == "-" else os.fspath(file)
+
+
+@contextmanager
+def _read_errors(file: File) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Each decompressor has its own exception class, with no common base.
+        damaged = isinstance(error, EOFError | zlib.error | lzma.LZMAError) or type(
+            error
+        ).__module__.endswith(("zstd", "isal_zlib", "igzip_lib", "zlib_ng"))
+        if isinstance(error, OSError) and error.errno:
+            raise LmtoolsError(f"{display_name(file)}: cannot read it: {error.strerror}") from None
+        if damaged or isinstance(error, OSError):
+            raise FormatError(
+                f"{display_name(file)}: damaged compressed data ({error}); was the download cut short?"
+            ) from None
+        raise
+
+
+def _open_nameless(file: File) -> IO[bytes]:
+    """Given no name, xopen goes by content. Browsers unpack a `.gz` file as they save it, and keep its name."""
+    raw = io.FileIO(file)
+    raw.name = ""
+    return io.BufferedReader(raw)
+
+
+def read_bytes(file: File) -> Iterator[bytes]:
+    """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
+    from xopen import xopen
+
+    with ExitStack() as stack:
+        with _read_errors(file):
+            raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(_open_nameless(file))
+            size = os.path.getsize(file) if raw is not sys.stdin.buffer and raw.seekable() else 0
+            stream = cast(IO[bytes], xopen(raw, "rb", threads=0))
+        advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
+        done = 0
+        while True:
+            with _read_errors(file):
+                chunk = stream.read(BLOCK_BYTES)
+            if not chunk:
+                return
+            for start, content in () if done else _NOT_TEXT.items():
+                if re.match(start, chunk):
+                    raise FormatError(f"{display_name(file)}: this is {content}")
+            position = raw.tell() if size else done + len(chunk)
+            advance(position - done)
+            done = position
+            yield chunk
+
+
+def joined(chunks: Iterable[bytes]) -> bytearray:
+    """All the bytes, without holding them twice."""
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+    return data
+
+
+def _refuse_disguised(head: bytes, name: str, encoding: str) -> None:
+    """Some encodings are valid UTF-8 too, and would silently give nonsense."""
+    for sign, actual in _DISGUISED.items():
+        if re.match(sign, head) and find_encoding(encoding).name in ("utf-8", "shift_jis", "euc-jp"):
+            raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
+
+
+def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> Iterator[bytes]:
+    """Turn a file's bytes into blocks of whole lines, in UTF-8, each line ending in LF.
+
+    A byte order mark overrides `encoding`. Those that joined files leave at the start of later lines are dropped.
+    `name` is for messages.
+    """
+    decoder = webencodings.IncrementalDecoder(find_encoding(encoding), STRICT)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    lines = 0
+    unfinished = bytearray()
+    try:
+        for index, chunk in enumerate(chunks):
+            if index == 0:
+                _refuse_disguised(chunk[:_HEAD_BYTES], name, encoding)
+            text = decoder.decode(chunk)
+            # On text that is not ASCII, either step takes as long as decoding, and looking first almost nothing.
+            if "\r" in text or newlines.getstate()[1]:
+                text = newlines.decode(text)
+            if "\ufeff" in text:
+                text = (text if unfinished else text.removeprefix("\ufeff")).replace("\n\ufeff", "\n")
+            data = text.encode()
+            end = data.rfind(b"\n") + 1
+            if end:
+                lines += count_lines(data)
+                block = b"".join((unfinished, memoryview(data)[:end]))
+                unfinished = bytearray()
+                yield block
+            unfinished += data[end:]
+            if len(unfinished) > MAX_LINE_BYTES:
+                raise FormatError(f"{name}:{lines + 1}: a line is over 1 GiB; put a sentence on each line")
+        unfinished += newlines.decode(decoder.decode(b"", final=True), final=True).encode()
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
+        line = lines + newlines.decode(before, final=True).count("\n") + 1
+        remedy = "name its encoding, as in --encoding shift_jis or --encoding euc-jp"
+        if decoder.encoding.name != "utf-8":
+            remedy = "--encoding names the encoding of the input, so correct it or, for UTF-8, leave it out"
+        raise FormatError(f"{name}:{line}: this is not {decoder.encoding.name} text; {remedy}") from None
+    if unfinished:
+        yield bytes(unfinished if unfinished.endswith(b"\n") else unfinished + b"\n")
+
+
+def as_lines(block: bytes) -> list[str]:
+    """The lines of a block, without their ends."""
+    return block.decode().split("\n")[:-1]
+
+
+def count_lines(data: bytes) -> int:
+    """The number of LFs. numpy is several times faster, but a small file is not worth importing it for."""
+    if len(data) < BLOCK_BYTES // 2:
+        return data.count(b"\n")
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+
+def read_blocks(file: File, encoding: str = "utf-8") -> Iterator[bytes]:
+    """A text file as blocks of whole lines, in UTF-8, each line ending in LF."""
+    return decode_blocks(read_bytes(file), display_name(file), encoding)
+
+
+def read_lines(file: File, encoding: str = "utf-8") -> Iterator[str]:
+    """Every line of a text file, blank ones too, without its line end."""
+    for block in read_blocks(file, encoding):
+        yield from as_lines(block)

@@ -1,0 +1,83 @@
+"""Every output is opened here, and is written whole or not at all."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, cast
+
+from lmtools.errors import LmtoolsError
+from lmtools.files.encoding import find_encoding
+from lmtools.files.reading import File
+
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+FORMULA_STARTS = "=+-@"
+
+
+def is_stream(path: Path) -> bool:
+    """Whether the path names a device, pipe or descriptor, which cannot be replaced by a new file."""
+    descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    return descriptor or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write beside the file, or beside what it links to, and take its place on success."""
+    path = Path(os.path.realpath(path))
+    partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
+    try:
+        with open(partial, "xb") as stream:
+            if path.exists():
+                shutil.copymode(path, partial)
+            yield stream
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def open_output(file: File) -> Iterator[IO[bytes]]:
+    """Open a file, or "-", for bytes. Its suffix chooses the compression."""
+    path = Path(file)
+    try:
+        if os.fspath(file) == "-":
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+            return
+        with open(path, "wb") if is_stream(path) else _replacing(path) as stream:
+            if path.suffix in COMPRESSED_SUFFIXES:
+                from xopen import xopen
+
+                with xopen(stream, "wb", threads=0, format=cast(Any, path.suffix[1:])) as compressed:
+                    yield compressed
+            else:
+                yield stream
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if os.fspath(file) == "-" else path
+        raise LmtoolsError(f"{name}: cannot write it: {error.strerror or error}") from None
+
+
+def table_cell(token: str) -> str:
+    """A token as a cell of a tab-separated table, such that a spreadsheet or CSV reader takes it as text."""
+    if token.startswith('"'):
+        return '"' + token.replace('"', '""') + '"'
+    return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
+
+
+def write_lines(file: File, lines: Iterable[str], encoding: str = "utf-8") -> None:
+    """Write each line, and an LF after it."""
+    encoder = find_encoding(encoding).codec_info.incrementalencoder()
+    with open_output(file) as stream:
+        for line in lines:
+            try:
+                stream.write(encoder.encode(line + "\n"))
+            except UnicodeEncodeError as error:
+                raise LmtoolsError(
+                    f"{file}: {encoding} cannot hold {error.object[error.start]!r}; write UTF-8 instead"
+                ) from None

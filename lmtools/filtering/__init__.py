@@ -1,0 +1,1 @@
+"""Choosing the text that is worth training on."""

@@ -1,0 +1,55 @@
+"""`filter`: from text, JSON Lines, HTML or WARC to prose."""
+
+from __future__ import annotations
+
+from contextlib import closing
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from lmtools.files.reading import File
+from lmtools.filtering.batches import batches
+from lmtools.filtering.inputs import Reader
+from lmtools.runtime.parallel import using_jobs
+from lmtools.text.sources import Text
+
+if TYPE_CHECKING:
+    from lmtools.filtering.results import Report
+    from lmtools.model.language_model import LanguageModel
+
+
+def filter(
+    text: Text,
+    output: File | None = None,
+    *,
+    lang: str | None = None,
+    reference: Text | None = None,
+    model: LanguageModel | File | None = None,
+    max_perplexity: float | None = None,
+    min_perplexity: float | None = None,
+    percentile: float | None = None,
+    per: str = "line",
+    keep_repeats: bool = False,
+    input_format: str | None = None,
+    jsonl: str | None = None,
+    split_sentences: bool = False,
+    format: str | None = None,
+    rejects: File | None = None,
+    plot: File | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> Report:
+    """Keep the prose of a file, or of a list of `Path`s or lines. Without `output`, it is in the report.
+
+    Japanese and English are built in. Other languages need a clean `reference` text or a `model`.
+    `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
+    """
+    reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
+    with using_jobs(jobs), closing(batches(reader.read(text))) as stream:
+        first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
+        from lmtools.filtering.results import Results
+        from lmtools.filtering.sieve import Cut, Sieve
+
+        results = Results(output, format, rejects, plot, reader.field)
+        cut = Cut(max_perplexity, min_perplexity, percentile, per)
+        sieve = Sieve(lang, reference, model, cut, keep_repeats=keep_repeats, encoding=encoding)
+        return results.write(sieve.sift(chain(first, stream)), sieve)

@@ -1,0 +1,107 @@
+"""Judges lines by their perplexity under a model that the user brings, of words or of characters."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import tee
+
+import numpy as np
+
+from lmtools.errors import FormatError
+from lmtools.files.reading import as_lines, count_lines
+from lmtools.filtering.characters import Alphabet, Panel
+from lmtools.filtering.prose import BUILT_IN, TAIL_PERCENT, Assessment, ProseJudge, clean_sample, plain_faults
+from lmtools.filtering.reasons import Reason
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
+from lmtools.runtime.kernels import Bytes, Doubles
+from lmtools.runtime.parallel import ordered_map
+from lmtools.segmenting.lines import as_block, regroup, sum_lines, tokenised_lines
+from lmtools.segmenting.segmenter import SPACE_TOKEN, Segmenter
+from lmtools.segmenting.tokenised import Lang
+from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
+from lmtools.text.word_table import ABSENT
+
+SALAD_TOKENS = 50_000
+SAMPLED_SENTENCES = 1000
+
+
+def _segmenter(model: LanguageModel, lang: str | None) -> Lang:
+    """The one that the model records. Failing that, its vocabulary shows whether it models characters."""
+    if recorded := Segmenter.from_record(model.record):
+        return recorded
+    vocabulary = model.vocabulary
+    markers = {"<s>", "</s>", vocabulary.unk_word}
+    if all(len(word) == 1 or word in markers for word in vocabulary.words):
+        return Segmenter("en" if SPACE_TOKEN in vocabulary else "ja", "char")
+    return Segmenter(lang) if lang in BUILT_IN else lang and "none"
+
+
+def _as_written(characters: bytes) -> bytes:
+    """Lines of character tokens, joined up again."""
+    return characters.replace(b"</s> <s>", b"").replace(b" ", b"").replace(SPACE_TOKEN.encode(), b" ")
+
+
+class ModelJudge:
+    """An unknown word costs at least as much as the rarest known one, so that nonsense gains nothing."""
+
+    def __init__(
+        self, model: LanguageModel, lang: str | None, reference: Sequence[str] | None, *, with_rivals: bool
+    ) -> None:
+        """`with_rivals`, sentences drawn from a character model also serve as a `ProseJudge`'s reference."""
+        self._model = model
+        self._segmenter = _segmenter(model, lang)
+        self._variety = Panel(Alphabet(model.vocabulary.words, min_count=1), [])
+        self._prose = None
+        if with_rivals and isinstance(self._segmenter, Segmenter) and self._segmenter.unit == "char":
+            drawn = as_lines(_as_written(as_block([*model.sample(SAMPLED_SENTENCES)])))
+            with suppress(FormatError):  # A model of a few sentences cannot say enough.
+                self._prose = ProseJudge.of_reference(clean_sample(drawn, "the model"))
+        unigram = self._unigram()
+        self._log10_oov = np.log10(unigram[unigram > 0].min(initial=1))
+        if reference:
+            (clean,) = self.assess([as_block(reference)])
+            self.max_perplexity = float(np.percentile(clean.perplexity, 100 - TAIL_PERCENT))
+        else:
+            self.max_perplexity = self._limit_from_salad(unigram / unigram.sum())
+
+    def _unigram(self) -> Doubles:
+        """The probability of each known word without a history."""
+        vocabulary = self._model.vocabulary
+        words = np.arange(len(vocabulary), dtype=np.int32)
+        log10_prob = self._model.score_ids(np.insert(words, words, BREAK)).log10_prob[1::2].astype(float)
+        known = (log10_prob > LOG10_UNLISTED / 2) & ~np.isin(words, [vocabulary.bos, vocabulary.unk])
+        return np.where(known, 10**log10_prob, 0)
+
+    def _limit_from_salad(self, unigram: Doubles) -> float:
+        """Halfway between the unigrams' and the full model's perplexity on tokens drawn at random.
+
+        The second is higher, since the model expects order. Its own language scores far below both.
+        """
+        salad = np.random.default_rng(0).choice(len(unigram), SALAD_TOKENS, p=unigram).astype(np.int32)
+        in_context = np.maximum(self._model.score_ids(salad).log10_prob, 2 * self._log10_oov)
+        return float(perplexity_of(in_context.sum() + np.log10(unigram[salad]).sum(), 2 * SALAD_TOKENS))
+
+    def _faults(self, tokens: bytes) -> Bytes:
+        if self._prose:
+            return self._prose.assess_block(_as_written(tokens)).reasons
+        return plain_faults(self._variety.score(tokens))
+
+    def _rows(self, tokens: bytes) -> Doubles:
+        """For each line: its reason, its log probability, and its number of tokens."""
+        scored = score_block(self._model, tokens, SentenceMarking())
+        log10_prob, (ids, ends, _) = scored.scores.log10_prob, scored.sentences
+        as_unknown = 0 if self._model.vocabulary.unk == ABSENT else log10_prob
+        log10_prob = np.where(scored.oov, np.minimum(as_unknown, self._log10_oov), log10_prob)
+        counts = sum_lines(ids > START, ends)
+        reasons = np.where(counts, self._faults(tokens), Reason.BLANK)
+        # A line that is one long unknown word must not be saved by its cheap `</s>`.
+        unknown_share = sum_lines(scored.oov, ends) / np.maximum(counts - 1, 1)
+        totals = np.minimum(sum_lines(log10_prob, ends), unknown_share * counts * self._log10_oov)
+        return np.column_stack([reasons, totals, counts])
+
+    def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:
+        """Judge each block of whole lines, on all cores."""
+        ahead, behind = tee(blocks)
+        rows = ordered_map(self._rows, tokenised_lines(ahead, self._segmenter, "the input"))
+        for group in regroup(rows, map(count_lines, behind), columns=3):
+            yield Assessment(group[:, 0].astype(np.uint8), group[:, 1], group[:, 2].astype(np.int64))

@@ -1,0 +1,225 @@
+"""`select`: the part of a pool of text that suits a domain (Moore and Lewis, 2010).
+
+Lines are ranked by their cross-entropy under a model of the domain, minus that under a model of an equally
+large sample of the pool. The amount kept is the one whose model best predicts held-out text.
+"""
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.estimation.corpus import Corpus, VocabularyRule
+from lmtools.estimation.from_ids import train_on_ids
+from lmtools.files.reading import File, as_lines, count_lines
+from lmtools.files.spooling import spooled
+from lmtools.files.writing import open_output
+from lmtools.model.ngram_model import Model
+from lmtools.model.text_scores import perplexity_of
+from lmtools.runtime import progress
+from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, gather
+from lmtools.runtime.parallel import map_all, ordered_map, split, using_jobs
+from lmtools.segmenting.lines import sum_lines, take_lines, tokenised_lines
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.table.scoring import START
+from lmtools.text.sentences import Markers, frame
+from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
+from lmtools.text.tokens import scan
+from lmtools.text.vocabulary import BOS, EOS, Vocabulary
+from lmtools.text.word_table import WordTable
+
+log = logging.getLogger(__name__)
+
+RANKING_ORDER = 2
+TUNING_ORDER = 3
+MAX_HALVINGS = 10
+MIN_TUNED_LINES = 10
+LINES_PER_TASK = 5000
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Word ids with sentence markers, and how many each line has. A blank line has none."""
+
+    ids: Ids
+    sizes: Longs
+
+    def take(self, keep: Flags) -> "_Lines":
+        return _Lines(self.ids[np.repeat(keep, self.sizes)], self.sizes[keep])
+
+    def renumbered(self, new_ids: Ids) -> "_Lines":
+        return _Lines(gather(new_ids, self.ids), self.sizes)
+
+    def train(self, vocabulary: Vocabulary, order: int) -> Model:
+        return train_on_ids(Corpus(vocabulary, self.ids), order, "kneser-ney")
+
+    def log10_probs(self, model: Model) -> Doubles:
+        """For each line."""
+        bounds = np.append(0, np.cumsum(self.sizes))
+
+        def score(lines: range) -> Doubles:
+            ids = self.ids[bounds[lines.start] : bounds[lines.stop]]
+            stream = np.where(ids == model.vocabulary.bos, np.int32(START), ids)
+            ends = bounds[lines.start + 1 : lines.stop + 1] - bounds[lines.start]
+            return sum_lines(model.score_ids(stream).log10_prob, ends)
+
+        return np.concatenate([[], *map_all(score, split(range(len(self.sizes)), LINES_PER_TASK))])
+
+
+def _read(blocks: Iterable[bytes], words: WordTable, name: str) -> _Lines:
+    bos, eos = words.add_words(f"{BOS} {EOS}".encode()).tolist()
+    ids, sizes = [], []
+    for tokens in ordered_map(scan, blocks):
+        sentences = frame(tokens, words.add(tokens), Markers(bos, eos, bos, eos))
+        ids.append(sentences.ids.copy())
+        sizes.append(np.diff(sentences.line_ends, prepend=0))
+    if not any(map(len, ids)):
+        raise FormatError(f"{name}: there are no words in it")
+    return _Lines(np.concatenate(ids), np.concatenate(sizes))
+
+
+def _ranking(pool: _Lines, domain: _Lines, vocabulary: Vocabulary) -> Longs:
+    """The numbers of the pool's lines, the most suitable first, without the blank ones."""
+    filled = np.flatnonzero(pool.sizes)
+    shuffled = np.random.default_rng(0).permutation(filled)
+    count = min(int(np.searchsorted(np.cumsum(pool.sizes[shuffled]), len(domain.ids))), len(filled) // 2) or 1
+    sample, other = np.zeros((2, len(pool.sizes)), np.bool_)
+    sample[shuffled[:count]] = other[shuffled[-count:]] = True
+    general = pool.log10_probs(pool.take(sample).train(vocabulary, RANKING_ORDER))
+    # A model flatters the lines that it was trained on, so those are scored by a second one.
+    general[sample] = pool.take(sample).log10_probs(pool.take(other).train(vocabulary, RANKING_ORDER))
+    difference = general - pool.log10_probs(domain.train(vocabulary, RANKING_ORDER))
+    return filled[np.argsort(difference[filled] / (pool.sizes[filled] - 1), kind="stable")]
+
+
+def _best_count(total: int, perplexity: Callable[[int], float]) -> int:
+    """Double the count until two steps in a row are no better, then look on either side of the best."""
+    counts: list[int] = [math.ceil(total / 2**halvings) for halvings in range(MAX_HALVINGS, -1, -1)]
+    counts = [count for count in counts if count >= min(total, MIN_TUNED_LINES)]
+    best = counts[0]
+    for count in counts:
+        if count <= 4 * best and perplexity(count) < perplexity(best):
+            best = count
+    for step in (2**0.5, 2**0.25):
+        best = min(best, math.ceil(best / step), min(total, round(best * step)), key=perplexity)
+    return best
+
+
+@dataclass
+class Selection:
+    """How much of a pool was kept."""
+
+    kept: int
+    total: int
+    """Lines that are not blank."""
+    perplexities: dict[int, float]
+    """If the amount was tuned: on the held-out text, for each number of lines that was tried."""
+    lines: list[str] = field(default_factory=list, repr=False)
+    """The output, if no file was named for it."""
+
+
+class Selector:
+    """Takes a share to `keep` of the lines, a `count` of them, or else the amount that suits `tune` best.
+
+    Without `tune`, the last tenth of `like` is held out in its place.
+    """
+
+    def __init__(
+        self,
+        like: Text,
+        *,
+        tune: Text | None = None,
+        keep: float | None = None,
+        count: int | None = None,
+        lang: Lang = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        if sum(amount is not None for amount in (tune, keep, count)) > 1:
+            raise UsageError("give only one of --tune, --keep and --count")
+        if (keep is not None and not 0 < keep <= 1) or (count is not None and count < 1):
+            raise UsageError("--keep takes a share up to 1, as in --keep 0.1, and --count a number of lines")
+        self._keep, self._count, self._lang = keep, count, choose_segmenter(lang)
+        self._words = WordTable()
+        self._domain = _read(token_blocks(like, self._lang, encoding), self._words, text_name(like))
+        self._dev = None
+        if tune is not None:
+            self._dev = _read(token_blocks(tune, self._lang, encoding), self._words, text_name(tune))
+        elif keep is None and count is None:
+            number = np.cumsum(self._domain.sizes > 0)
+            if number[-1] < 2:
+                raise FormatError(
+                    f"{text_name(like)}: one line is too little to tune on; add more, or --keep"
+                )
+            first = number <= 0.9 * number[-1]
+            self._domain, self._dev = self._domain.take(first), self._domain.take(~first)
+
+    def choose(self, blocks: Iterable[bytes], name: str) -> tuple[Flags, Selection]:
+        """For each line of the blocks, whether it is taken."""
+        pool = _read(tokenised_lines(blocks, self._lang, name), self._words, name)
+        vocabulary, new_ids = VocabularyRule().apply(self._words, lambda: np.empty(0, np.int64))
+        pool = pool.renumbered(new_ids)
+        with progress.task("Ranking"):
+            ranking = _ranking(pool, self._domain.renumbered(new_ids), vocabulary)
+        place = np.full(len(pool.sizes), len(ranking))
+        place[ranking] = np.arange(len(ranking))
+        tried: dict[int, float] = {}
+        if self._dev is None:
+            count = min(self._count or max(1, round((self._keep or 0) * len(ranking))), len(ranking))
+        else:
+            dev = self._dev.renumbered(new_ids)
+            predicted = int(np.count_nonzero(dev.ids != vocabulary.bos))
+
+            @cache
+            def perplexity(count: int) -> float:
+                """All the models have one vocabulary, or the smallest would seem the best."""
+                model = pool.take(place < count).train(vocabulary, TUNING_ORDER)
+                tried[count] = float(perplexity_of(dev.log10_probs(model).sum(), predicted))
+                return tried[count]
+
+            with progress.task("Tuning the amount"):
+                count = _best_count(len(ranking), perplexity)
+            log.info(
+                f"of {len(tried)} amounts, the best has a held-out perplexity of {perplexity(count):,.1f}"
+            )
+        log.info(f"selected {count:,} of {len(ranking):,} lines ({count / len(ranking):.1%})")
+        return place < count, Selection(count, len(ranking), dict(sorted(tried.items())))
+
+
+def _taken(blocks: Iterable[bytes], chosen: Flags) -> Iterator[bytes]:
+    for block in blocks:
+        own, chosen = np.split(chosen, [count_lines(block)])
+        yield take_lines(block, own)
+
+
+def select(
+    pool: Text,
+    output: File | None = None,
+    *,
+    like: Text,
+    tune: Text | None = None,
+    keep: float | None = None,
+    count: int | None = None,
+    lang: Lang = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> Selection:
+    """The lines of `pool` that are most `like` a text, unchanged and in their own order.
+
+    Without `output`, they are in the result. See `Selector` for the amount.
+    """
+    with using_jobs(jobs):
+        selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
+        with spooled(text_blocks(pool, encoding)) as blocks:
+            if lang != "none":
+                refuse_other_formats(next(iter(blocks), b""), text_name(pool))
+            chosen, selection = selector.choose(blocks, text_name(pool))
+            if output is None:
+                selection.lines = as_lines(b"".join(_taken(blocks, chosen)))
+            else:
+                with open_output(output) as stream:
+                    stream.writelines(_taken(blocks, chosen))
+    return selection

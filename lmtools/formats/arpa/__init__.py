@@ -1,0 +1,1 @@
+"""ARPA, the text format that every toolkit reads."""

@@ -1,0 +1,1 @@
+"""`.lmb`, our binary format, which is used where it lies on disk."""

@@ -1,0 +1,127 @@
+"""The `.lmb` container: named arrays that are mapped into memory as they lie."""
+
+import json
+import mmap
+import os
+import struct
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lmtools.errors import FormatError
+from lmtools.text.sources import BINARY_MODEL_MAGIC
+
+VERSION = 1
+SUFFIX = ".lmb"
+_PREAMBLE = struct.Struct("<8sIII")
+"""Magic, version, the header's length and its CRC-32."""
+_CHECKSUM = struct.Struct("<I")
+_ALIGNMENT = 64
+_DTYPES = ("u1", "i4", "i8", "f4", "f8")
+_WRITE_BYTES = 1 << 21
+
+
+class Column(NamedTuple):
+    """An array to be written, which need not be in memory all at once."""
+
+    dtype: np.dtype[Any]
+    length: int
+    chunks: Iterable[NDArray[Any]]
+
+    @classmethod
+    def of(cls, array: NDArray[Any]) -> "Column":
+        step = _WRITE_BYTES // array.itemsize
+        return cls(
+            array.dtype, len(array), (array[start : start + step] for start in range(0, len(array), step))
+        )
+
+
+def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[str, Column]) -> None:
+    """Write JSON-compatible `facts` and the arrays."""
+    layout = [[name, column.dtype.str[1:], column.length] for name, column in columns.items()]
+    header = json.dumps({**facts, "arrays": layout}, ensure_ascii=False).encode()
+    checksum = size = 0
+
+    def write(data: bytes | memoryview) -> None:
+        nonlocal checksum, size
+        checksum, size = zlib.crc32(data, checksum), size + len(data)
+        stream.write(data)
+
+    write(_PREAMBLE.pack(BINARY_MODEL_MAGIC, VERSION, len(header), zlib.crc32(header)) + header)
+    for column in columns.values():
+        write(bytes(-size % _ALIGNMENT))
+        for chunk in column.chunks:
+            write(np.ascontiguousarray(chunk, column.dtype).view(np.uint8).data)
+    stream.write(_CHECKSUM.pack(checksum))
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryFile:
+    """An open file. Its lengths have been checked; its arrays' contents have not, until `verify`."""
+
+    name: str
+    facts: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+    data: memoryview
+
+    @classmethod
+    def map(cls, path: str) -> "BinaryFile":
+        # A private mapping shares its pages like a read-only one, but kernels need no second compilation for it.
+        with open(path, "rb") as file:
+            return cls.parse(
+                memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)), os.fspath(path)
+            )
+
+    @classmethod
+    def parse(cls, data: memoryview, name: str) -> "BinaryFile":
+        cut_short = FormatError(f"{name}: the model ends too soon; was the download cut short?")
+        if len(data) < _PREAMBLE.size:
+            raise cut_short
+        _, version, header_size, header_checksum = _PREAMBLE.unpack_from(data)
+        if version != VERSION:
+            raise FormatError(
+                f"{name}: this is format version {version}, and lmtools reads {VERSION}; upgrade it"
+            )
+        position = _PREAMBLE.size + header_size
+        if position > len(data):
+            raise cut_short
+        arrays = {}
+        try:
+            if zlib.crc32(header := bytes(data[_PREAMBLE.size : position])) != header_checksum:
+                raise ValueError
+            facts = dict(json.loads(header))
+            for array_name, dtype, length in facts.pop("arrays"):
+                if dtype not in _DTYPES or length < 0:
+                    raise ValueError
+                start = position + -position % _ALIGNMENT
+                position = start + length * np.dtype(dtype).itemsize
+                if position + _CHECKSUM.size > len(data):
+                    raise cut_short
+                arrays[array_name] = np.frombuffer(data, dtype, length, start)
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise damaged(name, "its header") from None
+        if position + _CHECKSUM.size != len(data):
+            raise damaged(name, "its length")
+        return cls(name, facts, arrays, data)
+
+    @property
+    def checksum(self) -> int:
+        """The checksum that the file states."""
+        return int(_CHECKSUM.unpack(self.data[-_CHECKSUM.size :])[0])
+
+    def array(self, name: str, dtype: type[np.generic]) -> NDArray[Any]:
+        if name not in self.arrays or self.arrays[name].dtype != dtype:
+            raise damaged(self.name, f"its array {name!r}")
+        return self.arrays[name]
+
+    def verify(self) -> None:
+        if zlib.crc32(self.data[: -_CHECKSUM.size]) != self.checksum:
+            raise damaged(self.name, "its checksum")
+
+
+def damaged(name: str, part: str) -> FormatError:
+    return FormatError(f"{name}: the model is damaged ({part} is wrong); copy or convert it again")

@@ -1,0 +1,1 @@
+"""Julian grammars: reading them, compiling them, and turning them into other forms."""

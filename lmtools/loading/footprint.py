@@ -1,0 +1,64 @@
+"""The memory that merging and pruning take, so that a job too large is refused before its models are read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from lmtools.errors import FormatError
+from lmtools.files.reading import decode_blocks, display_name, read_bytes
+from lmtools.formats.arpa.reader import declared_counts
+from lmtools.formats.model_files import open_model_file
+from lmtools.loading.loading import ModelSource, model_in
+from lmtools.model.language_model import LanguageModel
+from lmtools.runtime.memory import require_memory
+from lmtools.table.trie import MAX_ORDER
+
+Counts = Sequence[int]
+"""A model's n-grams of each order."""
+
+_TABLE_ROW_BYTES, _TABLE_CONTEXT_BYTES = 12, 8
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a job needs at most, beside its models."""
+
+    job: str
+    remedy: str
+    row_bytes: int
+    context_bytes: int = 0
+    """On top of `row_bytes`, for a row below the top order."""
+    order: int = MAX_ORDER
+    """The job leaves out longer n-grams."""
+
+    def require(self, models: Sequence[Counts], *, unread: bool = False) -> None:
+        """Refuse the job if it does not fit."""
+        needed = 0
+        for counts in models:
+            needed += _bytes(counts[: self.order], self.row_bytes, self.context_bytes)
+            needed += _bytes(counts, _TABLE_ROW_BYTES, _TABLE_CONTEXT_BYTES) if unread else 0
+        require_memory(needed, self.job, self.remedy)
+
+    def read(self, sources: Sequence[ModelSource], encoding: str) -> Iterator[LanguageModel]:
+        """Each model in turn, unless the headers of the ARPA files among them show that the job cannot fit."""
+        files = {i: read_bytes(file) for i, file in enumerate(sources) if not isinstance(file, LanguageModel)}
+        heads = {i: next(chunks, b"") for i, chunks in files.items()}
+        self.require([_header_counts(head) for head in heads.values()], unread=True)
+        for i, source in enumerate(sources):
+            if isinstance(source, LanguageModel):
+                yield source
+            else:
+                chunks = chain([heads.pop(i)], files.pop(i))
+                yield model_in(open_model_file(source, encoding, chunks=chunks), display_name(source))
+
+
+def _bytes(counts: Counts, row_bytes: int, context_bytes: int) -> int:
+    return row_bytes * sum(counts) + context_bytes * sum(counts[:-1])
+
+
+def _header_counts(head: bytes) -> Counts:
+    """Empty unless a file starts with an ARPA header. Its faults are left for the reader to report."""
+    try:
+        return declared_counts(decode_blocks([head.decode("ascii", "ignore").encode()], ""), "")
+    except FormatError:
+        return []

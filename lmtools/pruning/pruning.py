@@ -1,0 +1,181 @@
+"""`prune`: a smaller model, with no corpus."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.files.reading import File
+from lmtools.loading.footprint import Footprint
+from lmtools.loading.loading import ModelSource
+from lmtools.model.language_model import LanguageModel
+from lmtools.model.text_scores import blocks_for, lang_for
+from lmtools.pruning.frequencies import Frequencies
+from lmtools.pruning.recipes import ALTERNATIVES, Recipe
+from lmtools.pruning.refit import refit, shrink
+from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
+from lmtools.runtime import progress
+from lmtools.runtime.kernels import Flags
+from lmtools.runtime.parallel import using_jobs
+from lmtools.scoring.perplexity import ppl
+from lmtools.segmenting.tokenised import Lang
+from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.summary import log_kept
+from lmtools.table.trie import MAX_ORDER, Trie
+from lmtools.text.sources import Text, split_tokens, text_name
+
+log = logging.getLogger(__name__)
+
+FOOTPRINTS = {
+    "auto": Footprint("pruning this model", "use --method stolcke, or a machine with more", 24, 36),
+    "refit": Footprint("pruning this model", "use --method stolcke, or a machine with more", 24, 28),
+    "stolcke": Footprint("pruning this model", "use a machine with more", 18, 10),
+}
+METHODS = tuple(FOOTPRINTS)
+
+
+@dataclass(frozen=True)
+class Target:
+    """How small to make a model: exactly one of `keep`, `ngrams` and `threshold`."""
+
+    keep: float | None = None
+    ngrams: float | None = None
+    """A whole number, which may be written as 1e6."""
+    threshold: float | None = None
+    min_order: int = 2
+
+    def __post_init__(self) -> None:
+        if [self.keep, self.ngrams, self.threshold].count(None) != 2:
+            raise UsageError("give one of --keep 0.1, --ngrams 1000000 and --threshold 1e-8")
+        if self.keep is not None and not 0 <= self.keep <= 1:
+            raise UsageError("--keep takes a share from 0 to 1, as in --keep 0.1 for a tenth")
+        if self.ngrams is not None and not (self.ngrams >= 0 and self.ngrams % 1 == 0):
+            raise UsageError("--ngrams takes a whole number, as in --ngrams 1000000")
+        if self.threshold is not None and not 0 <= self.threshold < math.inf:
+            raise UsageError("--threshold takes a small positive number, as in --threshold 1e-8")
+        if not 2 <= self.min_order <= MAX_ORDER:
+            raise UsageError(f"--min-order takes a number from 2 to {MAX_ORDER}, as in --min-order 3")
+
+    def rows(self, trie: Trie) -> int:
+        """How many rows a share or a count leaves, with the root and the orders that are not pruned."""
+        fixed = trie.starts[min(self.min_order, trie.order + 1)]
+        if self.ngrams is not None:
+            return min(fixed + int(self.ngrams), trie.size)
+        return fixed + math.floor(Fraction(str(self.keep)) * (trie.size - fixed))
+
+    def __str__(self) -> str:
+        sizes = {"keep": self.keep, "ngrams": self.ngrams and int(self.ngrams), "threshold": self.threshold}
+        size = next(f"{name} {value}" for name, value in sizes.items() if value is not None)
+        return f"{size}, from order {self.min_order}"
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise UsageError(f"--method takes one of {', '.join(METHODS)}; not {method!r}")
+
+
+def stolcke_rows(masses: NormalisedTable, target: Target) -> Flags:
+    """All but the rows that cost least."""
+    cost = row_costs(masses, masses.log_history(), target.min_order)
+    protect_needed(masses.trie, cost, target.min_order)
+    if target.threshold is not None:
+        return cost >= math.log1p(target.threshold)
+    return costliest(cost, target.rows(masses.trie))
+
+
+class Pruner:
+    """Shrinks one model to any number of sizes. A recipe of None stands for Stolcke's method."""
+
+    def __init__(self, model: LanguageModel, method: str) -> None:
+        FOOTPRINTS[method].require([model.counts])
+        self._model, self._masses = model, NormalisedTable.of(model.table)
+        self.recipe: Recipe | None = None
+        if method != "stolcke" and self._masses.trie.order > 1:
+            self.recipe = Recipe.for_model(self._masses) if method == "auto" else Recipe()
+
+    def models(self, targets: Sequence[Target], recipe: Recipe | None) -> Iterator[LanguageModel]:
+        """A model for each target. One that drops nothing leaves the probabilities as they are."""
+        masses, frequencies = self._masses, None
+        for target in targets:
+            keep = None
+            if recipe is None or target.threshold is not None or target.rows(masses.trie) == masses.trie.size:
+                keep = stolcke_rows(masses, target)
+            if keep is not None and (recipe is None or keep.all()):
+                yield self._finished(masses.select(keep), f"stolcke, {target}")
+                continue
+            assert recipe is not None
+            frequencies = frequencies or recipe.frequencies(masses)
+            if keep is None:
+                kept = shrink(frequencies, target.rows(masses.trie), target.min_order)
+            else:
+                kept = Frequencies(frequencies.select(keep))
+            yield self._finished(refit(kept), f"{recipe}, {target}")
+
+    def _finished(self, small: NormalisedTable, how: str) -> LanguageModel:
+        return self._model.with_table(small.into_table({**self._model.table.record, "pruned": how}))
+
+    def best(self, target: Target, sentences: list[str]) -> LanguageModel:
+        """Of the models that several recipes give, the one with the least perplexity on held-out sentences."""
+
+        def attempt(recipe: Recipe | None) -> tuple[float, LanguageModel]:
+            [model] = self.models([target], recipe)
+            perplexity = ppl(model, sentences, lang="none").perplexity
+            log.info(f"Perplexity {perplexity:,.2f} with {recipe or 'stolcke'}")
+            return perplexity, model
+
+        recipes = dict.fromkeys([self.recipe, *ALTERNATIVES, None] if self.recipe else [None])
+        return min(map(attempt, recipes), key=lambda result: result[0])[1]
+
+
+def held_out(model: LanguageModel, text: Text, lang: Lang, encoding: str) -> list[str]:
+    """A text's sentences as the model's tokens, to be scored many times."""
+    blocks = blocks_for(model, text, lang, encoding)
+    sentences = [line for block in blocks for line in block.decode().split("\n") if split_tokens(line)]
+    if not sentences:
+        raise FormatError(f"{text_name(text)}: there are no words to score")
+    return sentences
+
+
+def prune(
+    model: ModelSource,
+    *,
+    keep: float | None = None,
+    ngrams: float | None = None,
+    threshold: float | None = None,
+    min_order: int = 2,
+    method: str = "auto",
+    tune: Text | None = None,
+    lang: Lang = None,
+    dictionary: File | None = None,
+    user_dictionary: File | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> LanguageModel:
+    """Shrink a model, or a model file.
+
+    Of the n-grams of `min_order` and up it keeps the share `keep`, the count `ngrams`, or those whose loss would
+    raise the model's own perplexity by a fraction of `threshold` or more. "stolcke" leaves their probabilities as
+    they are, "refit" brings them nearest to the full model, and "auto" also makes up for the model's smoothing.
+    Given held-out text to `tune` on, "auto" tries several ways and keeps the best.
+    """
+    target = Target(keep, ngrams, threshold, min_order)
+    check_method(method)
+    if tune is not None and method != "auto":
+        raise UsageError("--tune chooses the method; leave out --method")
+    with using_jobs(jobs):
+        [model] = FOOTPRINTS[method].read([model], encoding)
+        sentences = None
+        if tune is not None:
+            sentences = held_out(
+                model, tune, lang_for(model.record, lang, dictionary, user_dictionary), encoding
+            )
+        with progress.task("Pruning"):
+            pruner = Pruner(model, method)
+            [small] = (
+                [pruner.best(target, sentences)] if sentences else pruner.models([target], pruner.recipe)
+            )
+    log.info(f"Pruned by {small.table.record['pruned']}")
+    log_kept(small.table.trie.counts, model.table.trie.counts)
+    return small

@@ -1,0 +1,161 @@
+"""The probabilities that bring a set of rows nearest to given frequencies, and the choice of those rows.
+
+The objective is the KL divergence of Suresh, Roark, Riley and Schogol (2021).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.pruning.frequencies import RAREST, Frequencies, at_or_zero
+from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
+from lmtools.runtime.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead, uint32
+from lmtools.runtime.parallel import map_all, over_rows
+from lmtools.table.normalised_table import NormalisedTable
+
+STAGES = (2.2, 1.3)
+"""The sizes on the way down, as multiples of the budget. More stages gain nothing."""
+
+FINAL_ROUNDS = 12
+
+_TRUST = np.float32(0.15)
+"""Costs are weighted by this power of the row's frequency: what a model says of rare rows holds up less well."""
+
+_LEAST_USE = 0.01
+"""The share of its frequency that a row keeps, however much the longer rows claim."""
+
+_TINY = 1e-6
+
+
+class _Fit(NamedTuple):
+    first: Rows
+    suffix: Rows
+    uses: Floats
+    """C(g,w): how often the row is the longest that matches."""
+    unlisted: Floats
+    """Φ(g): how often the context backs off."""
+    prob: Floats
+    leftover: Floats
+    redrawn: Doubles
+    """Per context g, Σ `masked` rates less Σ Φ(h), over the contexts h that back off to it."""
+    masked: Doubles
+    """Per row (g,w), Σ Φ(h) / (1 − Σ y(v) over v listed after h), over those h that list w."""
+
+
+@kernel
+def add_to_suffixes(start: int, stop: int, suffix: Rows, values: Floats, totals: Doubles) -> None:
+    """Add each row's value to its suffix's total."""
+    for row in range(start, stop):
+        prefetch_ahead(totals, suffix, row)
+        totals[uint32(suffix[row])] += values[row]
+
+
+@kernel
+def _mask(start: int, stop: int, fit: _Fit) -> None:
+    """A context that backs off draws from the shorter one until it gets a word that it does not list."""
+    for context in range(start, stop):
+        begin, end = fit.first[context], fit.first[context + 1]
+        if begin == end:
+            continue
+        lower = 0.0
+        for row in range(begin, end):
+            prefetch_ahead(fit.prob, fit.suffix, row)
+            prefetch_ahead(fit.masked, fit.suffix, row)
+            lower += fit.prob[uint32(fit.suffix[row])]
+        shorter = uint32(fit.suffix[context])
+        draws = fit.unlisted[context] / max(1 - lower, fit.leftover[shorter], _TINY)
+        fit.redrawn[shorter] += draws - fit.unlisted[context]
+        for row in range(begin, end):
+            fit.masked[uint32(fit.suffix[row])] += draws
+
+
+@kernel
+def _estimate(start: int, stop: int, fit: _Fit) -> None:
+    """y(w) ∝ C(g,w) / (the draws from g in which w could have come up)."""
+    for context in range(start, stop):
+        begin, end = uint32(fit.first[context]), uint32(fit.first[context + 1])
+        used = float(fit.unlisted[context])
+        for row in range(begin, end):
+            used += fit.uses[row]
+        if begin == end or used == 0:
+            fit.leftover[context] = 1
+            continue
+        draws = used + at_or_zero(fit.redrawn, context)
+        total = left = fit.unlisted[context] / draws
+        for row in range(begin, end):
+            open_draws = max(draws - at_or_zero(fit.masked, row), fit.uses[row], _TINY * used)
+            fit.prob[row] = fit.uses[row] / open_draws
+            total += fit.prob[row]
+        for row in range(begin, end):
+            fit.prob[row] /= total
+        fit.leftover[context] = left / total
+
+
+@kernel
+def _uses(joint: Floats, claimed: Doubles, uses: Floats) -> None:
+    for row in range(len(claimed)):
+        uses[row] = max(joint[row] - claimed[row], _LEAST_USE * joint[row])
+        claimed[row] = 0
+
+
+def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> NormalisedTable:
+    """The model with the same rows that best predicts text of these frequencies. No rounds gives J(h,w) / H(h)."""
+    trie = frequencies.trie
+    fit = _Fit(
+        trie.first,
+        trie.suffix,
+        uses=frequencies.prob.copy() if rounds else frequencies.prob,
+        unlisted=frequencies.leftover,
+        prob=np.zeros(trie.size, np.float32),
+        leftover=np.empty(trie.context_count, np.float32),
+        redrawn=np.zeros(trie.starts[-3]),
+        masked=np.zeros(trie.context_count),
+    )
+
+    def fit_order(order: int) -> None:
+        """Each order is a problem of its own, given the rows one longer."""
+        contexts, rows = trie.rows(order - 1), trie.span(order)
+        if order < trie.order and rounds:
+            add_to_suffixes(rows.stop, trie.starts[order + 2], trie.suffix, frequencies.prob, fit.masked)
+            _uses(frequencies.prob[rows], fit.masked[rows], fit.uses[rows])
+        _estimate(contexts.start, contexts.stop, fit)
+        for _ in range(rounds if order < trie.order else 0):
+            fit.masked[rows] = fit.redrawn[trie.span(order - 1)] = 0
+            _mask(rows.start, rows.stop, fit)
+            _estimate(contexts.start, contexts.stop, fit)
+
+    map_all(fit_order, range(trie.order, 0, -1))
+    return NormalisedTable(frequencies.vocabulary, trie, fit.prob, fit.leftover)
+
+
+@kernel
+def _totals(start: int, stop: int, first: Rows, joint: Floats, history: Floats) -> None:
+    for context in range(start, stop):
+        total = RAREST + history[context]
+        for row in range(first[context], first[context + 1]):
+            total += joint[row]
+        history[context] = total
+
+
+def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
+    """Stolcke's costs in the refitted model, with the true frequency of each context."""
+    trie, masses, history = frequencies.trie, refit(frequencies, rounds), frequencies.leftover.copy()
+    over_rows(_totals, range(trie.context_count), trie.first, frequencies.prob, history)
+    cost = row_costs(masses, np.log(history, out=history), min_order)
+    del masses, history
+    cost[trie.starts[min_order] :] *= frequencies.prob[trie.starts[min_order] :] ** _TRUST
+    protect_needed(trie, cost, min_order)
+    return cost
+
+
+def shrink(frequencies: Frequencies, rows: int, min_order: int) -> Frequencies:
+    """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth.
+
+    The first cut judges each row as if no longer ones were left. The later cuts judge it in the refitted model.
+    """
+    fixed, full = frequencies.trie.starts[min_order], frequencies.trie.size
+    sizes = [fixed + int(factor * (rows - fixed)) for factor in STAGES]
+    for stage, size in enumerate([*(size for size in sizes if rows < size < full), rows]):
+        keep = costliest(_costs(frequencies, min(stage, 1), min_order), size)
+        frequencies = Frequencies(frequencies.select(keep))
+    return frequencies

@@ -1,0 +1,1 @@
+"""What everything runs on: compiled kernels, threads, processes, memory and progress."""

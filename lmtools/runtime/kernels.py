@@ -1,0 +1,168 @@
+"""What kernels are written with: the numba options, array types, and instructions that numba lacks."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.types.misc import unliteral
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from lmtools.runtime.kernel_cache import KernelCache, file_digest
+from lmtools.runtime.parallel import ROWS_PER_RANGE, over_rows
+
+S = TypeVar("S", bound=np.generic)
+F = TypeVar("F", bound=Callable[..., Any])
+
+Bytes = NDArray[np.uint8]
+Ids = NDArray[np.int32]
+Rows = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+# Casts for kernels. Indexing with an unsigned number skips numba's test for a negative one.
+int64 = cast(Callable[[Any], int], np.int64)
+uint32 = cast(Callable[[Any], int], np.uint32)
+uint64 = cast(Callable[[Any], int], np.uint64)
+
+AHEAD = 32
+"""How many iterations before its use a value is prefetched."""
+
+LANES = 128
+"""How many searches advance in turn, so that their cache misses overlap."""
+
+# Kernels allocate nothing, so they need no reference counts, which cost more than many loop bodies.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _compile(function: F, options: dict[str, Any]) -> F:
+    file_digest(function.__code__.co_filename)
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function, options)
+    return cast(F, dispatcher)
+
+
+def kernel(function: F) -> F:
+    """Compile a function from arrays to arrays on first use. It cannot allocate, and checks no bounds."""
+    return _compile(function, _OPTIONS)
+
+
+def allocating_kernel(function: F) -> F:
+    """A kernel for a call so short that allocating in Python, or releasing the GIL, would show."""
+    return _compile(function, _OPTIONS | {"_nrt": True, "nogil": False})
+
+
+def inline(function: F) -> F:
+    """A helper that kernels call, compiled into each of them."""
+    file_digest(function.__code__.co_filename)
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `args[0][args[1]]`, for a contiguous array."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+
+
+@intrinsic
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer, int32 = cgutils.voidptr_t, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        address = builder.bitcast(_address(context, builder, signature, args), pointer)
+        builder.call(function, [address, int32(0), int32(3), int32(1)])
+
+    return types.void(array, index), generate
+
+
+@intrinsic
+def _load8(typing_context: Any, data: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(64).as_pointer())
+        return builder.load(address, align=1)
+
+    return types.int64(data, index), generate
+
+
+@intrinsic
+def _store8(typing_context: Any, data: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(64).as_pointer())
+        builder.store(args[2], address, align=1)
+
+    return types.void(data, index, types.int64), generate
+
+
+@intrinsic
+def _trailing_zeros(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def _stack_memory(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
+
+    return types.CPointer(types.int64)(), generate  # type: ignore[attr-defined]
+
+
+@intrinsic
+def _choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
+    kind = typing_context.unify_types(unliteral(yes), unliteral(no))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return kind(types.boolean, kind, kind), generate
+
+
+choose: Callable[[Any, Any, Any], Any] = _choose
+"""`yes if condition else no`, with no branch. The compiler turns arithmetic tricks back into branches."""
+
+stack_lanes: Callable[[], Any] = _stack_memory
+"""Room for `LANES` integers, until the calling kernel returns."""
+
+prefetch: Callable[[Any, Any], None] = _prefetch
+"""Start loading `array[index]` into the cache. Any index is safe."""
+
+load8: Callable[[Any, Any], int] = _load8
+"""The eight bytes at `data[index]`, as a little-endian integer."""
+
+store8: Callable[[Any, Any, Any], None] = _store8
+"""Write an integer as the eight bytes at `data[index]`."""
+
+trailing_zeros: Callable[[Any], int] = _trailing_zeros
+"""The number of zero bits below the lowest set bit; 64 for zero."""
+
+
+@inline
+def prefetch_ahead(array: Any, indices: Any, i: int) -> None:
+    """Prefetch what `array[indices[i]]` will be, `AHEAD` iterations from now."""
+    prefetch(array, indices[min(i + AHEAD, len(indices) - 1)])
+
+
+@kernel
+def _gather(start: int, stop: int, values: Any, indices: Rows, out: Any) -> None:
+    for i in range(start, stop):
+        prefetch_ahead(values, indices, i)
+        out[i] = values[indices[i]]
+
+
+def gather(
+    values: NDArray[S], indices: Rows, out: NDArray[S] | None = None, size: int = ROWS_PER_RANGE
+) -> NDArray[S]:
+    """`values[indices]`, on all cores, `size` indices at a time."""
+    out = np.empty(len(indices), values.dtype) if out is None else out
+    over_rows(_gather, range(len(indices)), values, indices, out, size=size)
+    return out

@@ -1,0 +1,59 @@
+"""`count`: from text to a file of n-gram counts."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+
+from lmtools.estimation.corpus import VocabularyRule
+from lmtools.estimation.discounts import SMOOTHINGS
+from lmtools.estimation.settings import Resources, Settings
+from lmtools.estimation.shards.count_files import count_pieces, format_counts
+from lmtools.estimation.shards.inputs import Format
+from lmtools.estimation.shards.mail import Box
+from lmtools.estimation.shards.starting import start
+from lmtools.files.reading import File
+from lmtools.files.writing import open_output
+from lmtools.runtime import progress
+from lmtools.runtime.memory import Size
+from lmtools.runtime.parallel import using_jobs
+from lmtools.segmenting.tokenised import Lang, choose_segmenter
+from lmtools.text.sources import Text
+from lmtools.text.word_lists import WordList
+from lmtools.training.training import cutoffs_by_order
+
+
+def count(
+    text: Text,
+    file: File,
+    *,
+    order: int = 3,
+    vocab: WordList | None = None,
+    vocab_size: int | None = None,
+    unk: str | None = None,
+    closed: bool = False,
+    lang: Lang = None,
+    weights: Sequence[float] | None = None,
+    counts: bool = False,
+    memory: Size | None = None,
+    temp_dir: File | None = None,
+    scheduler: str | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> None:
+    """Write the n-grams of every order up to `order` to a file, or "-", as `words TAB count` lines.
+
+    The lines are in the order of a model's. The arguments mean what they do in `train`.
+    """
+    cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
+    rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
+    # Witten-Bell takes the counts as they are.
+    settings = Settings(order, SMOOTHINGS["witten-bell"], cutoffs, rule, False, {}, resources)
+    form = Format(order, choose_segmenter(lang), encoding, counts)
+    with using_jobs(jobs), start(text, weights, form, settings) as stages, closing(stages.runner):
+        sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
+        render = partial(format_counts, stages.vocabulary, stages.plan.unit)
+        with open_output(file) as stream, progress.task("Writing the counts", sum(sizes)) as advance:
+            orders = range(1, len(sizes) + 1)
+            for rows, lines in stages.runner.export(count_pieces, render, orders, [Box.NGRAMS, Box.COUNTS]):
+                stream.write(lines)
+                advance(rows)

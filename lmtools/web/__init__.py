@@ -1,1 +1,0 @@
-"""Search, fetching, extraction and filtering."""

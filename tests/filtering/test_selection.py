@@ -1,0 +1,96 @@
+import random
+
+import pytest
+
+import lmtools
+from lmtools.filtering.selection import select
+
+
+def sentences(topic, count, seed):
+    """Shared function words between the words of one topic."""
+    rng = random.Random(seed)
+    pair = lambda: f"{rng.choice(['the', 'a', 'of'])} {topic}{int(rng.paretovariate(0.7)) % 200}"  # noqa: E731
+    return [" ".join(pair() for _ in range(rng.randint(3, 8))) for _ in range(count)]
+
+
+LIKE, DEV, WANTED = (sentences("gene", 200, seed) for seed in range(3))
+POOL = random.Random(0).sample(WANTED + sentences("ship", 1800, 3), 2000)
+
+
+def test_the_domain_is_found_and_stays_in_order():
+    assert select(POOL, like=LIKE, keep=0.1).lines == [line for line in POOL if "gene" in line]
+
+
+@pytest.mark.parametrize("dev", [DEV, None], ids=["dev", "held out"])
+def test_the_tuned_amount_is_about_the_domain(dev):
+    selection = select(POOL, like=LIKE, tune=dev)
+    assert 120 <= selection.kept == len(selection.lines) <= 300
+    assert selection.perplexities[selection.kept] == min(selection.perplexities.values())
+
+
+def test_the_tuned_perplexity_is_that_of_a_model_of_the_output_and_beats_the_pool():
+    selection = select(POOL, like=LIKE, tune=DEV)
+    vocab = " ".join(POOL + LIKE + DEV).split()
+    chosen, whole = (
+        lmtools.ppl(lmtools.train(text, vocab=vocab, smoothing="kneser-ney"), DEV).perplexity
+        for text in (selection.lines, POOL)
+    )
+    assert selection.perplexities[selection.kept] == pytest.approx(chosen, rel=1e-4)
+    assert chosen < whole
+
+
+def test_a_pool_that_is_all_in_the_domain_is_mostly_kept():
+    assert select(WANTED, like=LIKE, tune=DEV).kept > 100
+
+
+def test_blank_and_marked_lines_do_not_shift_the_choice():
+    pool = [
+        "",
+        f"<s> {WANTED[0]} </s> <s> {WANTED[1]} </s>",
+        " ",
+        *sentences("ship", 20, 0),
+        "",
+        WANTED[2],
+        "",
+    ]
+    assert select(pool, like=LIKE, count=2).lines == [pool[1], WANTED[2]]
+
+
+def test_many_blocks_give_the_same_on_any_number_of_cores():
+    one, three = (select(POOL * 15, like=LIKE, keep=0.1, jobs=jobs).lines for jobs in (1, 3))
+    assert one == three and all("gene" in line for line in one)
+
+
+def test_raw_japanese_is_compared_by_words_and_comes_out_unchanged(cli, tmp_path):
+    (tmp_path / "like.txt").write_text("頭が痛いので薬を飲みました。\n熱があるときは薬を飲んで休みます。\n")
+    pool = "電車が駅に着くのは九時ごろだ。\n頭が痛い。薬を飲みます。\n昨日の試合は雨で中止になった。\n"
+    flags = ["select", "--like", tmp_path / "like.txt", "--count", 1]
+    assert cli(*flags, "--lang", "ja", stdin=pool).out == "頭が痛い。薬を飲みます。\n"
+    assert "--lang ja" in cli(*flags, stdin=pool).err
+
+
+def test_sounds_can_be_covered_instead(cli, tmp_path):
+    (tmp_path / "lexicon").write_text("tea T IY\nrice R AY S\n")
+    flags = ["--cover", "diphones", "--lexicon", tmp_path / "lexicon", "--count", 1]
+    assert cli("select", *flags, stdin="tea tea\ntea rice\nrice\n").out == "tea rice\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "pool", "status"),
+    [
+        (["--keep", 10], "a", 2),
+        (["--keep", 0.1, "--count", 1], "a", 2),
+        (["--cover", "diphones"], "a", 2),
+        ([], "\n", 1),
+    ],
+)
+def test_a_wrong_call_is_one_line(cli, tmp_path, flags, pool, status):
+    (tmp_path / "like.txt").write_text("\n".join(LIKE))
+    result = cli("select", "--like", tmp_path / "like.txt", *flags, stdin=pool)
+    assert (result.status, len(result.err.splitlines())) == (status, 1)
+
+
+def test_trial_models_say_nothing(caplog):
+    caplog.set_level("INFO", "lmtools")
+    select(POOL[:20], like=LIKE[:20], tune=DEV)
+    assert "discounts" not in caplog.text

@@ -1,0 +1,51 @@
+import os
+import subprocess
+import sys
+
+HELPER = """
+from lmtools.runtime.kernels import inline
+STEP = {step}
+
+@inline
+def scaled(number):
+    return number * {factor}
+"""
+PROGRAM = """
+import logging, sys
+from helper import STEP, scaled
+from lmtools.runtime.kernels import kernel
+
+@kernel
+def compute(number):
+    return scaled(number) + STEP
+
+logging.basicConfig(level=logging.INFO)
+exec(sys.argv[1])
+print(compute(10), "numba.np.linalg" in sys.modules)
+"""
+FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))"
+UPGRADE = "import pathlib; file = pathlib.Path('helper.py'); file.write_text(file.read_text().replace('* 3', '* 4'))"
+
+
+def test_a_kernel_is_cached_until_something_in_it_changes(tmp_path):
+    def run(factor, step, meanwhile=""):
+        (tmp_path / "helper.py").write_text(HELPER.format(factor=factor, step=step))
+        done = subprocess.run(
+            [sys.executable, "-B", "program.py", meanwhile],
+            cwd=tmp_path,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        result, compiler_loaded = done.stdout.split()
+        assert compiler_loaded == str("Compiling" in done.stderr)
+        return int(result), "Compiling" in done.stderr
+
+    (tmp_path / "program.py").write_text(PROGRAM)
+    assert run(2, 1) == (21, True)
+    assert run(2, 1) == (21, False)
+    assert run(3, 1, UPGRADE) == (31, True)
+    assert run(4, 1) == (41, True)
+    assert run(4, 5, FULL_DISK) == (45, True)
+    assert run(4, 5) == (45, True)
