@@ -12,7 +12,6 @@ import numpy as np
 from lmtools.classes.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.classes.paths import ANYWHERE, BETWEEN
 from lmtools.errors import UsageError
-from lmtools.formats.arpa.writer import ArpaRows
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, Rows, kernel
 from lmtools.runtime.memory import require_memory
@@ -20,6 +19,7 @@ from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.building import build_table
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
+from lmtools.table.rows import NgramRows
 from lmtools.table.scoring import BREAK, START
 from lmtools.table.trie import MAX_ROWS, Trie
 
@@ -233,7 +233,7 @@ def expand_classes(model: "ClassModel", ngrams: int | None = None) -> BackoffTab
         model = _normalised(model)
         orders, is_all = _within(model, budget)
         unigrams = np.arange(len(model.vocabulary), dtype=np.int32)[None]
-        rows = ([ArpaRows(part, *np.zeros((2, part.shape[1]), np.float32))] for part in [unigrams, *orders])
+        rows = ([NgramRows(part, *np.zeros((2, part.shape[1]), np.float32))] for part in [unigrams, *orders])
         table = _masses(model, build_table(model.vocabulary, rows).trie).into_table(record)
     which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
     found = sum(part.shape[1] for part in orders)

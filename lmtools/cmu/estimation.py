@@ -13,12 +13,12 @@ from lmtools.cmu.idngrams import IdNgrams
 from lmtools.errors import FormatError
 from lmtools.estimation.discounts import Discount
 from lmtools.estimation.smoothing import Evidence, estimate_contexts, settle
-from lmtools.formats.arpa.writer import ArpaRows
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs
 from lmtools.runtime.parallel import map_all, over_rows, split
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import TableBuilder
+from lmtools.table.rows import NgramRows
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import Trie
 from lmtools.text.vocabulary import Vocabulary
@@ -37,9 +37,9 @@ def _lay_out(vocabulary: Vocabulary, new_ids: Ids, orders: list[IdNgrams]) -> tu
     # and a value below zero unless its prefix was added too.
     builder = TableBuilder(vocabulary, *np.full((2, len(vocabulary)), -np.inf, np.float32))
 
-    def piece(ngrams: IdNgrams, rows: range) -> ArpaRows:
+    def piece(ngrams: IdNgrams, rows: range) -> NgramRows:
         part, backoff = slice(rows.start, rows.stop), np.full(len(rows), -np.inf, np.float32)
-        return ArpaRows(new_ids.take(ngrams.ids[:, part]), ngrams.counts[part].astype(np.float32), backoff)
+        return NgramRows(new_ids.take(ngrams.ids[:, part]), ngrams.counts[part].astype(np.float32), backoff)
 
     for ngrams in orders[1:]:
         builder.add_order(map_all(partial(piece, ngrams), split(range(len(ngrams.counts)))))

@@ -8,10 +8,10 @@ from numpy.typing import DTypeLike, NDArray
 from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.files import UNK
 from lmtools.errors import FormatError
-from lmtools.formats.arpa.writer import ArpaRows
 from lmtools.runtime.kernels import Floats
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.building import build_table
+from lmtools.table.rows import NgramRows
 from lmtools.table.trie import MAX_ORDER
 
 MAGIC = b"Palmkit binary format"
@@ -80,13 +80,13 @@ def _read(cursor: _Cursor, id_bytes: int) -> PalmkitFile:
     vocabulary, new_ids = vocabulary_of(words)
     # A word of probability zero is not listed among the unigrams.
     unlisted = np.full(len(words), LOG10_ZERO, np.float32)
-    orders = [[ArpaRows(new_ids[None], unlisted, unlisted * 0)], *([] for _ in counts[1:])]
+    orders = [[NgramRows(new_ids[None], unlisted, unlisted * 0)], *([] for _ in counts[1:])]
     for order, count in enumerate(counts, 1):
         fields = [("prob", ">i4"), ("ids", f">u{id_bytes}", (order,)), ("backoff", ">i4")]
         rows = cursor.array(fields[: 2 + (order < top)], count)
         backoff = _log10(rows["backoff"]) if order < top else np.zeros(count, np.float32)
         ngrams = np.ascontiguousarray(new_ids[rows["ids"].T])
-        orders[order - 1].append(ArpaRows(ngrams, np.minimum(_log10(rows["prob"]), 0), backoff))
+        orders[order - 1].append(NgramRows(ngrams, np.minimum(_log10(rows["prob"]), 0), backoff))
     members = _members(cursor, words, id_bytes) if cursor.position < len(cursor.data) else []
     return PalmkitFile(build_table(vocabulary, orders), distance, members)
 

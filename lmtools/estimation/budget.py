@@ -18,7 +18,7 @@ MOST_ROWS = MAX_ROWS // 8
 """And at most this many, so that a shard far over its plan still has 32-bit rows."""
 
 _CACHED_ROWS = 1 << 20
-_ROWS_PER_LETTER = 20_000
+_ROWS_PER_WRITE = 20_000
 _RESERVED_BYTES = 128 << 20
 """For the compiler, and for what the allocator does not give back."""
 _THREAD_BYTES = 16 << 20
@@ -38,7 +38,7 @@ def vocabulary_bytes(tables: Iterable[WordTable]) -> int:
 
 def shard_rows(total_rows: float, most_rows: int) -> int:
     """Small shards stay in the cache, but every shard writes to every other. So they grow as a square root."""
-    return min(max(_CACHED_ROWS, int(math.sqrt(total_rows * _ROWS_PER_LETTER))), most_rows)
+    return min(max(_CACHED_ROWS, int(math.sqrt(total_rows * _ROWS_PER_WRITE))), most_rows)
 
 
 class Budget:

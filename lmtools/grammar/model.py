@@ -10,7 +10,6 @@ from lmtools.errors import LmtoolsError, UsageError
 from lmtools.estimation.counting import Counts
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.estimation.smoothing import smooth
-from lmtools.formats.arpa.writer import ArpaRows
 from lmtools.grammar.automaton import Dfa
 from lmtools.grammar.compiler import spoken_automaton
 from lmtools.grammar.julian import Grammar
@@ -19,6 +18,7 @@ from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Ids
 from lmtools.runtime.parallel import using_jobs
 from lmtools.table.building import build_table
+from lmtools.table.rows import NgramRows
 from lmtools.table.summary import log_kept
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
 from lmtools.training.training import cutoffs_by_order
@@ -115,7 +115,7 @@ def _too_many(grammar: Grammar, length: int, limit: str) -> LmtoolsError:
     return LmtoolsError(f"{grammar.name}: it has more than the limit of {limit}; use --order {length - 1}")
 
 
-def _word_rows(counts: CategoryCounts, ids: list[Ids], sentences: int) -> ArpaRows:
+def _word_rows(counts: CategoryCounts, ids: list[Ids], sentences: int) -> NgramRows:
     """The n-grams of words, which share their categories' count equally. The count is in `log10_prob`."""
     members = np.concatenate(ids)
     sizes = np.array([len(words) for words in ids])
@@ -137,4 +137,4 @@ def _word_rows(counts: CategoryCounts, ids: list[Ids], sentences: int) -> ArpaRo
         first = np.flatnonzero(np.append(True, np.diff(ngrams).any(axis=0)))
         ngrams, count = np.ascontiguousarray(ngrams[:, first]), np.add.reduceat(count, first)
     count = np.maximum(count, _SMALLEST_COUNT).astype(np.float32)
-    return ArpaRows(ngrams, count, np.zeros_like(count))
+    return NgramRows(ngrams, count, np.zeros_like(count))

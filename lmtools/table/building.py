@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.formats.arpa.writer import ArpaRows
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, int64, kernel, prefetch_ahead
 from lmtools.runtime.parallel import ROWS_PER_RANGE, map_all, split
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
+from lmtools.table.rows import NgramRows
 from lmtools.table.trie import ROOT, Trie, check_size, find_children
 from lmtools.text.vocabulary import Vocabulary
 
@@ -118,7 +118,7 @@ class TableBuilder:
         self.missing_prefixes = False
         """Whether a given n-gram's prefix was among them."""
 
-    def add_order(self, pieces: list[ArpaRows]) -> None:
+    def add_order(self, pieces: list[NgramRows]) -> None:
         """Add all the rows of the next order, emptying the list. A missing back-off weight is 0."""
         trie = self._trie
         ends = np.cumsum([0, *(len(piece.log10_prob) for piece in pieces)]).tolist()
@@ -178,7 +178,7 @@ class TableBuilder:
                 new[: self._trie.size] = old[: self._trie.size]
             self._columns = grown
 
-    def _fill_holes(self, pieces: list[ArpaRows]) -> None:
+    def _fill_holes(self, pieces: list[NgramRows]) -> None:
         """Build the top order again, with the prefixes and suffixes that `pieces` miss in it."""
         trie, missing_prefixes = self._trie, self.missing_prefixes
         sides = [side for piece in pieces for side in (piece.ngrams[:-1], piece.ngrams[1:])]
@@ -188,7 +188,7 @@ class TableBuilder:
         self.holes += missing.shape[1]
         again = list(_pieces(trie, trie.order, self._columns.prob, self._columns.backoff))
         zeros = np.zeros(missing.shape[1], np.float32)
-        again.append(ArpaRows(missing, zeros + np.float32("nan"), zeros))
+        again.append(NgramRows(missing, zeros + np.float32("nan"), zeros))
         size = trie.context_count
         first = trie.first[: trie.starts[-3] + 1]
         self._trie = Trie(trie.starts[:-1], trie.word[:size], trie.suffix[:size], first)
@@ -196,11 +196,11 @@ class TableBuilder:
         self.missing_prefixes = missing_prefixes
 
 
-def _pieces(trie: Trie, order: int, prob: Floats, backoff: Floats) -> Iterable[ArpaRows]:
+def _pieces(trie: Trie, order: int, prob: Floats, backoff: Floats) -> Iterable[NgramRows]:
     for rows in split(trie.rows(order), ROWS_PER_RANGE):
         part = slice(rows.start, rows.stop)
         weights = backoff[part].copy() if rows.stop <= len(backoff) else np.zeros(len(rows), np.float32)
-        yield ArpaRows(trie.ngrams(order, rows), prob[part].copy(), weights)
+        yield NgramRows(trie.ngrams(order, rows), prob[part].copy(), weights)
 
 
 def respelled(table: BackoffTable, spellings: Mapping[str, str]) -> BackoffTable:
@@ -219,7 +219,7 @@ def respelled(table: BackoffTable, spellings: Mapping[str, str]) -> BackoffTable
     return replace(build_table(vocabulary, orders), record=table.record)
 
 
-def build_table(vocabulary: Vocabulary, orders: Iterable[list[ArpaRows]]) -> BackoffTable:
+def build_table(vocabulary: Vocabulary, orders: Iterable[list[NgramRows]]) -> BackoffTable:
     """A table of each order's rows. The unigrams must list every word once."""
     orders = iter(orders)
     prob, backoff = np.zeros((2, len(vocabulary)), np.float32)

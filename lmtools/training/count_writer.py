@@ -8,9 +8,9 @@ from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import SMOOTHINGS
 from lmtools.estimation.settings import Resources, Settings
 from lmtools.estimation.shards.count_files import count_pieces, format_counts
-from lmtools.estimation.shards.inputs import Format
-from lmtools.estimation.shards.mail import Box
+from lmtools.estimation.shards.inputs import InputFormat
 from lmtools.estimation.shards.starting import start
+from lmtools.estimation.shards.store import Content
 from lmtools.files.reading import File
 from lmtools.files.writing import open_output
 from lmtools.runtime import progress
@@ -48,12 +48,14 @@ def count(
     rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
     # Witten-Bell takes the counts as they are.
     settings = Settings(order, SMOOTHINGS["witten-bell"], cutoffs, rule, False, {}, resources)
-    form = Format(order, choose_segmenter(lang), encoding, counts)
+    form = InputFormat(order, choose_segmenter(lang), encoding, counts)
     with using_jobs(jobs), start(text, weights, form, settings) as stages, closing(stages.runner):
         sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
         render = partial(format_counts, stages.vocabulary, stages.plan.unit)
         with open_output(file) as stream, progress.task("Writing the counts", sum(sizes)) as advance:
             orders = range(1, len(sizes) + 1)
-            for rows, lines in stages.runner.export(count_pieces, render, orders, [Box.NGRAMS, Box.COUNTS]):
+            for rows, lines in stages.runner.export(
+                count_pieces, render, orders, [Content.NGRAMS, Content.COUNTS]
+            ):
                 stream.write(lines)
                 advance(rows)

@@ -127,5 +127,7 @@ def train(
 
         from lmtools.estimation.shards import inputs, model, starting
 
-        with starting.start(text, weights, inputs.Format(order, lang, encoding, counts), settings) as stages:
+        with starting.start(
+            text, weights, inputs.InputFormat(order, lang, encoding, counts), settings
+        ) as stages:
             return model.ShardedModel(stages)

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmtools.estimation.corpus import BOS_ID, EOS_ID, GAP, encode_sentences, new_word_table, reverse_sentences
 from lmtools.estimation.shards.counting import Plan, send
-from lmtools.estimation.shards.mail import Box, Mail, narrowed
+from lmtools.estimation.shards.store import Content, ShardStore, narrowed
 from lmtools.estimation.shards.tallies import Amounts, Seen, Tally
 from lmtools.estimation.weighting import MILLION
 from lmtools.runtime.kernels import Bytes, Ids, Longs, gather, kernel
@@ -93,13 +93,13 @@ class BatchSummary(NamedTuple):
 
 
 def read_batch(
-    order: int, reverse: bool, count_words: bool, mail: Mail, read: Callable[[], Batch]
+    order: int, reverse: bool, count_words: bool, store: ShardStore, read: Callable[[], Batch]
 ) -> BatchSummary:
     """Put a batch in `TEXT`."""
     batch = read().reversed() if reverse else read()
     rows = len(batch.tokens if batch.lengths is None else batch.lengths)
-    mail.keep(Box.TEXT, Batch(batch.words, narrowed(batch.tokens), batch.amounts, batch.lengths))
-    starts = np.random.default_rng(mail.shard).integers(len(batch.tokens) or 1, size=min(rows, _SAMPLE_SIZE))
+    store.write(Content.TEXT, Batch(batch.words, narrowed(batch.tokens), batch.amounts, batch.lengths))
+    starts = np.random.default_rng(store.shard).integers(len(batch.tokens) or 1, size=min(rows, _SAMPLE_SIZE))
     return BatchSummary(
         batch.words,
         batch.word_amounts() if count_words else None,
@@ -150,13 +150,13 @@ def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan
                 yield Tally(ngrams, {Seen.IN_INPUT: amounts // (MILLION // plan.unit)})
 
 
-def send_batch(vocabulary: Vocabulary, order: int, plan: Plan, mail: Mail, _: None) -> None:
+def send_batch(vocabulary: Vocabulary, order: int, plan: Plan, store: ShardStore, _: None) -> None:
     """From `TEXT` to the `TALLIES` of every order."""
-    batch: Batch = mail.only(Box.TEXT)
+    batch: Batch = store.read_one(Content.TEXT)
     ids = vocabulary.look_up(scan(batch.words))
     ids[ids == ABSENT] = GAP if plan.closed else vocabulary.unk
     tokens = gather(ids, batch.tokens.astype(np.int32, copy=False))
     for tally in _tallies(batch, tokens, vocabulary, order, plan):
-        send(mail, plan.partition, tally)
-    if mail.shard == 0:  # Every word has a unigram.
-        send(mail, plan.partition, Tally(np.arange(len(vocabulary), dtype=np.int32)[None], {}))
+        send(store, plan.bounds, tally)
+    if store.shard == 0:  # Every word has a unigram.
+        send(store, plan.bounds, Tally(np.arange(len(vocabulary), dtype=np.int32)[None], {}))

@@ -7,7 +7,7 @@ import numpy as np
 from lmtools.errors import FormatError
 from lmtools.estimation.corpus import new_word_table
 from lmtools.estimation.shards.batches import Batch, Block
-from lmtools.estimation.shards.mail import Box, Mail
+from lmtools.estimation.shards.store import Content, ShardStore
 from lmtools.estimation.weighting import MILLION
 from lmtools.formats.arpa.writer import ROWS_PER_PIECE
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, read_decimal
@@ -111,9 +111,9 @@ def _format(ngrams: Ids, millionths: Longs, data: Bytes, offsets: Longs, out: By
     return end
 
 
-def count_pieces(mail: Mail) -> Iterator[tuple[Ids, Longs]]:
+def count_pieces(store: ShardStore) -> Iterator[tuple[Ids, Longs]]:
     """A shard's n-grams and amounts, a few at a time."""
-    ngrams, amounts = mail.only(Box.NGRAMS), mail.only(Box.COUNTS).adjusted
+    ngrams, amounts = store.read_one(Content.NGRAMS), store.read_one(Content.COUNTS).adjusted
     for rows in split(range(len(amounts)), ROWS_PER_PIECE):
         yield ngrams[:, rows.start : rows.stop], amounts[rows.start : rows.stop]
 

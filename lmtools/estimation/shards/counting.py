@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import CountsOfCounts
-from lmtools.estimation.shards.mail import Address, Box, Mail, narrowed
-from lmtools.estimation.shards.partition import Partition
+from lmtools.estimation.shards.bounds import ShardBounds
+from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
 from lmtools.estimation.shards.tallies import Seen, Tally, add_up, context_bounds
 from lmtools.estimation.smoothing import counts_of_counts
 from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
@@ -19,7 +19,7 @@ from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
 class Plan:
     """What every task knows."""
 
-    partition: Partition
+    partition: ShardBounds
     rows: int
     """How many rows a task takes at a time."""
     unit: int
@@ -58,7 +58,7 @@ class ShardSummary(NamedTuple):
     statistics: CountsOfCounts
 
 
-def send(mail: Mail, partition: Partition, tally: Tally) -> Rows:
+def send(store: ShardStore, partition: ShardBounds, tally: Tally) -> Rows:
     """Post n-grams to their shards. Return the place of each among all that went, in the order of the shards."""
     merged = None
     if len(tally.ngrams) <= 2:  # Short n-grams repeat so often that one shard could get most of the input.
@@ -71,8 +71,8 @@ def send(mail: Mail, partition: Partition, tally: Tally) -> Rows:
     }
     for shard, span in deal.spans():
         part = {seen: a if isinstance(a, int) else a[span] for seen, a in amounts.items()}
-        letter = Tally(np.ascontiguousarray(ngrams[:, span]), part, tally.sender)
-        mail.post(Address(Box.TALLIES, len(ngrams), shard), letter)
+        item = Tally(np.ascontiguousarray(ngrams[:, span]), part, tally.sender)
+        store.write_to(StoreKey(Content.TALLIES, len(ngrams), shard), item)
     return deal.places if merged is None else gather(deal.places, merged)
 
 
@@ -88,14 +88,14 @@ def _rounds(tallies: Iterable[Tally], rows: int) -> Iterator[list[Tally]]:
     yield group
 
 
-def _receive(mail: Mail, rows: int) -> tuple[Tally, Rows | None]:
-    """Add up a shard's mail, in several rounds if there is much, and note who sent which n-gram.
+def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
+    """Add up a shard's store, in several rounds if there is much, and note who sent which n-gram.
 
     Rows move from round to round, so a *link* names an n-gram by when it first came. Return the links' rows too.
     """
     total: list[Tally] = []
     link_rows = np.empty(0, np.int32)
-    for group in _rounds(mail.read(Box.TALLIES), rows):
+    for group in _rounds(store.read(Content.TALLIES), rows):
         added, places = add_up([*total, *group])
         if total:
             old_places = places.pop(0)
@@ -108,8 +108,9 @@ def _receive(mail: Mail, rows: int) -> tuple[Tally, Rows | None]:
             places = [link_of[part] for part in places]
         senders = [tally.sender for tally in group]
         group.clear()
-        mail.keep(
-            Box.LINKS, [Links(s, links) for s, links in zip(senders, places, strict=True) if s is not None]
+        store.write(
+            Content.LINKS,
+            [Links(s, links) for s, links in zip(senders, places, strict=True) if s is not None],
         )
         total = [added]
     return total[0], link_rows if len(link_rows) else None
@@ -132,26 +133,30 @@ def select(ngrams: Ids, rows: Rows) -> Ids:
     return out
 
 
-def count_shard(plan: Plan, mail: Mail, _: None) -> ShardSummary:
+def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
     """From `TALLIES` to `NGRAMS`, `COUNTS` and `LINKS`, and to the `TALLIES` of the order below."""
-    total, link_rows = _receive(mail, plan.rows)
+    total, link_rows = _receive(store, plan.rows)
     ngrams, first = total.ngrams, context_bounds(total.ngrams)
     adjusted = occurrences = _occurrences(total, plan.from_counts)
     if plan.continuation_counts and Seen.AS_SUFFIX in total.amounts:
         adjusted = occurrences - total.amounts[Seen.AS_SUFFIX] + total.amounts[Seen.WORDS_BEFORE]
     total.amounts.clear()
-    kept = occurrences > min(plan.cutoffs[mail.order - 1] * plan.unit, np.iinfo(np.int64).max)
-    mail.keep(Box.NGRAMS, ngrams if kept.all() else select(ngrams, np.flatnonzero(kept).astype(np.int32)))
+    kept = occurrences > min(plan.cutoffs[store.order - 1] * plan.unit, np.iinfo(np.int64).max)
+    store.write(
+        Content.NGRAMS, ngrams if kept.all() else select(ngrams, np.flatnonzero(kept).astype(np.int32))
+    )
     suffix = np.zeros(total.size, np.int32)
-    if mail.order > 1:
-        suffixes = Tally(ngrams[1:], {Seen.AS_SUFFIX: occurrences, Seen.WORDS_BEFORE: 1}, mail.shard)
-        suffix = send(mail, plan.partition, suffixes)
-    if mail.order > 1 and plan.from_counts:
+    if store.order > 1:
+        suffixes = Tally(ngrams[1:], {Seen.AS_SUFFIX: occurrences, Seen.WORDS_BEFORE: 1}, store.shard)
+        suffix = send(store, plan.bounds, suffixes)
+    if store.order > 1 and plan.from_counts:
         sums = np.add.reduceat(occurrences, first[:-1])
-        send(mail, plan.partition, Tally(select(ngrams[:-1], first[:-1]), {Seen.AS_PREFIX: sums}))
-    mail.keep(Box.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows))
-    if mail.order == 1:
+        send(store, plan.bounds, Tally(select(ngrams[:-1], first[:-1]), {Seen.AS_PREFIX: sums}))
+    store.write(
+        Content.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows)
+    )
+    if store.order == 1:
         adjusted[plan.bos] = 0  # It is never predicted.
     return ShardSummary(
-        mail.shard, total.size, int(np.count_nonzero(kept)), counts_of_counts(cast(Ids, adjusted))
+        store.shard, total.size, int(np.count_nonzero(kept)), counts_of_counts(cast(Ids, adjusted))
     )

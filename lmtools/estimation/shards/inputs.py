@@ -34,7 +34,7 @@ _MAX_SHARERS = 64
 
 
 @dataclass(frozen=True)
-class Format:
+class InputFormat:
     """How to read the input."""
 
     order: int
@@ -73,7 +73,7 @@ def _groups(items: Iterable[T], rows_of: Callable[[T], float], most_rows: int) -
         yield group
 
 
-def stream_readers(blocks: Iterable[Block], form: Format, most_rows: int) -> Iterator[Reader]:
+def stream_readers(blocks: Iterable[Block], form: InputFormat, most_rows: int) -> Iterator[Reader]:
     groups = _groups(blocks, lambda block: len(block.data) / BYTES_PER_ROW, most_rows)
     return (partial(form.batch, group) for group in groups)
 
@@ -137,7 +137,7 @@ class FilePart:
     index: int
     count: int
 
-    def blocks(self, form: Format) -> Iterator[Block]:
+    def blocks(self, form: InputFormat) -> Iterator[Block]:
         if self.count == 1:
             return form.blocks([Source(self.path, self.weight)])
         if self.facts.range_encoding:
@@ -152,7 +152,7 @@ class FilePart:
         return (Block(data, self.weight, self.path) for data in lines)
 
 
-def _read_parts(parts: Sequence[FilePart], form: Format) -> Batch:
+def _read_parts(parts: Sequence[FilePart], form: InputFormat) -> Batch:
     try:
         return form.batch(chain.from_iterable(part.blocks(form) for part in parts))
     except FormatError:  # A part does not know its line numbers, so meet the fault again from the start.
@@ -166,7 +166,7 @@ def text_bytes(facts: FileFacts) -> int:
 
 
 def file_readers(
-    files: Iterable[tuple[str, float, FileFacts]], form: Format, part_bytes: int
+    files: Iterable[tuple[str, float, FileFacts]], form: InputFormat, part_bytes: int
 ) -> Iterator[Reader]:
     """Readers of about `part_bytes` each: of a part of a large file, or of several small ones."""
     group: list[FilePart] = []

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import LmtoolsError
-from lmtools.estimation.shards.mail import Box, Mail
 from lmtools.estimation.shards.on_disk import DiskRunner
 from lmtools.estimation.shards.stages import Stages
-from lmtools.formats.arpa.writer import END, ROWS_PER_PIECE, ArpaRows, LineFormatter, header, section_title
+from lmtools.estimation.shards.store import Content, ShardStore
+from lmtools.formats.arpa.writer import END, ROWS_PER_PIECE, LineFormatter, header, section_title
 from lmtools.formats.lmb.columns import vocabulary_columns
 from lmtools.formats.lmb.container import Column
 from lmtools.model.ngram_model import Model
@@ -21,30 +21,32 @@ from lmtools.runtime.kernels import Bytes
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import job_count, split, using_jobs
 from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.rows import NgramRows
 from lmtools.table.scoring import ScoringArrays
 from lmtools.table.trie import MAX_ROWS, Trie
 
 _BYTES_PER_ROW = 20
 
 
-def _arpa_pieces(top_order: int, mail: Mail) -> Iterator[ArpaRows]:
-    ngrams, prob, backoff = mail.only(Box.NGRAMS), mail.only(Box.PROBS).log10_prob, np.empty(0, np.float32)
-    if mail.order < top_order:
-        backoff, successors = mail.only(Box.BACKOFFS)
-        if mail.order > 1:
+def _arpa_pieces(top_order: int, store: ShardStore) -> Iterator[NgramRows]:
+    ngrams, prob = store.read_one(Content.NGRAMS), store.read_one(Content.PROBS).log10_prob
+    backoff = np.empty(0, np.float32)
+    if store.order < top_order:
+        backoff, successors = store.read_one(Content.BACKOFFS)
+        if store.order > 1:
             backoff = np.where(successors, backoff, np.float32("nan"))
     for rows in split(range(len(prob)), ROWS_PER_PIECE):
         part = slice(rows.start, rows.stop)
-        yield ArpaRows(ngrams[:, part], prob[part], backoff[part])
+        yield NgramRows(ngrams[:, part], prob[part], backoff[part])
 
 
-def _arpa_lines(formatter: LineFormatter, rows: ArpaRows) -> tuple[tuple[int, ...], list[Bytes]]:
+def _arpa_lines(formatter: LineFormatter, rows: NgramRows) -> tuple[tuple[int, ...], list[Bytes]]:
     """The order and the number of some rows, and their lines."""
     return rows.ngrams.shape, formatter.format(rows._replace(ngrams=np.ascontiguousarray(rows.ngrams)))
 
 
-def _column_pieces(box: Box, index: int, mail: Mail) -> Iterator[NDArray[Any]]:
-    values = mail.only(box)[index]
+def _column_pieces(content: Content, index: int, store: ShardStore) -> Iterator[NDArray[Any]]:
+    values = store.read_one(content)[index]
     return (values[rows.start : rows.stop] for rows in split(range(len(values))))
 
 
@@ -88,7 +90,10 @@ class ShardedModel(Model):
         return ScoringArrays.of(self.table)
 
     def write_arpa(self, stream: IO[bytes]) -> None:
-        formatter, boxes = LineFormatter(self.vocabulary), [Box.NGRAMS, Box.PROBS, Box.BACKOFFS]
+        formatter, contents = (
+            LineFormatter(self.vocabulary),
+            [Content.NGRAMS, Content.PROBS, Content.BACKOFFS],
+        )
         pieces, render = partial(_arpa_pieces, self.order), partial(_arpa_lines, formatter)
         stream.write(header(self.vocabulary, self._counts, self.record))
         section = 0
@@ -96,7 +101,9 @@ class ShardedModel(Model):
             using_jobs(min(job_count(), self._jobs)),
             progress.task("Writing the model", sum(self._counts)) as advance,
         ):
-            for (order, rows), lines in self._runner.export(pieces, render, range(1, self.order + 1), boxes):
+            for (order, rows), lines in self._runner.export(
+                pieces, render, range(1, self.order + 1), contents
+            ):
                 if order > section:
                     stream.write(section_title(section := order))
                 if isinstance(self._runner, DiskRunner):
@@ -117,20 +124,22 @@ class ShardedModel(Model):
                 f"only an ARPA file holds over {MAX_ROWS:,} n-grams; save one, or use --cutoffs"
             )
 
-        def chunks(box: Box, index: int) -> Iterator[NDArray[Any]]:
-            orders = range(1, self.order + (box != Box.BACKOFFS))
-            yield from self._runner.export(partial(_column_pieces, box, index), np.asarray, orders, [box])
+        def chunks(content: Content, index: int) -> Iterator[NDArray[Any]]:
+            orders = range(1, self.order + (content != Content.BACKOFFS))
+            yield from self._runner.export(
+                partial(_column_pieces, content, index), np.asarray, orders, [content]
+            )
 
         def column(dtype: type, length: int, root: list[int], rest: Iterable[NDArray[Any]]) -> Column:
             return Column(np.dtype(dtype), length, chain([np.array(root, dtype)], rest))
 
         bigrams = 1 + self._counts[0]
         return {
-            "word": column(np.int32, rows, [-1], chunks(Box.NGRAMS, -1)),
-            "suffix": column(np.int32, rows, [0], chunks(Box.PROBS, 1)),
+            "word": column(np.int32, rows, [-1], chunks(Content.NGRAMS, -1)),
+            "suffix": column(np.int32, rows, [0], chunks(Content.PROBS, 1)),
             "first": column(
-                np.int32, contexts + 1, [1, bigrams], _running_sums(bigrams, chunks(Box.BACKOFFS, 1))
+                np.int32, contexts + 1, [1, bigrams], _running_sums(bigrams, chunks(Content.BACKOFFS, 1))
             ),
-            "log10_prob": column(np.float32, rows, [0], chunks(Box.PROBS, 0)),
-            "log10_backoff": column(np.float32, contexts, [0], chunks(Box.BACKOFFS, 0)),
+            "log10_prob": column(np.float32, rows, [0], chunks(Content.PROBS, 0)),
+            "log10_backoff": column(np.float32, contexts, [0], chunks(Content.BACKOFFS, 0)),
         }

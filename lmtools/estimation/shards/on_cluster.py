@@ -1,4 +1,4 @@
-"""Shards at once, on a Dask cluster, with their mail in the workers' memory.
+"""Shards at once, on a Dask cluster, with their store in the workers' memory.
 
 Every task is a pure function of its arguments, so Dask can run again whatever a lost worker held.
 """
@@ -17,7 +17,7 @@ from importlib.metadata import version
 from typing import Any, cast
 
 from lmtools.errors import LmtoolsError, MissingExtraError, UsageError
-from lmtools.estimation.shards.mail import Address, Box, Mail, R, Runner, T
+from lmtools.estimation.shards.store import Content, R, Runner, ShardStore, StoreKey, T
 from lmtools.runtime.parallel import using_jobs
 
 try:
@@ -45,20 +45,20 @@ def _parcel_bytes(parcel: _Parcel) -> int:
     return len(rest) + sum(array.raw().nbytes for array in arrays)
 
 
-def _perform(work: Any, argument: Any, order: int, shard: int, boxes: dict[str, list[_Parcel]]) -> _Parcel:
+def _perform(work: Any, argument: Any, order: int, shard: int, contents: dict[str, list[_Parcel]]) -> _Parcel:
     """A task's result, and the letters that it posted to each address."""
-    posted: dict[Address, list[Any]] = defaultdict(list)
-    mail = Mail(
+    posted: dict[StoreKey, list[Any]] = defaultdict(list)
+    store = ShardStore(
         order,
         shard,
-        lambda address: (letter for bundle in boxes[address.box.name] for letter in bundle.content),
-        lambda address, letter: posted[address].append(letter),
+        lambda address: (item for bundle in contents[address.content.name] for item in bundle.content),
+        lambda address, item: posted[address].append(item),
     )
     with using_jobs(1):
-        return _Parcel((work(mail, argument), posted))
+        return _Parcel((work(store, argument), posted))
 
 
-def _receipt(outcome: _Parcel) -> tuple[Any, list[Address]]:
+def _receipt(outcome: _Parcel) -> tuple[Any, list[StoreKey]]:
     result, posted = outcome.content
     return result, list(posted)
 
@@ -67,8 +67,10 @@ def _bundle(index: int, outcome: _Parcel) -> _Parcel:
     return _Parcel(list(outcome.content[1].values())[index])
 
 
-def _render_all(render: Callable[[T], R], mail: Mail, pieces: Callable[[Mail], Iterable[T]]) -> list[R]:
-    return [render(piece) for piece in pieces(mail)]
+def _render_all(
+    render: Callable[[T], R], store: ShardStore, pieces: Callable[[ShardStore], Iterable[T]]
+) -> list[R]:
+    return [render(piece) for piece in pieces(store)]
 
 
 def _ahead(items: Iterable[T], count: int) -> Iterator[T]:
@@ -90,11 +92,11 @@ def _is_reachable(worker: str) -> bool:
 
 
 class ClusterRunner(Runner):
-    """A box is a list of futures, one from each task that posted to it."""
+    """A content is a list of futures, one from each task that posted to it."""
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._boxes: dict[Address, list[Future[Any]]] = defaultdict(list)
+        self._futures: dict[StoreKey, list[Future[Any]]] = defaultdict(list)
         try:
             self._client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except ValueError:
@@ -138,11 +140,11 @@ class ClusterRunner(Runner):
 
     def run(
         self,
-        work: Callable[[Mail, T], R],
+        work: Callable[[ShardStore, T], R],
         order: int,
         tasks: Iterable[tuple[int, T]],
-        takes: Sequence[Box] = (),
-        reads: Sequence[Box] = (),
+        takes: Sequence[Content] = (),
+        reads: Sequence[Content] = (),
     ) -> Iterator[R]:
         with self._cluster_errors():
             shared = self._shared(work)
@@ -150,25 +152,25 @@ class ClusterRunner(Runner):
             for index, (shard, argument) in enumerate(tasks):
                 outcome = self._submit(shared, argument, order, shard, [*takes, *reads])
                 waiting[self._client.submit(_receipt, outcome, priority=1)] = index, outcome
-                for box in takes:  # Dask frees data when the last future of it goes.
-                    self._boxes.pop(Address(box, order, shard), None)
+                for content in takes:  # Dask frees data when the last future of it goes.
+                    self._futures.pop(StoreKey(content, order, shard), None)
             results, done = {}, 0
             for receipt in as_completed(list(waiting), loop=self._client.loop):
                 index, outcome = waiting.pop(receipt)
-                results[index], addresses = receipt.result()
-                bundles = self._client.map(_bundle, range(len(addresses)), outcome=outcome, priority=1)
-                for address, bundle in zip(addresses, bundles, strict=True):
-                    self._boxes[address].append(bundle)
+                results[index], keys = receipt.result()
+                bundles = self._client.map(_bundle, range(len(keys)), outcome=outcome, priority=1)
+                for address, bundle in zip(keys, bundles, strict=True):
+                    self._futures[address].append(bundle)
                 while done in results:
                     yield results.pop(done)
                     done += 1
 
     def export(
         self,
-        pieces: Callable[[Mail], Iterable[T]],
+        pieces: Callable[[ShardStore], Iterable[T]],
         render: Callable[[T], R],
         orders: range,
-        reads: Sequence[Box],
+        reads: Sequence[Content],
     ) -> Iterator[R]:
         with self._cluster_errors():
             shared = self._shared(partial(_render_all, render))
@@ -179,19 +181,19 @@ class ClusterRunner(Runner):
             for fetched in _ahead(map(self._fetch, outcomes), 1):
                 yield from fetched.result().content[0]
 
-    def addresses(self) -> Iterable[Address]:
-        return self._boxes
+    def used_keys(self) -> Iterable[StoreKey]:
+        return self._futures
 
     def close(self) -> None:
         self._finalizer()
 
     def _submit(
-        self, work: Future[Any], argument: Any, order: int, shard: int, boxes: Sequence[Box]
+        self, work: Future[Any], argument: Any, order: int, shard: int, contents: Sequence[Content]
     ) -> Future[Any]:
-        """Start a task. It prefers the thread that had its shard before, where most of its mail is."""
-        mail = {box.name: self._boxes.get(Address(box, order, shard), []) for box in boxes}
+        """Start a task. It prefers the thread that had its shard before, where most of its store is."""
+        store = {content.name: self._futures.get(StoreKey(content, order, shard), []) for content in contents}
         hints = {"workers": [self._homes[shard % len(self._homes)]], "allow_other_workers": True}
-        return self._client.submit(_perform, work, argument, order, shard, mail, pure=False, **hints)
+        return self._client.submit(_perform, work, argument, order, shard, store, pure=False, **hints)
 
     def _fetch(self, future: Future[Any]) -> concurrent.futures.Future[Any]:
         """Start to bring a result here."""

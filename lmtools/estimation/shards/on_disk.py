@@ -1,4 +1,4 @@
-"""Shards in turn, on this machine's threads, with their mail in a temporary folder."""
+"""Shards in turn, on this machine's threads, with their store in a temporary folder."""
 
 import os
 import pickle
@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from lmtools.errors import LmtoolsError
-from lmtools.estimation.shards.mail import Address, Box, Mail, R, Runner, T
+from lmtools.estimation.shards.store import Content, R, Runner, ShardStore, StoreKey, T
 from lmtools.files.reading import File
 from lmtools.runtime.parallel import ordered_map, using_jobs
 
@@ -36,65 +36,65 @@ def _remove(folder: Path) -> None:
 
 
 class DiskRunner(Runner):
-    """A box is a file of pickles. The files have names, so that `du` shows what they take."""
+    """A content is a file of pickles. The files have names, so that `du` shows what they take."""
 
     def __init__(self, temp_dir: File | None) -> None:
         self._parent = os.fspath(temp_dir or default_temp_dir())
-        self._locks: dict[Address, threading.Lock] = {}
+        self._locks: dict[StoreKey, threading.Lock] = {}
         with self._disk_errors():
             self.folder = Path(tempfile.mkdtemp(prefix="lmtools-", dir=self._parent)).absolute()
         self._finalizer = weakref.finalize(self, _remove, self.folder)
 
     def run(
         self,
-        work: Callable[[Mail, T], R],
+        work: Callable[[ShardStore, T], R],
         order: int,
         tasks: Iterable[tuple[int, T]],
-        takes: Sequence[Box] = (),
-        reads: Sequence[Box] = (),
+        takes: Sequence[Content] = (),
+        reads: Sequence[Content] = (),
     ) -> Iterator[R]:
         def perform(task: tuple[int, T]) -> R:
             shard, argument = task
             with using_jobs(1):
-                result = work(self._mail(order, shard), argument)
-            for address in (Address(box, order, shard) for box in takes):
-                if self._locks.pop(address, None):
-                    self._path(address).unlink(missing_ok=True)
+                result = work(self._store(order, shard), argument)
+            for key in (StoreKey(content, order, shard) for content in takes):
+                if self._locks.pop(key, None):
+                    self._path(key).unlink(missing_ok=True)
             return result
 
         return ordered_map(perform, tasks)
 
     def export(
         self,
-        pieces: Callable[[Mail], Iterable[T]],
+        pieces: Callable[[ShardStore], Iterable[T]],
         render: Callable[[T], R],
         orders: range,
-        reads: Sequence[Box],
+        reads: Sequence[Content],
     ) -> Iterator[R]:
-        mails = (self._mail(order, shard) for order in orders for shard in self.shards(reads[0], order))
-        loaded = ordered_map(lambda mail: list(pieces(mail)), mails)
+        stores = (self._store(order, shard) for order in orders for shard in self.shards(reads[0], order))
+        loaded = ordered_map(lambda store: list(pieces(store)), stores)
         return ordered_map(render, chain.from_iterable(loaded))
 
-    def addresses(self) -> Iterable[Address]:
+    def used_keys(self) -> Iterable[StoreKey]:
         return self._locks
 
     def close(self) -> None:
         self._finalizer()
 
-    def _mail(self, order: int, shard: int) -> Mail:
-        return Mail(order, shard, self._letters, self._post)
+    def _store(self, order: int, shard: int) -> ShardStore:
+        return ShardStore(order, shard, self._read, self._append)
 
-    def _path(self, address: Address) -> Path:
-        return self.folder / f"{address.box.name.lower()}-{address.order}-{address.shard}"
+    def _path(self, key: StoreKey) -> Path:
+        return self.folder / f"{key.content.name.lower()}-{key.order}-{key.shard}"
 
-    def _post(self, address: Address, letter: Any) -> None:
-        lock = self._locks.setdefault(address, threading.Lock())
-        with lock, self._disk_errors(), open(self._path(address), "ab") as file:
-            pickle.dump(letter, file, pickle.HIGHEST_PROTOCOL)
+    def _append(self, key: StoreKey, item: Any) -> None:
+        lock = self._locks.setdefault(key, threading.Lock())
+        with lock, self._disk_errors(), open(self._path(key), "ab") as file:
+            pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
 
-    def _letters(self, address: Address) -> Iterator[Any]:
-        if address in self._locks:
-            with self._disk_errors(), open(self._path(address), "rb") as file:
+    def _read(self, key: StoreKey) -> Iterator[Any]:
+        if key in self._locks:
+            with self._disk_errors(), open(self._path(key), "rb") as file:
                 while file.peek(1):
                     yield pickle.load(file)
 

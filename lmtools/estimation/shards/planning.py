@@ -10,11 +10,11 @@ from lmtools.errors import FormatError
 from lmtools.estimation.corpus import new_word_table
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.shards.batches import BatchSummary, read_batch
+from lmtools.estimation.shards.bounds import ShardBounds
 from lmtools.estimation.shards.count_files import MAX_TOTAL
 from lmtools.estimation.shards.counting import Plan
 from lmtools.estimation.shards.inputs import Reader
-from lmtools.estimation.shards.mail import Runner
-from lmtools.estimation.shards.partition import Partition
+from lmtools.estimation.shards.store import Runner
 from lmtools.estimation.weighting import MILLION, refuse_fractions
 from lmtools.runtime.kernels import Ids
 from lmtools.text.tokens import scan
@@ -49,10 +49,12 @@ class Census:
         self.total += batch.total
         self.is_whole &= batch.is_whole
 
-    def partition(self, new_ids: Ids, shard_count: int, word_count: int) -> Partition:
+    def partition(self, new_ids: Ids, shard_count: int, word_count: int) -> ShardBounds:
         sizes = np.array([sample.shape[1] for sample in self.samples])
         weights = np.repeat(np.array(self.rows) / sizes.clip(1), sizes)
-        return Partition.of_sample(new_ids[np.hstack(self.samples)].clip(0), weights, shard_count, word_count)
+        return ShardBounds.of_sample(
+            new_ids[np.hstack(self.samples)].clip(0), weights, shard_count, word_count
+        )
 
 
 def read_all(

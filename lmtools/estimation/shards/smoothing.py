@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import Discount
 from lmtools.estimation.shards.counting import Plan, ShardCounts, select
-from lmtools.estimation.shards.mail import Address, Box, Mail, narrowed
+from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
 from lmtools.estimation.smoothing import Estimator, Evidence
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, kernel
 from lmtools.table.backoff_table import to_log10
@@ -34,37 +34,37 @@ class Backoffs(NamedTuple):
     """How many rows each context has."""
 
 
-def _lower(mail: Mail) -> list[Lower]:
-    if mail.order == 1:
+def _lower(store: ShardStore) -> list[Lower]:
+    if store.order == 1:
         return [Lower(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
-    return sorted(mail.read(Box.LOWER), key=lambda lower: lower.shard)
+    return sorted(store.read(Content.LOWER), key=lambda lower: lower.shard)
 
 
-def _answer(mail: Mail, counts: ShardCounts, prob: Floats, first_row: int) -> None:
+def _answer(store: ShardStore, counts: ShardCounts, prob: Floats, first_row: int) -> None:
     row = np.cumsum(counts.kept, dtype=np.int32) + np.int64(first_row - 1).astype(np.int32)
     if counts.link_rows is not None:
         prob, row = prob[counts.link_rows], row[counts.link_rows]
-    for senders in mail.read(Box.LINKS):
+    for senders in store.read(Content.LINKS):
         for sender, links in senders:
-            answer = Lower(mail.shard, gather(prob, links), gather(row, links))
-            mail.post(Address(Box.LOWER, mail.order + 1, sender), answer)
+            answer = Lower(store.shard, gather(prob, links), gather(row, links))
+            store.write_to(StoreKey(Content.LOWER, store.order + 1, sender), answer)
 
 
-def _send_backoffs(plan: Plan, mail: Mail, first: Rows, backoff: Floats) -> None:
+def _send_backoffs(plan: Plan, store: ShardStore, first: Rows, backoff: Floats) -> None:
     """Send each context's weight to the shard of its own row. `first` counts the kept rows only."""
     successors = np.diff(first)
     listed = np.flatnonzero(successors).astype(np.int32)
-    contexts = select(mail.only(Box.NGRAMS)[:-1], gather(first, listed))
+    contexts = select(store.read_one(Content.NGRAMS)[:-1], gather(first, listed))
     values = Backoffs(to_log10(gather(backoff, listed)), narrowed(gather(successors, listed)))
-    for shard, span in plan.partition.deal(contexts).spans():  # They are in order already.
-        letter = np.ascontiguousarray(contexts[:, span]), Backoffs(*(column[span] for column in values))
-        mail.post(Address(Box.CONTEXTS, mail.order - 1, shard), letter)
+    for shard, span in plan.bounds.deal(contexts).spans():  # They are in order already.
+        item = np.ascontiguousarray(contexts[:, span]), Backoffs(*(column[span] for column in values))
+        store.write_to(StoreKey(Content.CONTEXTS, store.order - 1, shard), item)
 
 
-def smooth_shard(plan: Plan, discount: Discount, top_order: int, mail: Mail, first_row: int) -> None:
+def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardStore, first_row: int) -> None:
     """From `COUNTS` and `LOWER` to `PROBS`, the `LOWER` of the order above and the `CONTEXTS` of that below."""
-    counts: ShardCounts = mail.only(Box.COUNTS)
-    size, lower = len(counts.kept), _lower(mail)
+    counts: ShardCounts = store.read_one(Content.COUNTS)
+    size, lower = len(counts.kept), _lower(store)
     # The kernel finds rows and suffixes in one array.
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
@@ -72,18 +72,18 @@ def smooth_shard(plan: Plan, discount: Discount, top_order: int, mail: Mail, fir
     # It is compiled for any type of count. As occurrences, it gets 1 for a kept row and 0 for the others.
     adjusted, occurrences = cast(Ids, counts.adjusted / plan.unit), cast(Ids, counts.kept)
     rows = Evidence(first, counts.suffix + np.int32(size), adjusted, occurrences)
-    estimator = Estimator(rows, plan.partition.word_count, plan.bos, prob, backoff)
-    estimator.estimate(mail.order, range(len(backoff)), discount, cutoff=0)
+    estimator = Estimator(rows, plan.bounds.word_count, plan.bos, prob, backoff)
+    estimator.estimate(store.order, range(len(backoff)), discount, cutoff=0)
     del estimator, rows, adjusted
     prob, suffix = prob[:size], gather(np.concatenate([answer.row for answer in lower]), counts.suffix)
-    if mail.order < top_order:
-        _answer(mail, counts, prob, first_row)
+    if store.order < top_order:
+        _answer(store, counts, prob, first_row)
     if not counts.kept.all():
         prob, suffix = prob[counts.kept], suffix[counts.kept]
         first = np.cumsum(np.append(False, counts.kept), dtype=np.int32)[first]
-    mail.keep(Box.PROBS, Probs(to_log10(prob, ceiling=0), suffix))
-    if mail.order > 1:
-        _send_backoffs(plan, mail, first, backoff)
+    store.write(Content.PROBS, Probs(to_log10(prob, ceiling=0), suffix))
+    if store.order > 1:
+        _send_backoffs(plan, store, first, backoff)
 
 
 @kernel
@@ -100,12 +100,12 @@ def _find_rows(ngrams: Ids, wanted: Ids, rows: Rows) -> None:
         found += same
 
 
-def place_backoffs(mail: Mail, _: None) -> None:
+def place_backoffs(store: ShardStore, _: None) -> None:
     """From `CONTEXTS` to `BACKOFFS`."""
-    ngrams = mail.only(Box.NGRAMS)
+    ngrams = store.read_one(Content.NGRAMS)
     backoff, successors = np.zeros(ngrams.shape[1], np.float32), np.zeros(ngrams.shape[1], np.int32)
-    for contexts, values in mail.read(Box.CONTEXTS):
+    for contexts, values in store.read(Content.CONTEXTS):
         rows = np.empty(contexts.shape[1], np.int32)
         _find_rows(ngrams, contexts, rows)
         backoff[rows], successors[rows] = values
-    mail.keep(Box.BACKOFFS, Backoffs(backoff, narrowed(successors)))
+    store.write(Content.BACKOFFS, Backoffs(backoff, narrowed(successors)))

@@ -11,8 +11,8 @@ from lmtools.estimation.discounts import CountsOfCounts
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.shards.batches import send_batch
 from lmtools.estimation.shards.counting import Plan, ShardSummary, count_shard
-from lmtools.estimation.shards.mail import Box, Mail, R, Runner, T
 from lmtools.estimation.shards.smoothing import place_backoffs, smooth_shard
+from lmtools.estimation.shards.store import Content, R, Runner, ShardStore, T
 from lmtools.estimation.smoothing import choose_discount
 from lmtools.runtime import progress
 from lmtools.table.summary import log_kept
@@ -33,11 +33,11 @@ class Stages:
     def _run(
         self,
         description: str,
-        work: Callable[[Mail, T], R],
+        work: Callable[[ShardStore, T], R],
         order: int,
         tasks: dict[int, T],
-        takes: Sequence[Box],
-        reads: Sequence[Box] = (),
+        takes: Sequence[Content],
+        reads: Sequence[Content] = (),
     ) -> list[R]:
         results = []
         with progress.task(description, len(tasks)) as advance:
@@ -46,18 +46,22 @@ class Stages:
                 advance(1)
         return results
 
-    def _with_mail(self, box: Box, order: int) -> dict[int, None]:
-        return dict.fromkeys(self.runner.shards(box, order))
+    def _shards_with(self, content: Content, order: int) -> dict[int, None]:
+        return dict.fromkeys(self.runner.shards(content, order))
 
     def count(self) -> list[list[ShardSummary]]:
         """Count, and return the shards of each order from 1, without the empty orders at the top."""
         top = self.settings.order
         send = partial(send_batch, self.vocabulary, top, self.plan)
-        self._run("Sharding", send, 0, self._with_mail(Box.TEXT, 0), [Box.TEXT])
+        self._run("Sharding", send, 0, self._shards_with(Content.TEXT, 0), [Content.TEXT])
         count = partial(count_shard, self.plan)
         orders = [
             self._run(
-                f"Counting {order}-grams", count, order, self._with_mail(Box.TALLIES, order), [Box.TALLIES]
+                f"Counting {order}-grams",
+                count,
+                order,
+                self._shards_with(Content.TALLIES, order),
+                [Content.TALLIES],
             )
             for order in range(top, 0, -1)
         ]
@@ -74,11 +78,13 @@ class Stages:
             first_rows = accumulate((shard.kept for shard in shards), initial=1 + sum(counts[: order - 1]))
             tasks = {shard.shard: first_row for shard, first_row in zip(shards, first_rows, strict=False)}
             work = partial(smooth_shard, self.plan, discount, len(counts))
-            takes = [Box.COUNTS, Box.LOWER, Box.LINKS]
-            self._run(f"Smoothing {order}-grams", work, order, tasks, takes, [Box.NGRAMS])
+            takes = [Content.COUNTS, Content.LOWER, Content.LINKS]
+            self._run(f"Smoothing {order}-grams", work, order, tasks, takes, [Content.NGRAMS])
             if order > 1:
-                below = self._with_mail(Box.NGRAMS, order - 1)
-                self._run("Back-off weights", place_backoffs, order - 1, below, [Box.CONTEXTS], [Box.NGRAMS])
+                below = self._shards_with(Content.NGRAMS, order - 1)
+                self._run(
+                    "Back-off weights", place_backoffs, order - 1, below, [Content.CONTEXTS], [Content.NGRAMS]
+                )
         return counts
 
 

@@ -13,11 +13,11 @@ from lmtools.estimation.corpus import Encoder, Piece
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.shards import inputs
 from lmtools.estimation.shards.batches import Block
-from lmtools.estimation.shards.inputs import FileFacts, Format, Reader
-from lmtools.estimation.shards.mail import Runner
+from lmtools.estimation.shards.inputs import FileFacts, InputFormat, Reader
 from lmtools.estimation.shards.on_disk import DiskRunner
 from lmtools.estimation.shards.planning import plan_shards, read_all
 from lmtools.estimation.shards.stages import Stages
+from lmtools.estimation.shards.store import Runner
 from lmtools.estimation.weighting import Source, refuse_fractions, weighted
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import job_count, using_jobs
@@ -69,7 +69,7 @@ def spill(
     """Go on with a text that has proved too large, of which `pieces` have been encoded."""
 
     def readers(most_rows: int) -> Iterator[Reader]:
-        later = inputs.stream_readers(map(Block, rest), Format(settings.order), most_rows)
+        later = inputs.stream_readers(map(Block, rest), InputFormat(settings.order), most_rows)
         return chain(inputs.encoded_readers(encoder, pieces, most_rows), later)
 
     runner = DiskRunner(settings.resources.temp_dir)
@@ -104,7 +104,9 @@ def _agreed(answers: dict[str, list[FileFacts] | Exception], paths: Sequence[str
 
 
 @contextmanager
-def _on_cluster(sources: Sequence[Source], form: Format, name: str, settings: Settings) -> Iterator[Stages]:
+def _on_cluster(
+    sources: Sequence[Source], form: InputFormat, name: str, settings: Settings
+) -> Iterator[Stages]:
     from lmtools.estimation.shards.on_cluster import ClusterRunner
 
     files = _paths(sources)
@@ -134,7 +136,7 @@ def _on_cluster(sources: Sequence[Source], form: Format, name: str, settings: Se
 
 
 def start_blocks(
-    blocks: Iterable[Block], form: Format, name: str, settings: Settings
+    blocks: Iterable[Block], form: InputFormat, name: str, settings: Settings
 ) -> AbstractContextManager[Stages]:
     """`start`, on this machine, for an input that is in blocks already."""
     budget = Budget(settings)
@@ -144,7 +146,7 @@ def start_blocks(
 
 
 def start(
-    text: Text, weights: Sequence[float] | None, form: Format, settings: Settings
+    text: Text, weights: Sequence[float] | None, form: InputFormat, settings: Settings
 ) -> AbstractContextManager[Stages]:
     """Read the text. If the block fails, whatever the run has stored is dropped."""
     sources, name = weighted(text, weights), text_name(text)

@@ -15,11 +15,12 @@ from lmtools.errors import FormatError
 from lmtools.files.reading import count_lines
 from lmtools.formats.arpa.quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.formats.arpa.rows import BadLineError, ParsedRows, parse_rows
-from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY, ArpaRows
+from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
 from lmtools.runtime.kernels import Ids, S
 from lmtools.runtime.parallel import ordered_map
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import DuplicateNgramError, TableBuilder
+from lmtools.table.rows import NgramRows
 from lmtools.table.trie import MAX_ORDER, MAX_ROWS
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT, WordTable
@@ -267,7 +268,7 @@ class _Reader:
 
     def parse_ngrams(
         self, order: int, vocabulary: Vocabulary, store: _Store, part: tuple[int, bytes]
-    ) -> tuple[ArpaRows, _Place, int]:
+    ) -> tuple[NgramRows, _Place, int]:
         rows, place = self.parse(order, *part)
         ids = vocabulary.look_up(rows.words)
         if len(ids) and ids.min() == ABSENT:
@@ -277,7 +278,7 @@ class _Reader:
             )
             self.fail(message, place.line_of(index // order))
         ngrams, values = store.copy(ids.reshape(-1, order).T), (rows.log10_prob, rows.log10_backoff)
-        return ArpaRows(ngrams, *map(store.copy, values)), place, rows.positive
+        return NgramRows(ngrams, *map(store.copy, values)), place, rows.positive
 
     def read_ngrams(self, order: int, builder: TableBuilder, vocabulary: Vocabulary, rank: Ids) -> None:
         pieces, places = [], []

@@ -10,8 +10,6 @@ from lmtools.formats.decimals import MAX_DECIMAL_BYTES, write_decimal
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import (
     Bytes,
-    Floats,
-    Ids,
     Longs,
     inline,
     kernel,
@@ -23,6 +21,7 @@ from lmtools.runtime.kernels import (
 )
 from lmtools.runtime.parallel import ordered_map, split
 from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.rows import NgramRows
 from lmtools.text.tokens import NEWLINE, low_bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
@@ -31,16 +30,6 @@ END = b"\n\\end\\\n"
 ROWS_PER_PIECE = 1 << 15
 _ROWS_AHEAD = 12
 _TAB = ord("\t")
-
-
-class ArpaRows(NamedTuple):
-    """Lines of one section."""
-
-    ngrams: Ids
-    """Word ids, as `[position in the n-gram, line]`."""
-    log10_prob: Floats
-    log10_backoff: Floats
-    """NaN for a line that has none. Empty if no line has one."""
 
 
 class _Spellings(NamedTuple):
@@ -74,7 +63,7 @@ def _write_word(words: _Spellings, word: int, out: Bytes, end: int) -> int:
 
 
 @kernel
-def _format(rows: ArpaRows, start: int, words: _Spellings, out: Bytes, limit: int) -> tuple[int, int]:
+def _format(rows: NgramRows, start: int, words: _Spellings, out: Bytes, limit: int) -> tuple[int, int]:
     """Write lines from row `start` until `limit` bytes are passed. Return the next row and the byte count."""
     order, count = rows.ngrams.shape
     end = 0
@@ -104,7 +93,7 @@ class LineFormatter:
         self._longest_word = int(np.diff(vocabulary.offsets).max())
         self._spare: list[Bytes] = []
 
-    def format(self, rows: ArpaRows) -> list[Bytes]:
+    def format(self, rows: NgramRows) -> list[Bytes]:
         """The lines, in one or more pieces."""
         order = len(rows.ngrams)
         limit = ROWS_PER_PIECE * (24 + 8 * order)
@@ -144,14 +133,14 @@ def section_title(order: int) -> bytes:
     return b"\n\\%d-grams:\n" % order
 
 
-def _rows(table: BackoffTable, order: int, rows: range) -> ArpaRows:
+def _rows(table: BackoffTable, order: int, rows: range) -> NgramRows:
     """Every unigram and every context with rows has a back-off weight; others only if it is not 0."""
     trie, part = table.trie, slice(rows.start, rows.stop)
     backoff = table.log10_backoff[part]
     if 1 < order < trie.order:
         childless = trie.first[part] == trie.first[rows.start + 1 : rows.stop + 1]
         backoff = np.where(childless & (backoff == 0), np.float32("nan"), backoff)
-    return ArpaRows(trie.ngrams(order, rows), table.log10_prob[part], backoff)
+    return NgramRows(trie.ngrams(order, rows), table.log10_prob[part], backoff)
 
 
 def _section(table: BackoffTable, order: int, formatter: LineFormatter) -> Iterator[list[Bytes]]:

@@ -16,7 +16,7 @@ def shards_of(monkeypatch):
             patch.undo()
             if rows is not None:
                 patch.setattr(budget, "_CACHED_ROWS", rows)
-                patch.setattr(budget, "_ROWS_PER_LETTER", 0)
+                patch.setattr(budget, "_ROWS_PER_WRITE", 0)
                 patch.setattr(starting, "FEWEST_ROWS", 1)
                 patch.setattr(budget.Budget, "holds", lambda *_: False)
 

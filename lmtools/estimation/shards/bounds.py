@@ -69,13 +69,13 @@ class Deal:
 
 
 @dataclass(frozen=True)
-class Partition:
+class ShardBounds:
     bounds: Ids
     """The first context of each shard but the first, as `[position, shard − 1]`. Lower orders use its start."""
     word_count: int
 
     @classmethod
-    def of_sample(cls, sample: Ids, weights: Doubles, shard_count: int, word_count: int) -> "Partition":
+    def of_sample(cls, sample: Ids, weights: Doubles, shard_count: int, word_count: int) -> "ShardBounds":
         """Shards with equal weights of some contexts, given as `[position, context]`."""
         by_context = np.lexsort(sample[::-1])
         shares = np.cumsum(weights[by_context]) / weights.sum()
