@@ -19,7 +19,7 @@ from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
 class Plan:
     """What every task knows."""
 
-    partition: ShardBounds
+    bounds: ShardBounds
     rows: int
     """How many rows a task takes at a time."""
     unit: int
@@ -58,13 +58,13 @@ class ShardSummary(NamedTuple):
     statistics: CountsOfCounts
 
 
-def send(store: ShardStore, partition: ShardBounds, tally: Tally) -> Rows:
+def send(store: ShardStore, bounds: ShardBounds, tally: Tally) -> Rows:
     """Post n-grams to their shards. Return the place of each among all that went, in the order of the shards."""
     merged = None
     if len(tally.ngrams) <= 2:  # Short n-grams repeat so often that one shard could get most of the input.
         total, (merged,) = add_up([tally])
         tally = total._replace(sender=tally.sender)
-    deal = partition.deal(tally.ngrams)
+    deal = bounds.deal(tally.ngrams)
     ngrams = deal.grouped(tally.ngrams)
     amounts = {
         seen: a if isinstance(a, int) else narrowed(deal.grouped(a)) for seen, a in tally.amounts.items()
