@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 MAX_STATES = 100_000
 MAX_STEPS = 10_000_000
-"""Arcs followed or copied, over all the automata that share a `Budget`."""
+"""The most arcs that may be followed or copied, in all the automata that share a `Budget`."""
 
 
 class TooLargeError(Exception):
-    """An automaton past one of the limits, which the message names. The caller knows whose it is."""
+    """An automaton passed the limit that the message names. The caller adds which grammar is to blame."""
 
 
 @dataclass
@@ -39,7 +39,10 @@ class Dfa:
         return sum(map(len, self.arcs))
 
     def reversed(self, erased: Collection[int] = (), optional: Collection[int] = ()) -> "Dfa":
-        """The minimal automaton of the mirrored strings, less the labels `erased` and any of `optional`."""
+        """The minimal automaton that reads the same strings backwards.
+
+        The labels in `erased` are taken out of the strings, and those in `optional` may be left out.
+        """
         nfa = Nfa(Budget())
         for _ in self.arcs:
             nfa.add_state()
@@ -96,7 +99,7 @@ class Nfa:
         return _minimised(Dfa(table, accepting))
 
     def _closure(self, states: Iterable[int], final: int) -> frozenset[int]:
-        """What skips reach from `states`, less the states that only pass on to others."""
+        """The states that skips lead to from `states`. Those that read nothing are left out, except `final`."""
         seen = set(states)
         pending = list(seen)
         while pending:
@@ -117,7 +120,8 @@ def _equivalence_blocks(dfa: Dfa) -> list[int]:
     states = range(len(dfa.arcs))
     block_of = [int(state in dfa.accepting) for state in states]
     blocks = [set(states) - dfa.accepting, set(dfa.accepting)]
-    splitters = [0, 1]  # Both, since a missing arc leads to neither.
+    # The textbook starts from one block. Here arcs may be missing, so one block does not imply the other.
+    splitters = [0, 1]
     while splitters:
         sources = defaultdict(list)
         for state in blocks[splitters.pop()]:
@@ -141,7 +145,7 @@ def _equivalence_blocks(dfa: Dfa) -> list[int]:
 
 
 def _minimised(dfa: Dfa) -> Dfa:
-    """Merge equivalent states, and number them breadth first by label: one language has one result."""
+    """Merge equivalent states. They are numbered breadth first, so equal languages give equal automata."""
     block_of = _equivalence_blocks(dfa)
     number = {block_of[0]: 0}
     kept = [0]

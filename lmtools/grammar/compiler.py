@@ -46,10 +46,11 @@ def backward_automaton(grammar: Grammar) -> Dfa:
         copies: dict[tuple[str, int], int] = {}
         with within_limits(grammar, group[0]):
             for rule in grammar.rules_of(group):
-                # Read backwards, a rule's first symbol comes last: left recursion is a jump to its entry.
-                recurs = rule.right[0] in entry
-                state = entry[rule.right[0]] if recurs else final
-                for symbol in rule.right[recurs:]:
+                # Read backwards, a rule's first symbol comes last. If that symbol is in this group, the
+                # rule is left-recursive, and it ends by jumping to where that symbol's rules start.
+                is_recursive = rule.right[0] in entry
+                state = entry[rule.right[0]] if is_recursive else final
+                for symbol in rule.right[1:] if is_recursive else rule.right:
                     if (symbol, state) not in copies:
                         copies[symbol, state] = nfa.add_copy(automata[symbol], then=state)
                     state = copies[symbol, state]

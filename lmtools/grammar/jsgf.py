@@ -9,7 +9,7 @@ from lmtools.grammar.compiler import backward_automaton
 from lmtools.grammar.julian import Grammar
 
 MAX_MUTUAL_RECURSION = 100
-"""Symbols in one cycle of rules. Each pair of them needs a JSGF rule."""
+"""The most symbols that may recur through each other. Each pair of them needs a JSGF rule."""
 
 _NEEDS_QUOTES = re.compile(r"""[=;|*+<>()\[\]{}/"\\]""")
 
@@ -28,23 +28,26 @@ def grammar_to_jsgf(grammar: Grammar) -> str:
 
 
 def _group_rules(grammar: Grammar, group: list[str]) -> Iterator[str]:
-    """JSGF has only right recursion. So <A-after-B> stands for what makes an A of the B just read."""
+    """The rules of symbols that recur through each other, turned from left recursion to JSGF's right recursion.
+
+    A new rule, <A-after-B>, stands for whatever must follow a B to make an A of it.
+    """
     if len(group) > MAX_MUTUAL_RECURSION:
         raise LmtoolsError(
             f"{grammar.rules[group[0]][0].place}: {group[0]} is one of over {MAX_MUTUAL_RECURSION} symbols "
             "that recur through each other, the limit for JSGF; use 'lmtools grammar arpa'"
         )
     bases = []
-    growing = defaultdict(list)
+    recursive = defaultdict(list)
     for rule in grammar.rules_of(group):
         if rule.right[0] in group:
-            growing[rule.right[0]].append((rule.right[1:], rule.left))
+            recursive[rule.right[0]].append((rule.right[1:], rule.left))
         else:
             bases.append((rule.right, rule.left))
     for goal in group:
-        after = {left: f"<{goal}-after-{left}>" if growing else "" for left in group}
+        after = {left: f"<{goal}-after-{left}>" if recursive else "" for left in group}
         yield _rule(_reference(goal), (_sequence(grammar, right, after[left]) for right, left in bases))
-        for read, steps in growing.items():
+        for read, steps in recursive.items():
             onward = [_sequence(grammar, right, after[left]) for right, left in steps]
             yield _rule(after[read], ["<NULL>"] * (read == goal) + onward)
 

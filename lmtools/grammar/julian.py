@@ -22,7 +22,7 @@ class Rule:
     left: str
     right: tuple[str, ...]
     place: str
-    """The file and line."""
+    """The file and line that the rule is on."""
 
     def error(self, problem: str) -> FormatError:
         return FormatError(f"{self.place}: in '{self.left} : {' '.join(self.right)}', {problem}")
@@ -47,13 +47,13 @@ class Grammar:
     name: str
     start: str
     rules: dict[str, list[Rule]]
-    """By left side."""
+    """The rules of each left side."""
     categories: dict[str, list[Entry]]
-    """In file order, which gives their numbers."""
+    """The words of each category. Julius numbers the categories in this order, which is the file's."""
 
     @cached_property
     def spoken_words(self) -> dict[str, list[str]]:
-        """The distinct words of each category, less silences and pauses."""
+        """The distinct words of each category, without silences and pauses."""
         return {
             name: list(dict.fromkeys(entry.word for entry in entries if not entry.is_silent))
             for name, entries in self.categories.items()

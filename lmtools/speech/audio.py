@@ -78,7 +78,7 @@ def read_header(file: Path) -> tuple[float, int]:
 
 
 def read_samples(file: Path, rate: int) -> Samples:
-    """The mean of a recording's channels, at the given rate. It is scaled down rather than clipped."""
+    """The mean of a recording's channels, at the given rate. Sound that would clip is made quieter."""
     import soxr
 
     with _opened(file) as sound:

@@ -28,7 +28,10 @@ _UNUSABLE = -1
 
 
 class _Sentences(NamedTuple):
-    """Sentence `s` is `words[starts[s]:starts[s+1] - 1]`. Word `w` is `phones[offsets[w]:offsets[w+1]]`."""
+    """The text as word numbers, and each word as phone numbers.
+
+    Sentence `s` is `words[starts[s]:starts[s+1] - 1]`, and word `w` is `phones[offsets[w]:offsets[w+1]]`.
+    """
 
     words: Ids
     starts: Longs
@@ -57,7 +60,7 @@ def select_covering(
         raise UsageError("--count and --longest take numbers from 1, as in --count 500")
     with using_jobs(jobs):
         dictionary = read_lexicon(lexicon, encoding)
-        pool = _Pool(text, encoding)
+        pool = _Candidates(text, encoding)
         phones, offsets, sizes = _pronounce(pool.tokens, dictionary)
         sentences = _Sentences(pool.words, pool.starts, phones, offsets)
         lengths = np.empty(len(pool.starts) - 1, np.int32)
@@ -79,8 +82,8 @@ def select_covering(
     return pool.lines(chosen)
 
 
-class _Pool:
-    """The text, as it was written and as numbers of `tokens`, laid out as in `_Sentences`."""
+class _Candidates:
+    """The lines to choose from. `words` and `starts` are as in `_Sentences`, and `tokens` spells each word."""
 
     def __init__(self, text: Text, encoding: str) -> None:
         self._blocks = []
@@ -104,7 +107,7 @@ class _Pool:
 
 
 def _pronounce(tokens: list[str], lexicon: Lexicon) -> tuple[Ids, Longs, Ids]:
-    """All the tokens' phone numbers; where each token's start; and how many each has, or `_UNUSABLE`."""
+    """The `phones` and `offsets` of `_Sentences`, and each token's number of phones, or `_UNUSABLE`."""
     spelt: list[str] = []
     sizes = []
     for token in tokens:
@@ -126,12 +129,17 @@ def _pronounce(tokens: list[str], lexicon: Lexicon) -> tuple[Ids, Longs, Ids]:
 
 
 class _Cover:
-    """Lazy greedy covering. A sentence's gain only falls, so its last gain bounds its next."""
+    """Chooses sentences greedily. A sentence's gain is the number of phone contexts that it would add.
+
+    A gain can only fall as others are chosen. So the gain last measured is an upper bound, and only the
+    sentences with the highest bound need to be measured again.
+    """
 
     def __init__(self, sentences: _Sentences, lengths: Ids, width: int) -> None:
         self._sentences, self._lengths, self._width = sentences, lengths, width
         self._bits = int(sentences.phones.max(initial=1)).bit_length()
-        # Per context: `_COVERED`, or the number of the last visit to a sentence that has it.
+        # Each context is marked `_COVERED`, or else with the number of the last visit to a sentence that has
+        # it. The visit number stops a context that occurs twice in a sentence from counting twice.
         self._marks = np.zeros(1 << (self._bits * width), np.int64)
         self._earlier_rounds = np.zeros(len(self._marks), np.bool_)
         self._visit = 1
@@ -146,10 +154,9 @@ class _Cover:
         chosen: dict[bytes, int] = {}
         with progress.task("Choosing sentences", count) as advance:
             for sentence in self._best_first():
-                if (
-                    chosen.setdefault(words[starts[sentence] : starts[sentence + 1]].tobytes(), sentence)
-                    == sentence
-                ):
+                wording = words[starts[sentence] : starts[sentence + 1]].tobytes()
+                if wording not in chosen:
+                    chosen[wording] = sentence
                     _cover(self._sentences, sentence, self._width, self._bits, self._marks)
                     advance(1)
                     if len(chosen) == count:
@@ -157,15 +164,15 @@ class _Cover:
         return list(chosen.values())
 
     def _best_first(self) -> Iterator[int]:
-        """Each sentence that has a context, once: always the one that adds most to those covered."""
+        """The sentences in order of their gain. When nothing is left to gain, a new round covers all again."""
         unused = self._lengths >= self._width
         while unused.any():
             bounds = (self._lengths - np.int32(self._width - 1)) * unused
-            while (level := int(bounds.max())) > 0:
-                tied = np.flatnonzero(bounds == level)
+            while (highest := int(bounds.max())) > 0:
+                tied = np.flatnonzero(bounds == highest)
                 tied = tied[np.argsort(self._lengths[tied], kind="stable")]
                 while len(tied):
-                    passed = _find(
+                    passed = _first_at_bound(
                         self._sentences, tied, self._width, self._bits, self._marks, self._visit, bounds
                     )
                     self._visit += passed + 1
@@ -209,7 +216,7 @@ def _cover(sentences: _Sentences, sentence: int, width: int, bits: int, marks: L
 
 
 @kernel
-def _find(
+def _first_at_bound(
     sentences: _Sentences, tied: Longs, width: int, bits: int, marks: Longs, visit: int, bounds: Ids
 ) -> int:
     """The index of the first tied sentence that still gains its bound. Those before it get new bounds."""

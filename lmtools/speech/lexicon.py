@@ -12,7 +12,8 @@ from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
 Entries = dict[str, list[str]]
 
-# "word(2)" in Sphinx; then a probability in Kaldi's lexiconp.txt, or the printed form in Julius.
+# Matches a word and what may stand between it and its phones: Sphinx's "(2)" for an alternative, the
+# probability in Kaldi's lexiconp.txt, or Julius's printed form in brackets.
 _NOT_PRONUNCIATION = re.compile(
     r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|(?:\[\S*\]|\{\S+\})[ \t]+(?=\S))?"
 )
@@ -31,7 +32,7 @@ class Lexicon:
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        """The first entry of each folded spelling, among those that folding may change."""
+        """Finds entries that are not in lower case by their lower-case spelling. The first entry wins."""
         return {
             fold(word): word
             for word in reversed(list(self.entries))
@@ -97,7 +98,7 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
 
 
 def _table_entries(lines: Iterable[str], name: str) -> Entries:
-    """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA, less stress marks."""
+    """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA. Stress is dropped."""
     rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
     titles = rows.pop(0)[1] if rows and any(map(_COLUMN_TITLE.search, rows[0][1][1:])) else [""]
     if _COLUMN_TITLE.search(titles[0]) and "orth" not in titles[0].lower():

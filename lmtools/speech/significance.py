@@ -1,6 +1,7 @@
-"""How far an error rate could be chance. Utterances with equal counts are drawn together, to save time.
+"""Confidence intervals of error rates, and the test of whether two systems differ.
 
-numpy is imported only to resample: loading it takes longer than scoring a usual test set.
+Utterances with the same numbers of errors and words are interchangeable, so resampling draws how many there
+are of each such kind. numpy is imported only to resample, since loading it takes longer than a usual test set does.
 """
 
 import math
@@ -12,9 +13,9 @@ Interval = tuple[float, float]
 RESAMPLES = 10_000
 SIGNIFICANCE = 0.05
 NORMAL_QUANTILE = 1.959964
-"""At 1 - SIGNIFICANCE / 2."""
+"""The normal distribution's quantile at 1 - SIGNIFICANCE / 2."""
 NORMAL_FROM = 500
-"""With this many wrong utterances, the bootstrap gives way to its normal limit."""
+"""With this many wrong utterances, the normal approximation is used in place of resampling."""
 
 
 def interval(errors: Sequence[int], lengths: Sequence[int]) -> Interval | None:

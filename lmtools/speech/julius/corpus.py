@@ -1,4 +1,4 @@
-"""Raw Japanese text as the tokens of a dictation system, and the commonest that Julius's files can hold."""
+"""Chooses a dictation system's vocabulary: the commonest spoken tokens that Julius's files can hold."""
 
 import logging
 import re
@@ -25,7 +25,8 @@ MAX_TOKEN_BYTES = 200
 NGRAM_BYTES = 760
 """Room for the words of an n-gram, in the 800 bytes that Julius gives a line."""
 
-# Looking behind only after the first character lets the search skip ahead to it.
+# Matches a whole token that is a bracket or quotation mark. The check that it starts a token comes after its
+# first character, because a search is much faster when the pattern begins with a character.
 _UNSPOKEN_TOKEN = re.compile(rf"{ENCLOSING}(?<![^ \n].){ENCLOSING}*\+[^ +\n]*\+[^ +\n]*(?=[ \n])")
 
 
@@ -43,7 +44,7 @@ class TokenRule:
     def allows(self, token: str) -> bool:
         data = token.encode(self.codec, "replace")
         fits = len(data) <= min(MAX_TOKEN_BYTES, NGRAM_BYTES // self.order - 1)
-        # Decoding again also catches two characters with one code, which would make two words one.
+        # Some encodings give two characters the same code, which would make two words one. Decoding shows it.
         decoded = data.decode(self.codec)
         return fits and token in (decoded, normalise(decoded))
 

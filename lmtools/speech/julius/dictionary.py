@@ -29,7 +29,7 @@ _INTERJECTIONS = ("感動詞", "フィラー")
 _PAUSE = re.compile("[、。,.!?・:;―—…‥]+")
 _SILENT = re.compile(f"{ENCLOSING}+|{_PAUSE.pattern}")
 _SEPARATOR = re.compile('[,;、]* +|[,;、]+(?=["ぁ-ー])')
-"""Between a word and its kana. A word itself can hold a comma, as 1,000 does."""
+"""What separates a word from its kana in a file of readings. A word can hold a comma, as 1,000 does."""
 
 
 class Word(NamedTuple):
@@ -39,7 +39,7 @@ class Word(NamedTuple):
 
     @classmethod
     def of(cls, text: str) -> "Word":
-        """The fields of a token, where only the surface can hold a `+`; or of several tokens said as one."""
+        """Split a `surface+reading+POS` token. Several tokens with spaces between them become one word."""
         if " " not in text:
             fields = text.rsplit("+", 2)
             return cls(*fields) if len(fields) == 3 else cls(text)
@@ -86,7 +86,10 @@ def read_fillers(source: WordList, encoding: str) -> set[str]:
 
 @dataclass(frozen=True)
 class Pronouncer:
-    """`readings` replace those of the tokens. An interjection among the `fillers` is transparent."""
+    """Says how tokens are pronounced. The user's `readings` replace those that the tokens carry.
+
+    An interjection among the `fillers` is transparent: Julius scores it, but skips it as context.
+    """
 
     readings: Mapping[str, list[Phonemes]]
     fillers: Collection[str]
@@ -127,7 +130,7 @@ class Pronouncer:
         return word.pos in _INTERJECTIONS and word.surface in self.fillers
 
     def _missing_fillers(self, members: Sequence[Member]) -> list[Member]:
-        """Written text lacks most fillers. Those share the probability of an unknown word."""
+        """Members for the fillers that the text never had. They share the probability of an unknown word."""
         words = (Word.of(member.text) for member in members)
         missing = sorted(set(self.fillers) - {word.surface for word in words if self._is_filler(word)})
         unknown = [member for member in members if member.text == UNK]

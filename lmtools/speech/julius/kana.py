@@ -22,6 +22,7 @@ _ROWS = {
     "m": "マミムメモ",
     "r": "ラリルレロ",
 }
+# In these tables, commas separate the entries. Each is a kana and then its phonemes.
 _IRREGULAR = (
     "シ sh i,ジ j i,チ ch i,ヂ j i,ツ ts u,ヅ z u,フ f u,ヤ y a,ユ y u,ヨ y o,ワ w a,ヰ i,ヱ e,ヲ o,ヴ b u,"
     "ン N,ッ q,ァ a,ィ i,ゥ u,ェ e,ォ o,ャ y a,ュ y u,ョ y o,ヮ w a,ヵ k a,ヶ k e"
@@ -30,6 +31,7 @@ _IRREGULAR = (
 _BEFORE_SMALL_Y = (
     "キ ky,ギ gy,シ sh,ジ j,チ ch,ヂ j,ニ ny,ヒ hy,ビ by,ピ py,ミ my,リ ry,テ ch,デ j,フ hy,ヴ by"
 )
+# Here a kana has its consonant, and then the small vowels that can follow it.
 _BEFORE_SMALL_VOWEL = (
     "シ sh e,ジ j e,ヂ j e,チ ch e,テ t i,デ d i,ト t u,ド d u,ス s i,ズ z i,"
     "ツ ts aieo,フ f aieo,ウ w ieo,ヴ b aieo"

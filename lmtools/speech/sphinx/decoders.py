@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 R = TypeVar("R")
 
-_COMPLAINT = re.compile(
+_LOGGED_ERROR = re.compile(
     r'(?:ERROR|FATAL): "[^"]*", line \d+: (?:Line \d+: )?(.*?)(?:; word .* ignored)?$', re.M
 )
 
@@ -67,15 +67,15 @@ class Decoder:
             self._process.stdin.flush()
             result = pickle.load(self._process.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            cause = self._complaint() or f"it stopped with status {self._process.wait()}; is memory short?"
+            cause = self._logged_error() or f"it stopped with status {self._process.wait()}; is memory short?"
         else:
-            if not (cause := self._complaint() if strict else ""):
+            if not (cause := self._logged_error() if strict else ""):
                 return result
         raise LmtoolsError(f"{subject}: pocketsphinx cannot use it: {cause}")
 
-    def _complaint(self) -> str:
+    def _logged_error(self) -> str:
         self._log.seek(0)
-        found = _COMPLAINT.search(self._log.read().decode(errors="replace"))
+        found = _LOGGED_ERROR.search(self._log.read().decode(errors="replace"))
         return found[1] if found else ""
 
 
@@ -121,7 +121,8 @@ class Recordings:
             finally:
                 idle.put(decoder)
 
-        # The processes end first, so that an error or Ctrl-C does not wait for the threads' utterances.
+        # The processes are stopped before the threads are joined. Otherwise an error or Ctrl-C would have to
+        # wait until each had finished its utterance.
         with ThreadPoolExecutor(count) as threads, ExitStack() as stack:
             dictionary = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "words.dict")
             write_lines(dictionary, lexicon.sphinx_lines())

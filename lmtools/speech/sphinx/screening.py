@@ -27,18 +27,23 @@ MIN_SCORE = 40.0
 MAX_RIVALS = 30
 MAX_PROMPT_WORDS = 300
 
-# Penalties, in nats.
+# What a misreading pays, in nats: for each loose phone, for leaving the prompt, and for skipping a word.
 PHONE_PENALTY = 25.0
 DETOUR_PENALTY = 30.0
 SKIP_PENALTY = 20.0
 
-# Frames are scored against the best senone computed, so two searches compare only if both compute them all.
+# pocketsphinx scores a frame relative to the best acoustic state (senone) that it computed. So the scores of
+# two searches can be compared only if both compute every state.
 _SEARCH = {"compallsen": True, "bestpath": False, "beam": 1e-100, "pbeam": 1e-100, "wbeam": 1e-80}
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """`score` is in nats, infinite if the prompt cannot be aligned. In `heard`, /S T/ are loose phones."""
+    """A recording that may differ from its prompt.
+
+    `score` is in nats, and is infinite if the prompt cannot be aligned. In `heard`, sounds that make no word
+    are written as phones between slashes, as in /S T/.
+    """
 
     id: str
     score: float
