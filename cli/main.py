@@ -12,6 +12,7 @@ from typing import Any
 import typer
 
 from lmtools.cli import console
+from lmtools.cli.flag_groups import with_flag_groups
 from lmtools.cli.guards import keeping_inputs
 from lmtools.errors import LmtoolsError, UsageError
 
@@ -58,6 +59,11 @@ def _finish(command: Any, name: str = "") -> None:
         _finish(subcommand, f"{name} {own_name}".strip())
 
 
+def _expand_flag_groups(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.callback = command.callback and with_flag_groups(command.callback)
+
+
 def build_app(wanted: str | None = None) -> Callable[..., Any]:
     """The application. If `wanted` names a command, only that one is loaded."""
     app = typer.Typer(
@@ -70,9 +76,10 @@ def build_app(wanted: str | None = None) -> Callable[..., Any]:
     for name in [wanted] if wanted in job_of else job_of:
         command = importlib.import_module(f"lmtools.cli.commands.{name}").command
         if isinstance(command, typer.Typer):
+            _expand_flag_groups(command)
             app.add_typer(command, name=name, rich_help_panel=job_of[name])
         else:
-            app.command(name, rich_help_panel=job_of[name])(command)
+            app.command(name, rich_help_panel=job_of[name])(with_flag_groups(command))
     root = typer.main.get_command(app)
     _finish(root)
     return root

@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from lmtools.cli.console import be_quiet
+from lmtools.cli.flag_groups import FlagGroup
 from lmtools.errors import UsageError
 
 T = TypeVar("T")
@@ -48,15 +49,6 @@ ModelFile = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),
 ]
-Lang = Annotated[
-    str | None,
-    typer.Option(
-        metavar="ja|en|none",
-        help="Segment raw text first, or not. Default: as a given model records; otherwise not.",
-        rich_help_panel=_RAW_TEXT,
-    ),
-]
-Unit = Annotated[str, typer.Option(metavar="word|char", help="What a token is.", rich_help_panel=_RAW_TEXT)]
 Dictionary = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="A MeCab dictionary. Default: unidic-lite.", rich_help_panel=_RAW_TEXT),
@@ -73,6 +65,30 @@ MinOrder = Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lo
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Combine models that record different segmenters.")]
+
+
+def _raw_text_flag(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel=_RAW_TEXT)
+
+
+def _tokenizer_settings(
+    lang: Annotated[
+        str | None,
+        _raw_text_flag("ja|en|none", "Segment raw text as this language. Default: as a given model records."),
+    ] = None,
+    unit: Annotated[str | None, _raw_text_flag("word|char", "What a token is. Default: word.")] = None,
+    format: Annotated[
+        str | None,
+        _raw_text_flag("surface|pos|julius", "Japanese words as they are, word+POS, or word+reading+POS."),
+    ] = None,
+    dictionary: Dictionary = None,
+    user_dictionary: UserDictionary = None,
+) -> dict[str, Any]:
+    """The flags that were given, by the names that `Segmenter` has for them."""
+    return {name: value for name, value in locals().items() if value}
+
+
+RawText = Annotated[dict[str, Any] | None, FlagGroup(_tokenizer_settings)]
 
 
 def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:

@@ -1,11 +1,13 @@
 """The flags of the commands that query a model, and the model that they describe."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lmtools.cli import options
+from lmtools.cli.flag_groups import FlagGroup
 from lmtools.errors import UsageError
 
 if TYPE_CHECKING:
@@ -32,35 +34,40 @@ Transparent = Annotated[
 ]
 
 
-def open_model(
-    file: Path,
-    *,
-    mix: list[Path] | None,
-    weights: str | None,
-    tune: Path | None,
-    transparent: Path | None,
-    raw_text: tuple[str | None, Path | None, Path | None] = ("none", None, None),
-    encoding: str,
-    jobs: int | None,
-) -> tuple["LanguageModel", "Lang"]:
-    """The model, and how to segment its text. `raw_text` is --lang, --dictionary and --user-dictionary."""
-    shares = options.comma_list(weights, float, "--weights 0.7,0.3")
-    if not mix and (shares or tune):
-        raise UsageError("--weights and --tune are for mixtures; add --mix OTHER_MODEL")
+@dataclass(frozen=True)
+class Wrapping:
+    """The flags that put a model into a mixture, or make some of its words transparent."""
 
-    import lmtools
-    from lmtools.merging.combining import common_record
-    from lmtools.model.text_scores import lang_for
+    transparent: Transparent = None
+    mix: Mix = None
+    weights: Weights = None
+    tune: Tune = None
 
-    models = [lmtools.load(path, encoding=encoding, jobs=jobs) for path in [file, *(mix or [])]]
-    # With --lang the user says how the text is split, so the models' own segmenters need not agree.
-    force = raw_text[0] is not None
-    lang = lang_for(common_record([model.record for model in models], force=force), *raw_text)
-    model = models[0]
-    if mix:
-        model = lmtools.mix(
-            models, weights=shares, tune=tune, force=force, lang=lang, encoding=encoding, jobs=jobs
-        )
-    if transparent:
-        model = lmtools.Transparent(model, transparent, encoding=encoding)
-    return model, lang
+    def open(
+        self, file: Path, lang: "Lang", encoding: str, jobs: int | None
+    ) -> tuple["LanguageModel", "Lang"]:
+        """The model, and how to segment its text."""
+        shares = options.comma_list(self.weights, float, "--weights 0.7,0.3")
+        if not self.mix and (shares or self.tune):
+            raise UsageError("--weights and --tune are for mixtures; add --mix OTHER_MODEL")
+
+        import lmtools
+        from lmtools.merging.combining import common_record
+        from lmtools.segmenting.tokenised import choose_segmenter, given_settings
+
+        models = [lmtools.load(path, encoding=encoding, jobs=jobs) for path in [file, *(self.mix or [])]]
+        # With --lang the user says how the text is split, so the models' own segmenters need not agree.
+        force = "lang" in given_settings(lang)
+        lang = choose_segmenter(lang, common_record([model.record for model in models], force=force))
+        model = models[0]
+        if self.mix:
+            model = lmtools.mix(
+                models, weights=shares, tune=self.tune, force=force, lang=lang, encoding=encoding, jobs=jobs
+            )
+        if self.transparent:
+            model = lmtools.Transparent(model, self.transparent, encoding=encoding)
+        return model, lang
+
+
+WrappingFlags = Annotated[Wrapping, FlagGroup(Wrapping)]
+UNWRAPPED = Wrapping()

@@ -13,10 +13,7 @@ def command(
     vocab_size: Annotated[
         int | None, typer.Option(metavar="N", help="Place only the N commonest words, and the unknown word.")
     ] = None,
-    lang: options.Lang = None,
-    unit: options.Unit = "word",
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -33,8 +30,6 @@ def command(
 
     from lmtools.classes.clustering import cluster
     from lmtools.classes.lists import write_class_list
-    from lmtools.segmenting.tokenised import choose_segmenter
 
-    segmenter = choose_segmenter(lang, unit, dictionary, user_dictionary)
-    learnt = cluster(files, classes, vocab_size=vocab_size, lang=segmenter, encoding=encoding, jobs=jobs)
+    learnt = cluster(files, classes, vocab_size=vocab_size, lang=lang, encoding=encoding, jobs=jobs)
     write_class_list(output, learnt)

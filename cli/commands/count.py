@@ -21,10 +21,7 @@ def command(
     memory: training_options.Memory = None,
     temp_dir: training_options.TempDir = None,
     scheduler: training_options.Scheduler = None,
-    lang: options.Lang = None,
-    unit: options.Unit = "word",
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -38,7 +35,6 @@ def command(
     files = options.inputs(texts, example)
     output = output if output == "-" else options.model_output(output, example)
 
-    from lmtools.segmenting.tokenised import choose_segmenter
     from lmtools.training.count_writer import count
 
     count(
@@ -49,7 +45,7 @@ def command(
         vocab_size=vocab_size,
         unk=unk,
         closed=closed,
-        lang=choose_segmenter(lang, unit, dictionary, user_dictionary),
+        lang=lang,
         weights=options.comma_list(weights, float, "--weights 3,1"),
         counts=counts,
         memory=memory,

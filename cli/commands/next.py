@@ -16,13 +16,8 @@ def command(
     top: Annotated[int, typer.Option(metavar="K", help="How many words to list.")] = 10,
     everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
     bos: Annotated[bool, typer.Option(help="Whether the words start a sentence.")] = True,
-    transparent: scoring.Transparent = None,
-    mix: scoring.Mix = None,
-    weights: scoring.Weights = None,
-    tune: scoring.Tune = None,
-    lang: options.Lang = None,
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -33,15 +28,6 @@ def command(
     Example: lmtools next model.lmb once upon a --top 5
     """
     options.inputs([model], "lmtools next model.lmb once upon a")
-    scorer, how = scoring.open_model(
-        model,
-        mix=mix,
-        weights=weights,
-        tune=tune,
-        transparent=transparent,
-        raw_text=(lang, dictionary, user_dictionary),
-        encoding=encoding,
-        jobs=jobs,
-    )
+    scorer, how = wrapping.open(model, lang, encoding, jobs)
     words = scorer.next(" ".join(context or []), None if everything else top, bos=bos, lang=how)
     write_lines(output, (f"{table_cell(word)}\t{prob:.6g}" for word, prob in words))

@@ -31,13 +31,8 @@ def command(
     model: options.ModelFile,
     texts: options.Texts = None,
     as_json: options.Json = False,
-    transparent: scoring.Transparent = None,
-    mix: scoring.Mix = None,
-    weights: scoring.Weights = None,
-    tune: scoring.Tune = None,
-    lang: options.Lang = None,
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -48,16 +43,7 @@ def command(
     Example: lmtools ppl model.arpa test.txt
     """
     _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
-    scorer, how = scoring.open_model(
-        model,
-        mix=mix,
-        weights=weights,
-        tune=tune,
-        transparent=transparent,
-        raw_text=(lang, dictionary, user_dictionary),
-        encoding=encoding,
-        jobs=jobs,
-    )
+    scorer, how = wrapping.open(model, lang, encoding, jobs)
 
     from lmtools import ppl
 

@@ -28,9 +28,7 @@ def command(
             metavar="TEXT", help="Try several ways, and keep the best on this held-out text.", readable=False
         ),
     ] = None,
-    lang: options.Lang = None,
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -55,8 +53,6 @@ def command(
         method=method,
         tune=tune,
         lang=lang,
-        dictionary=dictionary,
-        user_dictionary=user_dictionary,
         encoding=encoding,
         jobs=jobs,
     )

@@ -27,9 +27,7 @@ def command(
     Example: lmtools sample model.lmb --count 5 --seed 1
     """
     options.inputs([model], "lmtools sample model.lmb")
-    sampler, _ = scoring.open_model(
-        model, mix=mix, weights=weights, tune=None, transparent=transparent, encoding=encoding, jobs=jobs
-    )
+    sampler, _ = scoring.Wrapping(transparent, mix, weights).open(model, "none", encoding, jobs)
 
     from lmtools.model.sampling import sample_blocks
 

@@ -19,13 +19,8 @@ def command(
         str | None,
         typer.Option(metavar="FIELD", help="Read JSON Lines, score this field, and add the scores."),
     ] = None,
-    transparent: scoring.Transparent = None,
-    mix: scoring.Mix = None,
-    weights: scoring.Weights = None,
-    tune: scoring.Tune = None,
-    lang: options.Lang = None,
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -36,16 +31,7 @@ def command(
     Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
     """
     _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
-    scorer, how = scoring.open_model(
-        model,
-        mix=mix,
-        weights=weights,
-        tune=tune,
-        transparent=transparent,
-        raw_text=(lang, dictionary, user_dictionary),
-        encoding=encoding,
-        jobs=jobs,
-    )
+    scorer, how = wrapping.open(model, lang, encoding, jobs)
 
     from lmtools import score
 

@@ -43,10 +43,7 @@ def command(
     memory: training_options.Memory = None,
     temp_dir: training_options.TempDir = None,
     scheduler: training_options.Scheduler = None,
-    lang: options.Lang = None,
-    unit: options.Unit = "word",
-    dictionary: options.Dictionary = None,
-    user_dictionary: options.UserDictionary = None,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
@@ -61,7 +58,6 @@ def command(
     limits = options.counts_list(cutoffs, "--cutoffs 0,1")
 
     from lmtools import train
-    from lmtools.segmenting.tokenised import choose_segmenter
 
     model = train(
         files,
@@ -73,7 +69,7 @@ def command(
         unk=unk,
         closed=closed,
         reverse=reverse,
-        lang=choose_segmenter(lang, unit, dictionary, user_dictionary),
+        lang=lang,
         weights=options.comma_list(weights, float, "--weights 3,1"),
         classes=classes,
         counts=counts,

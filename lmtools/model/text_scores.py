@@ -9,8 +9,7 @@ import numpy as np
 from lmtools.files.reading import File
 from lmtools.runtime.kernels import Doubles, Flags, Ids, kernel
 from lmtools.runtime.parallel import ordered_map
-from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, given_settings, token_blocks
 from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
 from lmtools.text.sources import Text
@@ -138,17 +137,15 @@ def lang_for(
     record: Mapping[str, str], lang: Lang, dictionary: File | None = None, user_dictionary: File | None = None
 ) -> Lang:
     """How to find the tokens of a model's text: as it records, unless `lang` asks for something else."""
-    recorded = record.get("segmenter", "").partition(" ")[0]
-    if recorded and lang in (None, recorded):
-        return Segmenter.from_record(record, dictionary, user_dictionary)
-    return choose_segmenter(lang, "word", dictionary, user_dictionary)
+    files = {"dictionary": dictionary, "user_dictionary": user_dictionary}
+    return choose_segmenter(given_settings(lang) | files if dictionary or user_dictionary else lang, record)
 
 
 def blocks_for(
     model: "LanguageModel", text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False
 ) -> Iterator[bytes]:
     """The text as blocks of tokens. Unless `lang` is given, it is segmented as the model's training text was."""
-    return token_blocks(text, lang_for(model.record, lang), encoding, keep_lines=keep_lines)
+    return token_blocks(text, choose_segmenter(lang, model.record), encoding, keep_lines=keep_lines)
 
 
 def map_scores(

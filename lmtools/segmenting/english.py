@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from lmtools.segmenting.normalising import MARKER, around_markers
+from lmtools.segmenting.tokenizer import Tokenizer
 
 MAX_WORD_CHARS = 200
 """A longer run without a space stays one token, since some of nltk's patterns take quadratic time."""
@@ -16,8 +17,8 @@ _ABBREVIATIONS = (
 )
 _STRAIGHT_QUOTES = [("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("``", '"'), ("''", '"')]
 _CLOSERS = "\"')]}"
-# A word that ends in a stop, with any closing marks and the next word.
-_CANDIDATE = re.compile(r"""[.!?](?>(?:["')\]}]| ["')\]}](?![^ ]))*) +(?=([^ .!?]+\.?))""")
+# Where a sentence may end: a stop, any closing marks, and spaces. Group 1 is the word that follows.
+_POSSIBLE_END = re.compile(r"""[.!?](?>(?:["')\]}]| ["')\]}](?![^ ]))*) +(?=([^ .!?]+\.?))""")
 _ENDS_IN_STOP = re.compile(r"""\.(?:[ "')\]}]|</s>)*$""")
 
 
@@ -41,7 +42,7 @@ def _treebank() -> Any:
 
 @lru_cache(maxsize=1 << 16)
 def _ends_sentence(word: str, closed: bool, next_word: str) -> bool:
-    """Whether a word with a stop is the last. `closed` says that a quotation mark or bracket follows it."""
+    """Whether a word that ends in a stop ends its sentence. `closed` means that a quote or bracket follows it."""
     if next_word.startswith(("</s>", ",", ";", ":")) or (closed and next_word[0].islower()):
         return False
     if len(word) == 1:  # The text is tokenised already, and a stop may have been left in mid-sentence.
@@ -56,7 +57,7 @@ def split_sentences(text: str) -> list[str]:
     sentences = []
     for line in text.split("\n"):
         start = 0
-        for stop in _CANDIDATE.finditer(line):
+        for stop in _POSSIBLE_END.finditer(line):
             word = line[line.rfind(" ", 0, stop.start()) + 1 : stop.start() + 1]
             closed = stop[0].rstrip()[-1] in _CLOSERS
             if _ends_sentence(word[-MAX_WORD_CHARS:], closed, stop[1][:MAX_WORD_CHARS]):
@@ -68,21 +69,24 @@ def split_sentences(text: str) -> list[str]:
 
 @lru_cache(maxsize=1 << 17)
 def _split_word(word: str) -> str:
-    """The tokens of a run without spaces in mid-sentence. They would not be split again."""
+    """The tokens of a word in mid-sentence. Each is split in turn, so that segmenting again changes nothing."""
     if word.isalnum() or not 1 < len(word) <= MAX_WORD_CHARS:
         return word
     if MARKER.search(word):
         return around_markers(_split_word, word)
+    # The added "x" keeps nltk from taking the word for the last of a sentence.
     tokens = ['"' if token in ("``", "''") else token for token in _treebank().tokenize(f"{word} x")[:-1]]
     return " ".join(map(_split_word, tokens)) if len(tokens) > 1 else word
 
 
-def tokenize(sentence: str) -> str:
-    """The sentence's Penn Treebank tokens, separated by spaces.
+class EnglishWords(Tokenizer):
+    """Penn Treebank tokens."""
 
-    Apart from the last full stop, the rules look no further than a space, so each word is worked out once.
-    """
-    stop = _ENDS_IN_STOP.search(sentence)
-    if stop and not sentence.endswith(".", 0, stop.start()):
-        sentence = f"{sentence[: stop.start()]} . {sentence[stop.start() + 1 :]}"
-    return " ".join(map(_split_word, sentence.split()))
+    sentences = staticmethod(split_sentences)
+
+    def tokenize(self, sentence: str) -> str:
+        # Only the last full stop depends on its neighbours, so the tokens of every other word can be cached.
+        stop = _ENDS_IN_STOP.search(sentence)
+        if stop and not sentence.endswith(".", 0, stop.start()):
+            sentence = f"{sentence[: stop.start()]} . {sentence[stop.start() + 1 :]}"
+        return " ".join(map(_split_word, sentence.split()))

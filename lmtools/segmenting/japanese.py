@@ -5,13 +5,13 @@ import os
 import re
 import shlex
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from lmtools.errors import FormatError
-from lmtools.files.reading import File
-from lmtools.segmenting.dictionaries import dictionary_folder
+from lmtools.segmenting.dictionaries import dictionary_folder, dictionary_name, user_dictionary_name
 from lmtools.segmenting.normalising import MARKER, around_markers
 from lmtools.segmenting.pronouncing import KATAKANA, guess_pronunciation, to_katakana
+from lmtools.segmenting.tokenizer import Settings, Tokenizer
 
 MAX_PIECE_CHARS = 1000
 """MeCab crashes on very long input, and takes quadratic time over a run of one kind of character."""
@@ -22,6 +22,7 @@ _QUOTED = "|".join(
     for left, right in ["「」", "『』", (r"\(", r"\)"), "“”"]
 )
 # Every rule allows a space between any two characters, so that segmented text is split as its source was.
+# `_GOES_ON` is what shows that a ! or ? is in mid-sentence, as in え!と思った.
 _GOES_ON = r"[!? ]*+(?:っ *て|と *[思言い聞、]|[a-z0-9])"
 _END = rf"(?:。|[!?](?!{_GOES_ON})|(?:(?<=[{_LETTER}])|(?<=[{_LETTER}] ))\.(?! *[.A-Za-z0-9]))"
 _SENTENCE = re.compile(
@@ -29,7 +30,7 @@ _SENTENCE = re.compile(
 )
 
 _TAG = r"\+(?:[一-鿿]{1,4}[詞辞]|補助記号|記号|空白|フィラー|その他|特殊|未定義語)"
-TAGGED = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: ++|$))+")
+_TAGGED_LINE = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: ++|$))+")
 """Matches the whole of a line of `word+POS` or `word+reading+POS` tokens."""
 
 _JAPANESE = re.compile("[、-ヿ一-鿿！-ﾟ]+")  # With the full-width and half-width forms.
@@ -63,38 +64,51 @@ def is_unsegmented(tokens: list[str]) -> bool:
     clauses = [token for token in tokens if _CLAUSE.search(token) and not _HAS_TAG.search(token)]
     if 3 * len("".join(clauses).encode()) <= size:
         return False
-    tagger = Tagger("surface", None, None)  # A few real words have those signs too, such as 間に合う.
+    tagger = JapaneseWords(Settings())  # A few real words have those signs too, such as 間に合う.
     clauses = [token for token in clauses if " " in tagger.tokenize(token)]
     return 3 * len("".join(clauses).encode()) > size
 
 
-class Tagger:
-    """MeCab, asked only for text: fugashi's nodes are slow, and change at the next call."""
+class JapaneseWords(Tokenizer):
+    """MeCab's words. It is asked only for text, since fugashi's nodes are slow, and change at the next call."""
 
-    def __init__(self, format: str, dictionary: File | None, user_dictionary: File | None) -> None:
+    sentences = staticmethod(split_sentences)
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.own_output = None if settings.format == "surface" else _TAGGED_LINE
+        # MeCab's own "wakati" layout, words between spaces, is the fastest, but cannot show a space inside a word.
+        self._wakati = settings.format == "surface" and not (settings.dictionary or settings.user_dictionary)
+        self._tagged = lru_cache(maxsize=1 << 15)(self._tag)
+
+    def record(self) -> dict[str, str]:
+        record = {"dictionary": dictionary_name(self.settings.dictionary)}
+        if self.settings.user_dictionary:
+            record["user-dictionary"] = user_dictionary_name(self.settings.user_dictionary)
+        return record
+
+    @cached_property
+    def _parse(self) -> Callable[[str], str]:
+        """MeCab itself. Unless the layout is wakati, it puts a tab after each word, and a \\v before its features."""
         import fugashi
 
-        folder = dictionary_folder(dictionary)
-        # MeCab's own word-splitting format is the fastest, but cannot show a space inside a word.
-        self._wakati = format == "surface" and not dictionary and not user_dictionary
-        node = r"%m\t" if format == "surface" else r"%m\v%H\t"
+        folder, user_dictionary = dictionary_folder(self.settings.dictionary), self.settings.user_dictionary
+        node = r"%m\t" if self.settings.format == "surface" else r"%m\v%H\t"
         layout = ["-O", "wakati"] if self._wakati else ["-O", "", "-F", node, "-U", node, "-E", r"\n"]
         arguments = ["-r", os.devnull, "-d", str(folder), *layout]
         if user_dictionary:
             arguments += ["-u", '"{}"'.format(os.fspath(user_dictionary).replace('"', '""'))]  # A CSV field.
         try:
-            self._parse: Callable[[str], str] = fugashi.GenericTagger(shlex.join(arguments)).parse
+            return fugashi.GenericTagger(shlex.join(arguments)).parse  # type: ignore[no-any-return]
         except RuntimeError:
             if user_dictionary:
                 raise FormatError(
                     f"{user_dictionary}: MeCab cannot load it; was it compiled for another --dictionary?"
                 ) from None
             raise FormatError(f"{folder}: MeCab cannot load this --dictionary; is a file missing?") from None
-        self._format = format
-        self._tagged = lru_cache(maxsize=1 << 15)(self._tag)
 
     def tokenize(self, sentence: str) -> str:
-        """The sentence's tokens, separated by spaces. A space inside a word becomes an underscore."""
+        """A space inside a dictionary's word becomes an underscore."""
         if ("<" in sentence or "[" in sentence) and MARKER.search(sentence):
             return around_markers(self.tokenize, sentence)
         if len(sentence) > MAX_PIECE_CHARS:
@@ -104,7 +118,7 @@ class Tagger:
         if "_" in sentence:
             sentence = " ".join(map(self._restore_spaces, sentence.split(" ")))
         nodes = self._parse(sentence)
-        if self._format == "surface":
+        if self.settings.format == "surface":
             return nodes.replace(" ", "_").replace("\t", " ")
         return " ".join(map(self._tagged, nodes.split("\t"))) if nodes else ""
 
@@ -115,7 +129,9 @@ class Tagger:
 
     def _tag(self, node: str) -> str:
         word, features = _fields(node)
-        tags = [features[0]] if self._format == "pos" else [self._reading(word, features), features[0]]
+        tags = (
+            [features[0]] if self.settings.format == "pos" else [self._reading(word, features), features[0]]
+        )
         return "+".join([word, *(tag.replace("+", "_") for tag in tags)]).replace(" ", "_")
 
     def _reading(self, word: str, features: list[str]) -> str:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import File, as_lines, count_lines
@@ -10,6 +11,7 @@ from lmtools.files.writing import open_output
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.japanese import is_foreign
 from lmtools.segmenting.segmenter import Segmenter, segment_blocks
+from lmtools.segmenting.tokenised import Lang, given_settings
 from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
 
 log = logging.getLogger(__name__)
@@ -35,10 +37,14 @@ def _raw_blocks(text: Text, encoding: str, lang_given: bool) -> Iterator[bytes]:
     yield from chain(head, blocks)
 
 
-def _segmented_blocks(
-    text: Text, segmenter: Segmenter, lang_given: bool, encoding: str, jobs: int | None
-) -> Iterator[bytes]:
-    blocks = segment_blocks(_raw_blocks(text, encoding, lang_given), segmenter)
+def _segmented_blocks(text: Text, lang: Lang, encoding: str, jobs: int | None) -> Iterator[bytes]:
+    """Wrong settings are refused at once, and the text is read only as the blocks are asked for."""
+    settings = given_settings(lang)
+    segmenter = lang if isinstance(lang, Segmenter) else Segmenter(**settings)
+    return _on_jobs(segment_blocks(_raw_blocks(text, encoding, "lang" in settings), segmenter), jobs)
+
+
+def _on_jobs(blocks: Iterator[bytes], jobs: int | None) -> Iterator[bytes]:
     while True:
         with using_jobs(jobs):  # Left before each yield, or it would hold for the caller's code too.
             block = next(blocks, None)
@@ -48,38 +54,22 @@ def _segmented_blocks(
 
 
 def segment(
-    text: Text,
-    *,
-    lang: str | None = None,
-    unit: str = "word",
-    format: str = "surface",
-    dictionary: File | None = None,
-    user_dictionary: File | None = None,
-    encoding: str = "utf-8",
-    jobs: int | None = None,
+    text: Text, *, lang: Lang = None, encoding: str = "utf-8", jobs: int | None = None, **settings: Any
 ) -> Iterator[str]:
     """Each sentence of a file, or of a list of strings or `Path`s, as tokens separated by spaces.
 
-    With no `lang` the text is taken as Japanese, and refused if it plainly is not.
+    The `settings` are those of `Segmenter`. With no `lang`, the text is taken as Japanese, and is refused if
+    it plainly is not.
     """
-    segmenter = Segmenter(lang or "ja", unit, format, dictionary, user_dictionary)
-    blocks = _segmented_blocks(text, segmenter, bool(lang), encoding, jobs)
+    blocks = _segmented_blocks(text, given_settings(lang) | settings if settings else lang, encoding, jobs)
     return (line for block in blocks for line in as_lines(block))
 
 
-def write_segmented(
-    text: Text,
-    file: File,
-    segmenter: Segmenter,
-    *,
-    lang_given: bool,
-    encoding: str = "utf-8",
-    jobs: int | None = None,
-) -> None:
+def write_segmented(text: Text, file: File, lang: Lang, *, encoding: str, jobs: int | None) -> None:
     """Segment text into a file, or "-", with a sentence on each line."""
     sentences = 0
     with open_output(file) as stream:
-        for block in _segmented_blocks(text, segmenter, lang_given, encoding, jobs):
+        for block in _segmented_blocks(text, lang, encoding, jobs):
             stream.write(block)
             sentences += count_lines(block)
         if not sentences:

@@ -1,32 +1,46 @@
 """The one way from what a user gives as text to blocks of tokens."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, Literal
 
 from lmtools.errors import UsageError
-from lmtools.files.reading import File
 from lmtools.segmenting.segmenter import Segmenter, refuse_unsegmented, segment_blocks
+from lmtools.segmenting.tokenizer import Settings
 from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, text_parts
 
-Lang = str | Segmenter | None
+Lang = str | Segmenter | Mapping[str, Any] | None
 """How to find the tokens of a text.
 
-"ja", "en" or a `Segmenter` segments it. "none" splits it at white space. So does None, but it refuses
+A `Segmenter` is used as it is. A language's code, or a mapping of some of `Segmenter`'s settings, is completed
+from what the model records. "none" splits at white space. So does None when there is no record, but it refuses
 Japanese that has no spaces.
 """
 
 
+def given_settings(lang: Lang) -> dict[str, Any]:
+    """The settings of `Segmenter` that `lang` states."""
+    if isinstance(lang, Segmenter):
+        return {setting.name: getattr(lang, setting.name) for setting in fields(Settings)}
+    return {"lang": lang} if isinstance(lang, str) else dict(lang or {})
+
+
 def choose_segmenter(
-    lang: Lang, unit: str = "word", dictionary: File | None = None, user_dictionary: File | None = None
-) -> Lang:
-    """A `Segmenter` if `lang` asks for one, and otherwise `lang` as it is."""
-    if lang in ("ja", "en"):
-        return Segmenter(str(lang), unit, "surface", dictionary, user_dictionary)
-    if isinstance(lang, str) and lang != "none":
-        raise UsageError(f"--lang takes ja, en or none, not {lang!r}")
-    if unit != "word" or dictionary or user_dictionary:
-        raise UsageError("--unit and dictionaries are for segmenting; add --lang ja or --lang en")
-    return lang
+    lang: Lang, record: Mapping[str, str] | None = None
+) -> Segmenter | Literal["none"] | None:
+    """Settle `lang`. What it leaves open is as a model's `record` says, unless it names another language."""
+    if isinstance(lang, Segmenter):
+        return lang
+    settings = given_settings(lang)
+    code = settings.pop("lang", None)
+    if record and "segmenter" in record and code in (None, record["segmenter"].partition(" ")[0]):
+        return Segmenter.from_record(record, **settings)
+    if code not in (None, "none"):
+        return Segmenter(code, **settings)
+    if settings not in ({}, {"unit": "word"}):
+        raise UsageError("--unit, --format and dictionaries are for segmenting; add --lang ja or --lang en")
+    return "none" if code else None
 
 
 def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterator[bytes]:
@@ -45,8 +59,4 @@ def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = Fa
     if lang == "none":
         return text_blocks(text, encoding)
     blocks = _checked_blocks(text, encoding, is_tokenised=lang is None)
-    return (
-        segment_blocks(blocks, lang, split_sentences=not keep_lines)
-        if isinstance(lang, Segmenter)
-        else blocks
-    )
+    return segment_blocks(blocks, lang, split_sentences=not keep_lines) if lang else blocks

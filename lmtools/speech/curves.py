@@ -12,7 +12,6 @@ from lmtools.formats.arpa.reader import ArpaFile
 from lmtools.formats.model_files import open_model_file
 from lmtools.loading.loading import ModelSource, as_model, model_in
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.text_scores import lang_for
 from lmtools.pruning.pruning import METHODS, Pruner, Target, check_method, held_out
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import using_jobs
@@ -61,8 +60,6 @@ def curve(
     acoustic_model: File | None = None,
     plot: File | None = None,
     lang: Lang = None,
-    dictionary: File | None = None,
-    user_dictionary: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[Point]:
@@ -85,7 +82,6 @@ def curve(
         if audio is not None and transcripts is not None:
             word_error = _word_error(audio, transcripts, lexicon, acoustic_model, encoding)
         full = as_model(model, encoding)
-        lang = lang_for(full.record, lang, dictionary, user_dictionary)
         sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
         def measure(name: str, model: LanguageModel, counts: Sequence[int]) -> Point:
