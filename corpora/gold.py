@@ -1,11 +1,9 @@
 """GoLD (Kebe et al., 2021): typed and spoken descriptions of household objects."""
 
-import csv
 import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +18,7 @@ from lmtools.corpora.utterances import (
 )
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.files.reading import File
+from lmtools.files.tables import Row, delimiter_of, table_rows
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under
 from lmtools.text.listing import first_few
 from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
@@ -27,7 +26,6 @@ from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 log = logging.getLogger(__name__)
 
 Kind = Literal["typed", "spoken"] | None
-Row = dict[str, str]
 
 TEXT_COLUMNS = {"typed": "text", "spoken": "transcription"}
 SPEAKER_TRAITS = ("accent", "gender")
@@ -82,7 +80,7 @@ def read(
 def _find_tables(path: File, encoding: str) -> dict[str, Path]:
     """The table of each kind. A table that is named alone is known by its columns."""
     if Path(path).is_file():
-        titles = _cells(Path(path), encoding)[0][1]
+        titles = _cells(Path(path), encoding)[0].cells
         spoken = {"transcription", "wav"} & set(map(str.lower, titles)) or Path(path).name == "speech.tsv"
         return {"spoken" if spoken else "typed": Path(path)}
     tables: dict[str, Path] = {}
@@ -97,26 +95,18 @@ def _find_tables(path: File, encoding: str) -> dict[str, Path]:
     return {name: tables[name] for name in _TABLES.values() if name in tables}
 
 
-def _cells(file: Path, encoding: str) -> list[tuple[int, list[str]]]:
-    """The line number and cells of each row that has any, from the row of titles on."""
-    lines = [line + "\n" for line in typed_lines(file, encoding)]
+def _cells(file: Path, encoding: str) -> list[Row]:
+    """The rows of a table, from its titles on."""
+    lines = list(typed_lines(file, encoding))
     top = next(
         (number for number, line in enumerate(lines) if re.search("(?i)worker_id|item_id", line)), None
     )
     if top is None:
         raise FormatError(f"{file}: no columns named worker_id and item_id; is it a table of GoLD?")
-    delimiter = max("\t;,", key=lines[top].count)
-    rows = list(enumerate((line.split(delimiter) for line in lines[top:]), top + 1))
-    # Spreadsheets quote a cell that has quotes or line ends. In a plain table, a quote is just text.
-    with suppress(csv.Error):
-        reader = csv.reader(lines[top:], delimiter=delimiter, strict=True)
-        quoted = [(top + reader.line_num, row) for row in reader]
-        if not any("\t" in cell and "\n" in cell for _, row in quoted for cell in row):
-            rows = quoted
-    return [(number, [cell.strip() for cell in row]) for number, row in rows if "".join(row).strip()]
+    return list(table_rows([""] * top + lines[top:], str(file), delimiter_of([lines[top]]) or "\t"))
 
 
-def _rows(file: Path, needed: Sequence[str], encoding: str) -> list[tuple[int, Row]]:
+def _rows(file: Path, needed: Sequence[str], encoding: str) -> list[tuple[int, dict[str, str]]]:
     """Each row's line number, and its cells by title."""
     (_, titles), *rows = _cells(file, encoding)
     titles = [title.lower() for title in titles]
@@ -136,7 +126,7 @@ def _rows(file: Path, needed: Sequence[str], encoding: str) -> list[tuple[int, R
 
 
 def _descriptions(
-    file: Path, kind: str, speakers: dict[str, Row], encoding: str
+    file: Path, kind: str, speakers: dict[str, dict[str, str]], encoding: str
 ) -> list[tuple[Utterance, set[str]]]:
     """Each description, and the names of its object and class. A spoken one's id is its recording's name."""
     described = []

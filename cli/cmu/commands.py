@@ -12,10 +12,11 @@ _INTERPOLATE = Command(
     "cmu.interpolation.interpolate",
     "Find the best weights for streams of probabilities. +- fixes a weight.",
     "+ FILE [+- FILE] [-test_all] [-test_first N] [-test_last N] [-cv] [-tags FILE] [-captions FILE] "
-    "[-in_lambdas FILE] [-out_lambdas FILE] [-probs OUT] [-stop_ratio X]",
+    "[-in_lambdas FILE] [-out_lambdas OUT] [-probs OUT] [-stop_ratio X]",
     "+ a.fprobs + b.fprobs -out_lambdas ab.lambdas",
     "[-max_probs N] [-k N]",
     {"+": "streams", "+-": "streams"},
+    replaces=("-in_lambdas",),
 )
 
 COMMANDS = {
@@ -140,10 +141,11 @@ COMMANDS = {
     "lm_combine": Command(
         "cmu.models.lm_combine",
         "Interpolate two models into one.",
-        "-lm1 FILE -lm2 FILE -weight FILE -lm FILE",
+        "-lm1 FILE -lm2 FILE -weight FILE -lm OUT",
         "-lm1 a.arpa -lm2 b.arpa -weight ab.lambdas -lm ab.arpa",
         "[-context FILE]",
         refused=dict.fromkeys(["-forced_backoff", *_FORCED], "force the back-off in evallm instead"),
+        replaces=("-lm1", "-lm2"),
     ),
     "reverseword": Command(
         "cmu.words.reverseword", "Reverse the words of each line.", "[texts...]", "a.text > a.revtext"

@@ -5,10 +5,11 @@ import sys
 from typing import Any
 
 from lmtools.cli.cmu.commands import EVALLM_COMMANDS
-from lmtools.cli.cmu.flags import parse
+from lmtools.cli.cmu.flags import call, parse
 from lmtools.cmu.evallm import Evallm
 from lmtools.cmu.files import Dialect
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.jobs import note_input
 from lmtools.text.sources import split_tokens
 
 
@@ -17,7 +18,7 @@ def _obey(session: Evallm, name: str, arguments: list[str]) -> None:
         print(*(command.help(name) for name, command in EVALLM_COMMANDS.items()), "Usage: quit", sep="\n\n")
     elif name in EVALLM_COMMANDS:
         command = EVALLM_COMMANDS[name]
-        getattr(session, command.function)(**parse(command, arguments))
+        call(command, getattr(session, command.function), parse(command, arguments))
     else:
         raise UsageError(
             f"{name!r} is not supported; the commands are {', '.join(EVALLM_COMMANDS)}, help and quit"
@@ -40,6 +41,7 @@ def evallm(
     session, failures = Evallm(arpa, binary, context, dialect), 0
     if scoring:
         return session.perplexity(**scoring)
+    note_input("-")
     while True:
         print("evallm : ", end="\n" if dialect == "cmu" and not sys.stdin.isatty() else "", flush=True)
         line = sys.stdin.buffer.readline()

@@ -8,7 +8,6 @@ A flag of the kind `OUT`, and a second `name`, is a file to write.
 import importlib
 import inspect
 import math
-import os
 import re
 import textwrap
 from collections import deque
@@ -18,6 +17,7 @@ from typing import Any, NamedTuple
 
 from lmtools.cli import console, options
 from lmtools.errors import UsageError
+from lmtools.files.jobs import job_files
 from lmtools.runtime.parallel import using_jobs
 
 COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
@@ -71,6 +71,8 @@ class Command:
     """Flags whose keyword is not their name. Switches that share one exclude each other, and give their name."""
     refused: Mapping[str, str] = field(default_factory=dict)
     """Flags of the original that are not supported, and what to do instead."""
+    replaces: tuple[str, ...] = ()
+    """The flags of the inputs that an output may replace."""
 
     def keyword(self, name: str) -> str:
         return self.keywords.get(name, name.strip("-."))
@@ -140,22 +142,19 @@ def parse(command: Command, arguments: Iterable[str], common: str = "") -> dict[
             raise UsageError(f"{item.name.strip('.')} is missing, as in: {command.example}")
     if files:
         raise UsageError(f"{files[0]!r} was not expected; -help shows the usage")
-    _keep_inputs(command, given)
     return given
 
 
-def _keep_inputs(command: Command, given: Mapping[str, Any]) -> None:
-    """Refuse an output that would replace another of the call's files."""
+def call(command: Command, function: Callable[..., Any], given: Mapping[str, Any]) -> None:
+    """Call a command's function as a job, so that no output replaces an input."""
     items = _items(command.usage)
     positional = [item for item in items if not item.is_flag]
+    inputs = [item for item in items if item.kind in ("FILE", "MODEL")] + positional[:1]
     outputs = [item for item in items if item.kind == "OUT"] + positional[1:]
-    names = {command.keyword(item.name) for item in items if item.kind or not item.is_flag}
-    files = {key: file for key in names if isinstance(file := given.get(key), str) and os.path.isfile(file)}
-    for keyword in files.keys() & {command.keyword(item.name) for item in outputs}:
-        if sum(os.path.samefile(files[keyword], file) for file in files.values()) > 1:
-            raise UsageError(
-                f"{files[keyword]} is named twice, and would be lost; give the output another name"
-            )
+    replaced = [item for item in items if item.name in command.replaces]
+    keywords = ({command.keyword(item.name) for item in group} for group in (inputs, outputs, replaced))
+    with job_files(*(map(given.get, group) for group in keywords)):
+        function(**given)
 
 
 def run(name: str, command: Command, arguments: list[str], dialect: str) -> None:
@@ -178,5 +177,5 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     if "dialect" in inspect.signature(function).parameters:
         given["dialect"] = dialect
     with using_jobs(given.pop("jobs", None)):
-        function(**given)
+        call(command, function, given)
     return None

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
-from lmtools.errors import LmtoolsError, UsageError
+from lmtools.errors import LmtoolsError
 from lmtools.files.reading import display_name
 from lmtools.files.writing import write_lines
 
@@ -41,8 +41,6 @@ def command(
     [file] = options.inputs([model], _EXAMPLE)
     if mend:
         options.model_output(output, _EXAMPLE)
-    elif output != "-" and Path(output).exists() and file.exists() and file.samefile(output):
-        raise UsageError(f"the report would replace the model; did you mean: {_EXAMPLE}")
 
     from lmtools.checking.checking import check, repair
 

@@ -63,8 +63,6 @@ def julius(
     files, limits = options.inputs(texts, _EXAMPLE), options.counts_list(cutoffs, "--cutoffs 1,1")
     if transparent and no_transparent:
         raise UsageError("give --transparent or --no-transparent, but not both")
-    if readings and readings.resolve() == (output / "no-reading.txt").resolve():
-        raise UsageError(f"{readings} is written anew, and its readings would be lost; pass a copy of it")
 
     from lmtools.speech.julius.dictionary import FILLERS
     from lmtools.speech.julius.export import export_julius

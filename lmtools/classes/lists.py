@@ -1,18 +1,17 @@
 """Files that list classes: a class, a member and perhaps a weight on each line."""
 
-import csv
 import logging
 import os
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from lmtools.classes.members import MAX_MEMBER_WORDS
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File, display_name
+from lmtools.files.tables import Row, delimiter_of, table_rows
 from lmtools.files.writing import FORMULA_STARTS, table_cell, write_lines
 from lmtools.text.sources import split_tokens, text_lines
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS
@@ -37,6 +36,7 @@ _MAX_TITLE_LINE = 10
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
 _GUARDED = re.compile(f"'+[{re.escape(''.join(FORMULA_STARTS))}].")
 """A cell whose first apostrophe only keeps a spreadsheet from taking it for a formula."""
+_COMMENT = re.compile(r"\s*#(?![\t,;])|sep=.$")
 _FORM = "write a class, one member and perhaps a weight on each line, with tabs or commas between them"
 
 
@@ -45,22 +45,6 @@ class Listed(NamedTuple):
     text: str
     """Words, with single spaces between them."""
     weight: float | None
-
-
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    cells = line.split(delimiter)
-    if delimiter and '"' in line:
-        with suppress(csv.Error):  # In a plain table, a stray quote is just text.
-            cells = next(csv.reader([line], delimiter=delimiter, strict=True, skipinitialspace=True))
-    cells = [cell.strip() or cell.strip(" ") for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _title_columns(cells: list[str]) -> list[int | None]:
@@ -74,17 +58,19 @@ class _Reader:
     def __init__(self, file: File, encoding: str) -> None:
         self.name = display_name(file)
         lines = [
-            (number, line)
-            for number, line in enumerate(text_lines(file, encoding), 1)
-            if split_tokens(line.strip()) and not re.match(r"\s*#(?![\t,;])|sep=.$", line)
+            "" if _COMMENT.match(line) or not split_tokens(line) else line.rstrip(" \t")
+            for line in text_lines(file, encoding)
         ]
-        trimmed = [line.rstrip(" \t") for _, line in lines]
-        used = (mark for mark in "\t;," if 2 * sum(mark in line for line in trimmed) > len(lines))
-        self.delimiter = next(used, None)
-        for number, line in lines if self.delimiter in (",", ";") else ():
-            if line.count('"') % 2 and re.search(f'(^|{self.delimiter})"', line):
-                self.fail(number, "a quoted cell does not end on this line; put one member in each cell")
-        self.rows = [_Row(number, cells) for number, line in lines if (cells := _cells(line, self.delimiter))]
+        self.delimiter = delimiter_of(lines)
+        if self.delimiter:
+            self.rows = list(table_rows(lines, self.name, self.delimiter))
+        else:
+            self.rows = [Row(number, line.split()) for number, line in enumerate(lines, 1) if line.strip()]
+        for line, cells in self.rows:
+            while cells and not cells[-1]:
+                cells.pop()
+            if "\n" in "".join(cells):
+                self.fail(line, "a quoted cell does not end on this line; put one member in each cell")
 
     def fail(self, line: int, message: str) -> NoReturn:
         raise FormatError(f"{self.name}:{line}: {message}")
@@ -125,7 +111,7 @@ class _Reader:
             raise FormatError(f"{self.name}: it lists no classes; {_FORM}")
         return listed
 
-    def titled(self, titles: _Row, rows: list[_Row]) -> list[_Row]:
+    def titled(self, titles: Row, rows: list[Row]) -> list[Row]:
         columns = _title_columns(titles.cells)
         if unread := [title for i, title in enumerate(titles.cells) if title and i not in columns]:
             log.warning(f"{self.name}: only class, member and weight are read, and not {', '.join(unread)}")
@@ -133,14 +119,14 @@ class _Reader:
             if len(cells) > len(titles.cells):
                 self.fail(line, f"{len(cells)} cells under {len(titles.cells)} column names; {_FORM}")
         return [
-            _Row(line, [cells[i] if i is not None and i < len(cells) else "" for i in columns])
+            Row(line, [cells[i] if i is not None and i < len(cells) else "" for i in columns])
             for line, cells in rows
             if cells != titles.cells
         ]
 
-    def spaced(self, rows: list[_Row]) -> list[_Row]:
+    def spaced(self, rows: list[Row]) -> list[Row]:
         """Without delimiters, a number beside the member is a weight if all the class's lines have one."""
-        by_class: dict[str, list[_Row]] = {}
+        by_class: dict[str, list[Row]] = {}
         for row in rows:
             by_class.setdefault(row.cells[0], []).append(row)
         result = []
@@ -158,11 +144,11 @@ class _Reader:
                 weight = cells.pop(places[0]) if places else ""
                 if len(cells) > 2 and any(cell.endswith((",", ";")) for cell in cells):
                     self.fail(line, f"this looks like several members; {_FORM}")
-                result.append(_Row(line, [name.removesuffix(":") or name, " ".join(cells[1:]), weight]))
+                result.append(Row(line, [name.removesuffix(":") or name, " ".join(cells[1:]), weight]))
         return sorted(result)
 
-    def untitled(self, rows: list[_Row]) -> list[_Row]:
-        """The class comes first, unless the second column repeats more, as other clusterers write."""
+    def untitled(self, rows: list[Row]) -> list[Row]:
+        """The class comes first, except in the files of other clusterers, which have a word and a class number."""
         for line, cells in rows:
             if not 2 <= len(cells) <= 3:
                 self.fail(line, f"this line has {len(cells)} cell{'s' * (len(cells) > 1)}; {_FORM}")
@@ -171,18 +157,21 @@ class _Reader:
         if numeric == [True, False] and all(cells[2] for cells in table):
             table = [[name, text, weight] for name, weight, text in table]
         firsts, seconds = ({cells[i] for cells in table} for i in (0, 1))
-        named = all(name.isupper() or name.startswith(tuple("$@<[{")) for name in firsts)
-        if len(firsts) > len(seconds) and all(name.isupper() or name.isdecimal() for name in seconds):
-            named = False
         crowded = not self.delimiter and any(text.count(" ") > 1 for text in seconds)
-        if len(firsts) > len(seconds) and not named:
+        remedy = f"{_FORM}, under the titles class and member"
+        if len(firsts) > len(seconds):
+            if not all(name.isdecimal() for name in seconds):
+                self.fail(
+                    rows[0].line,
+                    f"there are more classes than members, so are they swapped? To tell, {remedy}",
+                )
             table = [[name, text, weight] for text, name, weight in table]
-        elif len(firsts) == len(rows) and (crowded or (len(rows) > 2 and not named)):
-            self.fail(rows[0].line, f"no class has two members; {_FORM}, under the titles class and member")
+        elif len(firsts) == len(rows) and (crowded or len(rows) > 2):
+            self.fail(rows[0].line, f"no class has two members; {remedy}")
         for row, (name, _, _) in zip(rows, table, strict=True):
             if " " in name:
                 self.fail(row.line, f"a class name is one word, not {name[:40]!r}; {_FORM}")
-        return [_Row(row.line, cells) for row, cells in zip(rows, table, strict=True)]
+        return [Row(row.line, cells) for row, cells in zip(rows, table, strict=True)]
 
     def weight(self, line: int, cell: str) -> float | None:
         if not cell:

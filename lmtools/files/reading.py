@@ -14,10 +14,9 @@ import webencodings
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.encoding import STRICT, find_encoding
+from lmtools.files.jobs import File as File
+from lmtools.files.jobs import note_input
 from lmtools.runtime import progress
-
-File = str | os.PathLike[str]
-"""A path, or "-" for standard input or output."""
 
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30
@@ -30,7 +29,7 @@ _NOT_TEXT = {
 }
 """How some files start that would otherwise be misread, or be refused for the wrong reason."""
 _HEAD_BYTES = 1 << 12
-_DISGUISED = {
+_MISTAKEN_FOR_UTF8 = {
     rb"(?:[^\0]\0){6}": "utf-16le",
     rb"(?:\0[^\0]){6}": "utf-16be",
     rb"[\0-\x7f]*\x1b\$[B@][\0-\x7f]*$": "iso-2022-jp",
@@ -61,7 +60,7 @@ def _read_errors(file: File) -> Iterator[None]:
 
 
 def _open_nameless(file: File) -> IO[bytes]:
-    """Given no name, xopen goes by content. Browsers unpack a `.gz` file as they save it, and keep its name."""
+    """Hide the file's name, so that xopen goes by its content: browsers unpack a `.gz` file but keep the name."""
     raw = io.FileIO(file)
     raw.name = ""
     return io.BufferedReader(raw)
@@ -71,6 +70,7 @@ def read_bytes(file: File) -> Iterator[bytes]:
     """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
     from xopen import xopen
 
+    note_input(file)
     with ExitStack() as stack:
         with _read_errors(file):
             raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(_open_nameless(file))
@@ -100,9 +100,9 @@ def joined(chunks: Iterable[bytes]) -> bytearray:
     return data
 
 
-def _refuse_disguised(head: bytes, name: str, encoding: str) -> None:
-    """Some encodings are valid UTF-8 too, and would silently give nonsense."""
-    for sign, actual in _DISGUISED.items():
+def _refuse_unnamed_encoding(head: bytes, name: str, encoding: str) -> None:
+    """Text in some encodings is valid UTF-8 too, and read as that it would silently be nonsense."""
+    for sign, actual in _MISTAKEN_FOR_UTF8.items():
         if re.match(sign, head) and find_encoding(encoding).name in ("utf-8", "shift_jis", "euc-jp"):
             raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
 
@@ -120,9 +120,9 @@ def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -
     try:
         for index, chunk in enumerate(chunks):
             if index == 0:
-                _refuse_disguised(chunk[:_HEAD_BYTES], name, encoding)
+                _refuse_unnamed_encoding(chunk[:_HEAD_BYTES], name, encoding)
             text = decoder.decode(chunk)
-            # On text that is not ASCII, either step takes as long as decoding, and looking first almost nothing.
+            # Both steps below are slow on text that is not ASCII, so each runs only if it has work to do.
             if "\r" in text or newlines.getstate()[1]:
                 text = newlines.decode(text)
             if "\ufeff" in text:

@@ -11,16 +11,12 @@ from typing import IO, Any, cast
 
 from lmtools.errors import LmtoolsError
 from lmtools.files.encoding import find_encoding
-from lmtools.files.reading import File
+from lmtools.files.jobs import File, note_output
+from lmtools.files.jobs import is_stream as is_stream
+from lmtools.files.tables import quoted
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 FORMULA_STARTS = "=+-@"
-
-
-def is_stream(path: Path) -> bool:
-    """Whether the path names a device, pipe or descriptor, which cannot be replaced by a new file."""
-    descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
-    return descriptor or (path.exists() and not path.is_file())
 
 
 @contextmanager
@@ -41,6 +37,7 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_output(file: File) -> Iterator[IO[bytes]]:
     """Open a file, or "-", for bytes. Its suffix chooses the compression."""
+    note_output(file)
     path = Path(file)
     try:
         if os.fspath(file) == "-":
@@ -66,7 +63,7 @@ def open_output(file: File) -> Iterator[IO[bytes]]:
 def table_cell(token: str) -> str:
     """A token as a cell of a tab-separated table, such that a spreadsheet or CSV reader takes it as text."""
     if token.startswith('"'):
-        return '"' + token.replace('"', '""') + '"'
+        return quoted(token)
     return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
+from lmtools.files.jobs import job
 from lmtools.files.jsonl import Record, format_json, parse_records, with_columns
 from lmtools.files.reading import File, count_lines
 from lmtools.files.writing import open_output
@@ -106,6 +107,7 @@ def _write_records(
         stream.write("\n".join([*with_columns(scored, added), ""]).encode())
 
 
+@job(reads=["model", "text"], writes=["output"])
 def score(
     model: ModelSource,
     text: Text,

@@ -11,6 +11,7 @@ from lmtools.estimation.shards.count_files import count_pieces, format_counts
 from lmtools.estimation.shards.inputs import InputFormat
 from lmtools.estimation.shards.starting import start
 from lmtools.estimation.shards.store import Content
+from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.files.writing import open_output
 from lmtools.runtime import progress
@@ -22,6 +23,7 @@ from lmtools.text.word_lists import WordList
 from lmtools.training.training import cutoffs_by_order
 
 
+@job(reads=["text", "vocab"], writes=["file"])
 def count(
     text: Text,
     file: File,

@@ -27,7 +27,8 @@ def read(tmp_path, text, encoding="utf-8"):
         ("CITY\t2.5\tnew york\nCITY\t1\tboston\nDIGIT\t3\t7\n", WEIGHTED),
         ("CITY new york\nCITY: boston\nDIGIT\t7\n", PLAIN),
         ("class member\nCITY new york\nCITY boston\nDIGIT 7\n", PLAIN),
-        ("new york\tCITY\nboston\tCITY\n7\tDIGIT\n", PLAIN),
+        ("word\tclass\nnew york\tCITY\nboston\tCITY\n7\tDIGIT\n", PLAIN),
+        ("tea\t1\nmilk\t1\n", [("1", "tea", None), ("1", "milk", None)]),
     ],
 )
 def test_a_list_reads_alike_however_it_is_saved(tmp_path, text, expected, encoding):
@@ -49,6 +50,8 @@ def test_a_list_reads_alike_however_it_is_saved(tmp_path, text, expected, encodi
         ("class,weight\nCITY,1\nCITY,2\n", ":1: .*titles"),
         ("PLACE boston\nPLACE area 51\n", ":2: is the number a weight"),
         ("CITY,NAME\nboston,alice\nparis,bob\n", "no class has two members"),
+        ("new york\tCITY\nboston\tCITY\n", "are they swapped"),
+        ("CITY,may\nNAME,may\n", "are they swapped"),
         ("CITY boston paris rome\n", "no class has two members"),
         ("CITY: boston, paris\nNAME: alice, bob\n", ":1: a class name is one word"),
         pytest.param("".join(f"C{n},w\nC{n},v{n}\n" for n in range(101)), "of 101 classes", id="crowd"),
@@ -61,8 +64,8 @@ def test_a_list_that_could_be_misread_is_refused(tmp_path, text, message):
         read(tmp_path, text)
 
 
-@pytest.mark.parametrize("text", ["CITY,may\nNAME,may\nMONTH,may", "a,b\na,c\ntype,word\ntype,d"])
-def test_plain_rows_are_taken_neither_for_titles_nor_as_swapped(tmp_path, text):
+def test_plain_rows_are_not_taken_for_titles(tmp_path):
+    text = "a,b\na,c\ntype,word\ntype,d"
     assert [f"{name},{member}" for name, member, _ in read(tmp_path, text)] == text.split("\n")
 
 

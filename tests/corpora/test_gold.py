@@ -60,7 +60,7 @@ def test_stats_compare_the_kinds(cli, folder):
 @pytest.mark.parametrize(
     "table",
     [
-        'worker_id\titem_id\ttext\nw\tfork_1_1\t"a fork\nw\tfork_1_2\tlong 6"\n',
+        'worker_id\titem_id\ttext\nw\tfork_1_1\t"a" fork\nw\tfork_1_2\tlong 6"\n',
         'worker_id\titem_id\ttext\nw\tfork_1_1\t"a\nfork"\nw\tfork_1_2\t"long 6"""\n',
         'Descriptions\n\nWorker_ID;Item_ID;Text\nw;fork_1_1;"a; fork"\n;;\nw;fork_1_2;long 6\n',
     ],
@@ -76,6 +76,7 @@ def test_quotes_as_text_and_as_spreadsheets_write_them(tmp_path, table):
         ("worker_id\titem_id\tdescription\n", ": it needs one column named 'text'"),
         ("worker_id\titem_id\ttext\nw\tfork\ta fork\n", ":2: the item_id 'fork'"),
         ("worker_id\titem_id\ttext\nw\tfork_1_1\ta\tfork\n", ":2: 4 cells"),
+        ('worker_id\titem_id\ttext\nw\tfork_1_1\t"a fork\nw\tfork_1_2\tlong 6"\n', ":2: a quoted cell"),
         ("", ": no columns"),
     ],
 )

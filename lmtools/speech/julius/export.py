@@ -20,6 +20,7 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.files.encoding import find_encoding
+from lmtools.files.jobs import job, note_output
 from lmtools.files.reading import File, as_lines
 from lmtools.files.spooling import spooled
 from lmtools.files.writing import open_output
@@ -79,6 +80,7 @@ class JuliusExport:
     """Tokens that are in the models but not in the dictionary, commonest first."""
 
 
+@job(reads=["text", "readings", "transparent", "user_dictionary"], writes=[])
 def export_julius(
     text: Text,
     folder: File,
@@ -208,6 +210,8 @@ def _check_destination(folder: Path) -> None:
     """Refuse before the work starts what could not be written after it."""
     if str(folder) == "-" or not next(path for path in [folder, *folder.parents] if path.exists()).is_dir():
         raise UsageError(f"{folder}: cannot write there; name a folder, as in -o dictation")
+    for name in "forward.arpa", "backward.arpa", "words.dict", "julius.jconf", "no-reading.txt":
+        note_output(folder / name)
 
 
 def _write(

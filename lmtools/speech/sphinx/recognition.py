@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.files.writing import write_lines
 from lmtools.runtime.parallel import using_jobs
@@ -30,6 +31,7 @@ class _Search(NamedTuple):
     words: dict[str, str]
 
 
+@job(reads=["model", "audio", "grammar", "lexicon"], writes=["missing_words"])
 def recognize(
     model: "ModelSource | None",
     audio: Audio,

@@ -1,0 +1,52 @@
+"""Tables with tabs, commas or semicolons between their cells, as programs and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from lmtools.errors import FormatError
+
+
+class Row(NamedTuple):
+    line: int
+    """The line on which the row starts, counted from 1."""
+    cells: list[str]
+
+
+def delimiter_of(lines: Sequence[str]) -> str | None:
+    """The first of tab, semicolon and comma that most of the lines have, other than at their ends."""
+    filled = [line.rstrip(" \t") for line in lines if line.strip()]
+    return next((mark for mark in "\t;," if 2 * sum(mark in line for line in filled) > len(filled)), None)
+
+
+def table_rows(lines: Iterable[str], name: str, delimiter: str, *, quotes: bool = True) -> Iterator[Row]:
+    """The rows that are not blank, with their cells stripped. Without `quotes`, a quotation mark is just text."""
+    # Quotation marks that enclose only the start of a cell, as in `"Small" wrench`, can only be part of its text.
+    partly_quoted = re.compile(rf'(?<![^{delimiter}])"[^"{delimiter}]+"[^"{delimiter}][^{delimiter}]*')
+    if quotes:
+        lines = (partly_quoted.sub(lambda cell: quoted(cell[0].rstrip()), line) for line in lines)
+    reader = csv.reader(
+        (line + "\n" for line in lines),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("it may have swallowed the rows below")
+            if "".join(cells).strip(" \t\n"):
+                yield Row(line, [cell.strip() or cell.strip(" ") for cell in cells])
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise FormatError(
+            f'{name}:{line}: a quoted cell does not end clearly ({error}); write a cell such as "tea as """tea"'
+        ) from None
+
+
+def quoted(cell: str) -> str:
+    """A cell in quotation marks, with its own ones doubled."""
+    return '"' + cell.replace('"', '""') + '"'
