@@ -1,5 +1,6 @@
 """`lmtools collect`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,70 +8,45 @@ import typer
 
 from lmtools.cli import options, prose_options
 
-_SEARCH, _FETCH = "Searching", "Fetching"
+_search_option = partial(typer.Option, rich_help_panel="Searching")
+_fetch_option = partial(typer.Option, rich_help_panel="Fetching")
 
 
 def command(
     keywords: Annotated[list[str] | None, typer.Argument(metavar="KEYWORD", help="One query.")] = None,
     search: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="wikipedia, searxng, or brave with BRAVE_API_KEY set.",
-            rich_help_panel=_SEARCH,
-        ),
+        str, _search_option(metavar="NAME", help="wikipedia, searxng, or brave with BRAVE_API_KEY set.")
     ] = "wikipedia",
     search_url: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL", help="Your SearXNG server, or another wiki's api.php.", rich_help_panel=_SEARCH
-        ),
+        str | None, _search_option(metavar="URL", help="Your SearXNG server, or another wiki's api.php.")
     ] = None,
     results: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            help="Results to start from. Default: --max-pages, or a quarter of it with --depth.",
-            rich_help_panel=_SEARCH,
+        _search_option(
+            metavar="N", help="Results to start from. Default: --max-pages, or a quarter of it with --depth."
         ),
     ] = None,
     urls: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Start from these URLs, one a line.", rich_help_panel=_SEARCH, readable=False
-        ),
+        Path | None, _search_option(metavar="FILE", help="Start from these URLs, one a line.", readable=False)
     ] = None,
-    depth: Annotated[
-        int, typer.Option(metavar="N", help="How many links to follow in a row.", rich_help_panel=_FETCH)
-    ] = 0,
+    depth: Annotated[int, _fetch_option(metavar="N", help="How many links to follow in a row.")] = 0,
     max_pages: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Default: 100 more than --urls lists.", rich_help_panel=_FETCH),
+        int | None, _fetch_option(metavar="N", help="Default: 100 more than --urls lists.")
     ] = None,
     delay: Annotated[
         float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="The least pause between requests to a host. Default: 1.",
-            rich_help_panel=_FETCH,
-        ),
+        _fetch_option(metavar="SECONDS", help="The least pause between requests to a host. Default: 1."),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The limit for a whole response.", rich_help_panel=_FETCH)
-    ] = 30,
+    timeout: Annotated[float, _fetch_option(metavar="SECONDS", help="The limit for a whole response.")] = 30,
     contact: Annotated[
         str | None,
-        typer.Option(
+        _fetch_option(
             metavar="ADDRESS",
             help="Your e-mail address or URL, for the User-Agent. Makes Wikipedia much faster.",
-            rich_help_panel=_FETCH,
         ),
     ] = None,
     allow_private: Annotated[
-        bool,
-        typer.Option(
-            "--allow-private", help="Also fetch from loopback and private networks.", rich_help_panel=_FETCH
-        ),
+        bool, _fetch_option("--allow-private", help="Also fetch from loopback and private networks.")
     ] = False,
     lang: prose_options.Lang = None,
     reference: prose_options.Reference = None,

@@ -1,5 +1,6 @@
 """`lmtools filter`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from lmtools.cli import options, prose_options
 
-_CUT, _INPUT = "The cut", "Input"
+_cut_option = partial(typer.Option, rich_help_panel="The cut")
+_input_option = partial(typer.Option, rich_help_panel="Input")
 
 
 def command(
@@ -23,44 +25,26 @@ def command(
     reference: prose_options.Reference = None,
     model: prose_options.Model = None,
     max_perplexity: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="Drop what is above. Default: calibrated.", rich_help_panel=_CUT),
+        float | None, _cut_option(metavar="X", help="Drop what is above. Default: calibrated.")
     ] = None,
-    min_perplexity: Annotated[
-        float | None, typer.Option(metavar="X", help="Drop what is below.", rich_help_panel=_CUT)
-    ] = None,
+    min_perplexity: Annotated[float | None, _cut_option(metavar="X", help="Drop what is below.")] = None,
     percentile: Annotated[
-        float | None,
-        typer.Option(metavar="P", help="Keep the P% with the lowest perplexity.", rich_help_panel=_CUT),
+        float | None, _cut_option(metavar="P", help="Keep the P% with the lowest perplexity.")
     ] = None,
     per: Annotated[
-        str,
-        typer.Option(metavar="line|document", help="What is kept or cut as a whole.", rich_help_panel=_CUT),
+        str, _cut_option(metavar="line|document", help="What is kept or cut as a whole.")
     ] = "line",
-    keep_repeats: Annotated[
-        bool, typer.Option("--keep-repeats", help="Keep lines seen before.", rich_help_panel=_CUT)
-    ] = False,
+    keep_repeats: Annotated[bool, _cut_option("--keep-repeats", help="Keep lines seen before.")] = False,
     input_format: Annotated[
         str | None,
-        typer.Option(
-            metavar="KIND",
-            help="text, jsonl, html or warc. Default: by name and content.",
-            rich_help_panel=_INPUT,
-        ),
+        _input_option(metavar="KIND", help="text, jsonl, html or warc. Default: by name and content."),
     ] = None,
     jsonl: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FIELD", help="The text field of JSON Lines. Default: text.", rich_help_panel=_INPUT
-        ),
+        str | None, _input_option(metavar="FIELD", help="The text field of JSON Lines. Default: text.")
     ] = None,
     split_sentences: Annotated[
         bool,
-        typer.Option(
-            "--split-sentences",
-            help="Split text and JSON Lines into sentences, as pages are.",
-            rich_help_panel=_INPUT,
-        ),
+        _input_option("--split-sentences", help="Split text and JSON Lines into sentences, as pages are."),
     ] = False,
     format: prose_options.Format = None,
     rejects: prose_options.Rejects = None,

@@ -1,5 +1,6 @@
 """`lmtools select`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from lmtools.cli import options, prose_options
 from lmtools.errors import UsageError
 
-_SOUNDS = "Covering sounds"
+_sounds_option = partial(typer.Option, rich_help_panel="Covering sounds")
 
 
 def command(
@@ -24,21 +25,13 @@ def command(
     count: Annotated[int | None, typer.Option("--count", "-n", metavar="N", help="How many lines.")] = None,
     cover: Annotated[
         str | None,
-        typer.Option(
-            metavar="diphones|triphones",
-            help="Pick --count lines for a recording script.",
-            rich_help_panel=_SOUNDS,
-        ),
+        _sounds_option(metavar="diphones|triphones", help="Pick --count lines for a recording script."),
     ] = None,
     lexicon: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.", rich_help_panel=_SOUNDS
-        ),
+        Path | None, _sounds_option(metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.")
     ] = None,
     longest: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Pass over lines of more than N words.", rich_help_panel=_SOUNDS),
+        int | None, _sounds_option(metavar="N", help="Pass over lines of more than N words.")
     ] = None,
     lang: Annotated[
         str | None,

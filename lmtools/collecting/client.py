@@ -3,11 +3,9 @@
 import logging
 import socket
 import threading
-import time
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -47,7 +45,6 @@ class Response:
     status: int
     headers: Mapping[str, str]
     body: bytes
-    truncated: bool
 
     @property
     def busy(self) -> bool:
@@ -63,10 +60,8 @@ class Response:
 
     def wait_s(self, attempt: int) -> float:
         """How long to stay away: Retry-After, in seconds or as a date, or else a doubling pause."""
-        value = self.headers.get("Retry-After", "").strip()
-        with suppress(ValueError, OverflowError):
-            date = parsedate_tz(value)
-            return max(0.0, mktime_tz(date) - time.time() if date else float(value))
+        with suppress(urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
+            return float(urllib3.Retry().parse_retry_after(self.headers.get("Retry-After", "")))
         return 2.0**attempt
 
 
@@ -85,7 +80,7 @@ def page_url(link: str, base: str = "") -> str | None:
 
 
 def user_agent(contact: str | None) -> str:
-    """Who we are and, if the operator says so, how to reach them."""
+    """The User-Agent header, with the operator's address if there is one."""
     if contact and not (contact.isascii() and contact.isprintable() and set("()\\").isdisjoint(contact)):
         raise UsageError("--contact takes an e-mail address or a URL, as in --contact me@example.org")
     about = "collects text for language models" + (f"; {contact}" if contact else "")
@@ -125,7 +120,8 @@ class _Deadline:
         self.passed = True
         for connection in self._sockets:
             with suppress(OSError, TypeError):
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # Beneath TLS, which is mid-read.
+                # This bypasses the TLS layer, which another thread is reading from.
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._timer.cancel()
@@ -175,7 +171,7 @@ class Client:
                 body += chunk
                 if len(body) > max_bytes:
                     break
-            return Response(reply.status_code, reply.headers, bytes(body[:max_bytes]), len(body) > max_bytes)
+            return Response(reply.status_code, reply.headers, bytes(body[:max_bytes]))
 
 
 def _explain(error: Exception) -> FetchError:

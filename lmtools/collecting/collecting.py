@@ -11,9 +11,9 @@ from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import JAPANESE, Document, batches
 from lmtools.filtering.prose import BUILT_IN
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.results import Report, Results
+from lmtools.filtering.results import Outputs, Report
 from lmtools.filtering.selection import Selector
-from lmtools.filtering.sieve import Judged, Sieve
+from lmtools.filtering.sieve import JudgedBatch, Sieve
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.lines import take_lines
@@ -68,28 +68,25 @@ def collect(
     )
     if keep is not None and like is None:
         raise UsageError("--keep is a share of what is most --like a text; give both")
-    destination = Results(output, format, rejects, None)
+    outputs = Outputs(output, format, rejects, None)
     with using_jobs(jobs):
         selector = None if like is None else _selector(like, keep, lang, encoding)
         sieve = Sieve(lang, reference, model, encoding=encoding)
         with harvest.fetched(output or "-") as journal:
             judged = sieve.sift(batches(Document(source, text) for source, text in journal.pages()))
-            return destination.write(
-                _on_topic(judged, selector) if selector else judged, sieve, must_keep=True
-            )
+            return outputs.write(_on_topic(judged, selector) if selector else judged, sieve, must_keep=True)
 
 
 def _selector(like: Text, keep: float | None, lang: str | None, encoding: str) -> Selector:
-    """Pages are raw text, so they and the example are segmented alike. Other languages go as English."""
+    """Pages are raw text, so they and the example are segmented alike: as Japanese, or else as English."""
     lines = list(text_lines(like, encoding))
     if lang not in BUILT_IN:
-        lang = (
-            "ja" if 2 * sum(bool(JAPANESE.search(line)) for line in lines) > sum(map(bool, lines)) else "en"
-        )
+        japanese_lines = sum(bool(JAPANESE.search(line)) for line in lines)
+        lang = "ja" if 2 * japanese_lines > sum(map(bool, lines)) else "en"
     return Selector(lines, keep=keep, lang=lang)
 
 
-def _on_topic(stream: Iterable[Judged], selector: Selector) -> Iterator[Judged]:
+def _on_topic(stream: Iterable[JudgedBatch], selector: Selector) -> Iterator[JudgedBatch]:
     """Also drop the lines that the selector passes over."""
     with spooled(stream) as spool:
         chosen = np.empty(0, np.bool_)

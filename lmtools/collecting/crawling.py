@@ -1,14 +1,15 @@
 """Visits pages on many hosts at once, and on each host one at a time, at the pace that it asks for."""
 
+import heapq
 import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import count
 from urllib.parse import urlsplit
 
-from lmtools.collecting.client import MAX_WAIT_S, TIMED_OUT, Client, FetchError, Response, page_url
+from lmtools.collecting.client import MAX_WAIT_S, TIMED_OUT, Client, FetchError, page_url
 from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, Target, Visit
 from lmtools.collecting.links import find_links
 from lmtools.collecting.robots import Robots, fetch_robots, robots_url
@@ -24,24 +25,15 @@ MAX_FAILURES_IN_A_ROW = 10
 VISITS_PER_PAGE = 10
 """Links stop being followed after this many visits for each page wanted, however few succeeded."""
 LINKS_PER_PAGE = 100
-"""And they stop being noted after this many for each page wanted."""
+"""At most this many links are queued for each page wanted."""
 GRACE_S = 2.0
-
-
-@dataclass(frozen=True)
-class Limits:
-    """How far a harvest goes."""
-
-    max_pages: int
-    depth: int
-    delay_s: float
 
 
 class Frontier:
     """Records visits, and spends the budget of pages on the targets nearest to the starting points."""
 
-    def __init__(self, journal: Journal, limits: Limits, advance: Advance) -> None:
-        self.limits = limits
+    def __init__(self, journal: Journal, max_pages: int, max_depth: int, advance: Advance) -> None:
+        self._max_pages, self._max_depth = max_pages, max_depth
         self.start = journal.pending()
         outcomes = journal.outcomes()
         self._pages, self._visits = outcomes[FETCHED], outcomes.total()
@@ -52,12 +44,11 @@ class Frontier:
 
     def room_for(self, target: Target, under_way: int = 0) -> bool:
         nearer = sum(waiting for depth, waiting in self._waiting.items() if depth < target.depth)
-        in_budget = self._pages + under_way + nearer < self.limits.max_pages
-        return in_budget and (not target.depth or self._visits < VISITS_PER_PAGE * self.limits.max_pages)
+        in_budget = self._pages + under_way + nearer < self._max_pages
+        return in_budget and (not target.depth or self._visits < VISITS_PER_PAGE * self._max_pages)
 
     def wants_links(self, target: Target) -> bool:
-        room = LINKS_PER_PAGE * self.limits.max_pages
-        return target.depth < self.limits.depth and self._waiting.total() < room
+        return target.depth < self._max_depth and self._waiting.total() < LINKS_PER_PAGE * self._max_pages
 
     def record(self, target: Target, visit: Visit) -> list[Target]:
         """Note how a target ended, and return the new targets that it leads to."""
@@ -79,19 +70,12 @@ def crawl_wiki(wiki: MediaWiki, frontier: Frontier) -> None:
         queue += frontier.record(target, wiki.article(target, with_links=frontier.wants_links(target)))
 
 
-class _Busy(NamedTuple):
-    """A host's plea to come back later."""
-
-    status: int
-    wait_s: float
-
-
-def _visit(client: Client, target: Target, attempt: int, with_links: bool) -> Visit | _Busy:
+def _visit(client: Client, target: Target, attempt: int, with_links: bool) -> Visit:
     url = target.address
     try:
         response = client.get(url, MAX_PAGE_BYTES + 1, {"Accept": "text/html, text/plain, */*;q=0.1"})
         if response.busy:
-            return _Busy(response.status, response.wait_s(attempt))
+            return Visit(f"HTTP {response.status}", transient=True, retry_after_s=response.wait_s(attempt))
         if response.location is not None:
             return _redirect(target, response.location)
         if not 200 <= response.status < 300:
@@ -101,12 +85,9 @@ def _visit(client: Client, target: Target, attempt: int, with_links: bool) -> Vi
         return _refused(error)
     except PageError as error:
         return Visit(str(error))
-    links = find_links(page.html, url) if with_links and _may_follow(response) else []
+    may_follow = "nofollow" not in response.headers.get("X-Robots-Tag", "").lower()
+    links = find_links(page.html, url) if with_links and may_follow else []
     return Visit(FETCHED, url, page.paragraphs, target.links_to(links))
-
-
-def _may_follow(response: Response) -> bool:
-    return "nofollow" not in response.headers.get("X-Robots-Tag", "").lower()
 
 
 def _refused(error: FetchError) -> Visit:
@@ -126,31 +107,21 @@ def _redirect(target: Target, location: str) -> Visit:
 
 @dataclass
 class _Host:
-    """A host's queue, by depth, and when it may next be asked."""
+    """The targets on one host, and when it may next be asked."""
 
     delay_s: float
-    queues: dict[int, deque[Target]] = field(default_factory=dict)
+    queue: list[tuple[int, int, Target]] = field(default_factory=list)
+    """A heap of depth, place in the queue, and target."""
     robots: dict[str, Robots] = field(default_factory=dict)
     ready_at: float = 0.0
     busy: bool = False
     failures: int = 0
     left_alone: FetchError | None = None
 
-    def add(self, target: Target, *, first: bool) -> None:
-        queue = self.queues.setdefault(target.depth, deque())
-        (queue.appendleft if first else queue.append)(target)
-
-    def peek(self) -> Target:
-        return self.queues[min(self.queues)][0]
-
     def pop(self) -> Target:
-        depth = min(self.queues)
-        target = self.queues[depth].popleft()
-        if not self.queues[depth]:
-            del self.queues[depth]
-        return target
+        return heapq.heappop(self.queue)[-1]
 
-    def rest(self, wait_s: float = 0.0) -> None:
+    def rest(self, wait_s: float) -> None:
         if wait_s > MAX_WAIT_S:
             self.left_alone = FetchError(f"host asks to wait over {MAX_WAIT_S} s", transient=True)
         elif self.failures >= MAX_FAILURES_IN_A_ROW:
@@ -161,14 +132,16 @@ class _Host:
 class Crawler:
     """All scheduling happens on the calling thread. Workers only fetch and parse, and never sleep."""
 
-    def __init__(self, client: Client, frontier: Frontier) -> None:
+    def __init__(self, client: Client, frontier: Frontier, delay_s: float) -> None:
         self._client = client
+        self._delay_s = delay_s
+        self._places = count(1)
         self._frontier = frontier
         self._hosts: dict[str, _Host] = {}
         self._turns: OrderedDict[str, _Host] = OrderedDict()
         """The hosts with something queued, the one served longest ago first."""
         self._attempts: Counter[str] = Counter()
-        self._running: dict[Future[Visit | _Busy | Robots], tuple[_Host, Target]] = {}
+        self._running: dict[Future[Visit | Robots], tuple[_Host, Target]] = {}
         self._pool = ThreadPoolExecutor(CONNECTIONS)
         self._enqueue(frontier.start)
 
@@ -190,19 +163,18 @@ class Crawler:
     def _enqueue(self, targets: Iterable[Target], *, first: bool = False) -> None:
         for target in targets:
             name = urlsplit(target.address).netloc
-            host = self._hosts.setdefault(name, _Host(self._frontier.limits.delay_s))
-            host.add(target, first=first)
-            self._turns[name] = host
+            host = self._turns[name] = self._hosts.setdefault(name, _Host(self._delay_s))
+            heapq.heappush(host.queue, (target.depth, next(self._places) * (-1 if first else 1), target))
 
     def _dispatch(self) -> float | None:
-        """Start what may start. Return the time until more may, or None if that depends on a result."""
+        """Start the requests that are due. Return the time until the next is, or None if a result must come first."""
         pauses, served = [], []
         for name, host in self._turns.items():
             if len(self._running) >= CONNECTIONS:
                 break
-            if host.busy or not self._frontier.room_for(host.peek(), len(self._running)):
+            target = host.queue[0][-1]
+            if host.busy or not self._frontier.room_for(target, len(self._running)):
                 continue
-            target = host.peek()
             robots = host.robots.get(robots_url(target.address))
             if refusal := host.left_alone or (robots and robots.refusal(target.address)):
                 self._frontier.record(host.pop(), _refused(refusal))
@@ -214,7 +186,7 @@ class Crawler:
                 self._start(host, robots_known=robots is not None)
             served.append(name)
         for name in served:
-            if (host := self._turns.pop(name)).queues:
+            if (host := self._turns.pop(name)).queue:
                 self._turns[name] = host
         return min(pauses, default=None)
 
@@ -222,7 +194,7 @@ class Crawler:
         target = host.pop()
         attempt, with_links = self._attempts[target.address], self._frontier.wants_links(target)
 
-        def work() -> Visit | _Busy | Robots:
+        def work() -> Visit | Robots:
             if robots_known:
                 return _visit(self._client, target, attempt, with_links)
             return fetch_robots(self._client, robots_url(target.address))
@@ -230,7 +202,7 @@ class Crawler:
         host.busy = True
         self._running[self._pool.submit(work)] = host, target
 
-    def _gather(self, done: Iterable[Future[Visit | _Busy | Robots]]) -> None:
+    def _gather(self, done: Iterable[Future[Visit | Robots]]) -> None:
         for future in done:
             host, target = self._running.pop(future)
             host.busy = False
@@ -240,15 +212,11 @@ class Crawler:
                     host.delay_s = max(host.delay_s, min(robots.delay_s, MAX_WAIT_S))
                     host.rest(robots.delay_s)
                     self._enqueue([target], first=True)
-                case _Busy(status, wait_s):
+                case Visit(retry_after_s=float(wait_s)) if self._attempts[target.address] + 1 < ATTEMPTS:
                     self._attempts[target.address] += 1
-                    if self._attempts[target.address] < ATTEMPTS:
-                        self._enqueue([target], first=True)
-                    else:
-                        host.failures += 1
-                        self._frontier.record(target, Visit(f"HTTP {status}", transient=True))
                     host.rest(wait_s)
+                    self._enqueue([target], first=True)
                 case Visit() as visit:
                     host.failures = host.failures + 1 if visit.transient or visit.outcome == TIMED_OUT else 0
-                    host.rest()
+                    host.rest(visit.retry_after_s or 0.0)
                     self._enqueue(self._frontier.record(target, visit), first=visit.outcome == REDIRECTED)

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lmtools.collecting.client import MAX_WAIT_S, Client, page_url, user_agent
-from lmtools.collecting.crawling import Crawler, Frontier, Limits, crawl_wiki
+from lmtools.collecting.crawling import Crawler, Frontier, crawl_wiki
 from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, open_journal
 from lmtools.collecting.search import SEARCHES, MediaWiki, Search
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.files.reading import File, display_name, read_lines
+from lmtools.files.reading import File, display_name
 from lmtools.files.writing import is_stream
 from lmtools.filtering.reasons import NothingKeptError, tally
 from lmtools.runtime import progress
+from lmtools.text.sources import text_lines
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +31,9 @@ WIKIPEDIA_DELAY_S, WIKIPEDIA_DELAY_WITH_CONTACT_S = 6.0, 0.3
 
 def read_urls(urls: File | Iterable[str], encoding: str = "utf-8") -> list[str]:
     """The URLs of a file or list, one a line. Blank lines and those starting with # are passed over."""
-    is_file = isinstance(urls, str | os.PathLike)
-    name = display_name(urls) if is_file else "urls"  # type: ignore[arg-type]
+    name = display_name(urls) if isinstance(urls, str | os.PathLike) else "urls"
     found = []
-    for number, line in enumerate(read_lines(urls, encoding) if is_file else urls, 1):  # type: ignore[arg-type]
+    for number, line in enumerate(text_lines(urls, encoding), 1):
         if (text := line.strip()) and not text.startswith("#"):
             if len(text.split()) > 1 or not (url := page_url(text)):
                 raise FormatError(
@@ -93,10 +93,7 @@ class Harvest:
                 self._fetch(journal, search)
                 yield journal
             except BaseException as error:
-                keep = bool(journal.outcomes()[FETCHED]) and not isinstance(
-                    error, NothingKeptError | BrokenPipeError
-                )
-                if keep:
+                if journal.outcomes()[FETCHED] and not isinstance(error, NothingKeptError | BrokenPipeError):
                     log.info(f"the pages so far are in {path}; run the same command again to go on")
                 else:
                     journal.discard()
@@ -104,7 +101,7 @@ class Harvest:
             journal.discard()
 
     def _journal_path(self, output: File) -> Path:
-        """Beside the output, or in the user's cache. Its name tells this harvest from others."""
+        """The journal lies beside the output, or in the user's cache. Its name has a hash of the job."""
         lang = self.lang if self.query else None
         job = (self.query, self.urls, self.search, self.search_url, lang, self.depth, self.allow_private)
         name = f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:8]}.resume"
@@ -118,9 +115,8 @@ class Harvest:
         return cache / name
 
     def _search(self) -> Search:
-        client = Client(
-            user_agent(self.contact), self.timeout_s, allow_private=True
-        )  # The user's own choice.
+        # The user chose this server, so it may be on a private address.
+        client = Client(user_agent(self.contact), self.timeout_s, allow_private=True)
         search = SEARCHES[self.search](client, self.search_url, self.lang, self._pace_s)
         if search.host.endswith(".wikipedia.org"):
             pace_s = WIKIPEDIA_DELAY_WITH_CONTACT_S if self.contact else WIKIPEDIA_DELAY_S
@@ -144,12 +140,12 @@ class Harvest:
             log.info(f"{search.host} gave {len(found):,} results")
             journal.start_from(found, results)
         with progress.task("Fetching pages", max_pages) as advance:
-            frontier = Frontier(journal, Limits(max_pages, self.depth, self._pace_s), advance)
+            frontier = Frontier(journal, max_pages, self.depth, advance)
             if isinstance(search, MediaWiki):
                 crawl_wiki(search, frontier)
             else:
-                agent = user_agent(self.contact)
-                Crawler(Client(agent, self.timeout_s, allow_private=self.allow_private), frontier).run()
+                client = Client(user_agent(self.contact), self.timeout_s, allow_private=self.allow_private)
+                Crawler(client, frontier, self._pace_s).run()
         _report(journal)
 
 
@@ -159,8 +155,7 @@ def _report(journal: Journal) -> None:
     if not pages:
         raise LmtoolsError(f"no page could be fetched: {tally(skipped)}")
     del skipped[REDIRECTED]
-    log.info(
-        f"fetched {pages:,} pages" + (f"; skipped {skipped.total():,}: {tally(skipped)}" if skipped else "")
-    )
+    failures = f"; skipped {skipped.total():,}: {tally(skipped)}" if skipped else ""
+    log.info(f"fetched {pages:,} pages{failures}")
     if left := len(journal.pending()):
         log.info(f"{left:,} more were left unvisited; raise --max-pages for them")

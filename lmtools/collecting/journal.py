@@ -42,13 +42,15 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class Visit:
-    """How a target ended. A `transient` failure is tried again when the harvest resumes."""
+    """The result of asking for a target. A `transient` failure is tried again when the harvest resumes."""
 
     outcome: str
     source: str = ""
     paragraphs: Sequence[str] = ()
     onward: Sequence[Target] = ()
     transient: bool = False
+    retry_after_s: float | None = None
+    """Set if the host is busy, and wants to be asked again after this long."""
 
 
 class Journal:

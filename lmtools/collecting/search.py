@@ -1,4 +1,4 @@
-"""Keyword search through MediaWiki, SearXNG and Brave. A search that fails raises; it never finds nothing."""
+"""Keyword search through MediaWiki, SearXNG and Brave. A failure is an error, never an empty list of results."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ class Search:
 
     name: ClassVar[str]
     path: ClassVar[str]
-    """Added to a URL that names only the site."""
+    """The path of the API, which is added to a URL that names only the site."""
     max_query_characters: ClassVar[int] = 2000
     hints: ClassVar[Mapping[int, str]] = {}
 
@@ -81,9 +81,8 @@ class Search:
         except FetchError as error:
             raise LmtoolsError(f"{failed}: {error}") from None
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise LmtoolsError(
-                f"{failed}: the answer is not {self.name}'s JSON; check --search-url"
-            ) from None
+            cause = f"the answer is not {self.name}'s JSON; check --search-url"
+            raise LmtoolsError(f"{failed}: {cause}") from None
 
     def _ask(self, **parameters: object) -> Any:
         """The answer to one request. Redirects are not followed, so a key goes to no other host."""
@@ -99,10 +98,10 @@ class Search:
         if self._overloaded(response):
             raise FetchError(f"it is busy or broken (HTTP {response.status}); try again later")
         if response.status != 200:
-            hint = "it redirects; give the final address as --search-url" if response.location else None
-            raise FetchError(
-                f"HTTP {response.status}; {hint or self.hints.get(response.status, 'check --search-url')}"
-            )
+            hint = self.hints.get(response.status, "check --search-url")
+            if response.location:
+                hint = "it redirects; give the final address as --search-url"
+            raise FetchError(f"HTTP {response.status}; {hint}")
         return json.loads(response.body)
 
 
@@ -133,7 +132,7 @@ class MediaWiki(Search):
         return f"https://{lang}.wikipedia.org"
 
     def _overloaded(self, response: Response) -> bool:
-        """Errors arrive with status 200, a lagging database among them."""
+        """MediaWiki reports its errors with status 200, even when it is only busy."""
         return response.busy or bool(re.search(rb'"code": ?"(maxlag|ratelimited)"', response.body[:200]))
 
     def _query(self, **parameters: object) -> Any:
@@ -188,9 +187,7 @@ class Searxng(Search):
             if broken := answer.get("unresponsive_engines"):
                 if number == 1 and not answer["results"]:
                     raise FetchError(f"its engines did not answer: {_quoted(broken)}")
-                log.warning(
-                    "page %d of the results is incomplete: no answer from %s", number, _quoted(broken)
-                )
+                log.warning(f"page {number} of the results is incomplete: no answer from {_quoted(broken)}")
             yield _urls(answer["results"])
 
 

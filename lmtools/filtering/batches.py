@@ -1,4 +1,4 @@
-"""Lines in bulk, with where they came from. Pages are turned into sentences here, on all cores."""
+"""Gathers the input into batches of lines. Pages are turned into sentences here, on all cores."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ class RawPage(NamedTuple):
 
 
 class Document(NamedTuple):
-    """Lines of text, to be `split` into sentences or not. `record` is the JSON object that held them."""
+    """A text of one or more lines. `split` asks for sentences, and `record` is the JSON object that held it."""
 
     source: str
     text: str
@@ -36,7 +36,7 @@ class Document(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """The source of a run of `lines` lines. A piece of a text file has the number of its `first_line`."""
+    """Where the next `lines` lines of a batch came from. Only a piece of a text file has a `first_line`."""
 
     source: str
     lines: int
@@ -46,7 +46,7 @@ class Origin(NamedTuple):
 
 @dataclass
 class Batch:
-    """Whole UTF-8 lines, their origins in order, and the reasons for which pages gave none."""
+    """A block of whole UTF-8 lines, and their origins. `skipped` counts the pages that gave none, by reason."""
 
     block: bytes
     origins: list[Origin]
@@ -101,24 +101,24 @@ def _tasks(items: Iterable[Any]) -> Iterator[list[RawPage | Document]]:
         yield task
 
 
-def _kind(item: Item) -> str:
+def _work_needed(item: Item) -> str:
     if isinstance(item, Batch):
-        return "ready"
+        return "none"
     return "light" if isinstance(item, Document) and not item.split else "heavy"
 
 
 def batches(items: Iterable[Item]) -> Generator[Batch, None, None]:
-    """The items as batches, in order. Parsing and splitting hold the GIL, so much of it goes to processes.
+    """The items as batches, in order. Parsing and splitting hold the GIL, so they run in worker processes.
 
-    An empty batch comes as soon as those are started, so that the caller need not wait for them.
+    An empty batch is yielded as soon as the workers are started, so that the caller can get ready meanwhile.
     """
-    for kind, run in groupby(items, _kind):
-        if kind == "ready":
+    for work, run in groupby(items, _work_needed):
+        if work == "none":
             yield from run  # type: ignore[misc]
             continue
         tasks = _tasks(run)
         first = list(islice(tasks, job_count()))
-        if kind == "light" or len(first) < 2:
+        if work == "light" or len(first) < 2:
             yield from map(_batch, chain(first, tasks))
             continue
         with ProcessPool(len(first)) as pool:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,11 +19,11 @@ from lmtools.text.tokens import NEWLINE, padded
 from lmtools.text.vocabulary import Vocabulary
 
 MIN_COUNT = 3
-"""A character seen less often is modelled as one of its kind."""
+"""A character that is seen less often than this is modelled by its kind, such as "rare kanji"."""
 MAX_REMEMBERED = 1 << 21
 VARIETY_SPAN = 200
 CODE_POINTS = 0x20001
-"""Those that are told apart. The last, a rare kanji as most later ones are, stands for them all."""
+"""How many code points are told apart. Higher ones are mostly rare kanji, and all count as the last."""
 
 _SCALE = 1e6
 """Log probabilities are remembered as whole millionths, which add up faster."""
@@ -34,43 +35,34 @@ _NO_HISTORY = _MASK
 
 
 def _folding() -> Ids:
-    """For each code point, the one that stands for it: widths, digits, quotes and spaces are unified."""
+    """Maps each code point to its plain form, so that widths, digits, quotes and spaces are each alike."""
     fold = np.arange(CODE_POINTS, dtype=np.int32)
     fold[0xFF01:0xFF5F] = fold[0x21:0x7F]
     fold[:_SPACE] = fold[0x2000:0x200B] = fold[[0xA0, 0x202F, 0x3000]] = _SPACE
     fold[0xFE00:0xFE10] = fold[[0xAD, 0x200B, 0x200C, 0x200D, 0x200E, 0x200F, 0x2060]] = _IGNORED
     fold[_ZERO : _ZERO + 10] = fold[0xFF10:0xFF1A] = _ZERO
-    for variants, plain in [
-        ("‘’", "'"),
-        ("“”", '"'),
-        ("–―", "—"),
-        ("『", "「"),
-        ("』", "」"),
-        ("～〜", "ー"),
-    ]:
-        fold[code_points(variants)] = ord(plain)
+    fold[code_points("‘’“”–―『』～〜")] = code_points("''\"\"——「」ーー")
     return fold
 
 
 def _kinds() -> Ids:
-    """For each code point, its kind: its block of 128, except among kanji, kana and hangul."""
+    """Maps each code point to its kind. Kanji, kana and hangul go by script, and others by blocks of 128."""
     kind = _BLOCKS + np.arange(CODE_POINTS, dtype=np.int32) // 128
     kind[0x3400:0xA000], kind[-1], kind[0xAC00:0xD7A4] = _RARE_KANJI, _RARE_KANJI, _HANGUL
     kind[0x3041:0x30A0], kind[0x30A0:0x3100] = _HIRAGANA, _KATAKANA
-    first_level = bytes(
-        byte for row in range(0xB0, 0xD0) for cell in range(0xA1, 0xFF) for byte in (row, cell)
-    )
+    # The common kanji are the first level of JIS X 0208, which fills these rows of EUC-JP.
+    first_level = b"".join(map(bytes, product(range(0xB0, 0xD0), range(0xA1, 0xFF))))
     kind[code_points(first_level.decode("euc-jp", "ignore"))] = _COMMON_KANJI
     return kind
 
 
 def code_points(text: str) -> Ids:
-    """As `decode` gives them."""
+    """The code points of a text, each below `CODE_POINTS`."""
     return np.minimum(np.frombuffer(text.encode("utf-32-le"), np.int32), CODE_POINTS - 1)
 
 
 class Alphabet:
-    """The tokens of character models: the characters common in some text, and the kinds of the others."""
+    """The vocabulary of a character model. Common characters have their own ids, and others share their kind's."""
 
     def __init__(self, lines: Iterable[str], min_count: int = MIN_COUNT) -> None:
         fold, symbol = _folding(), _kinds()
@@ -86,7 +78,7 @@ class Alphabet:
         self.ids[fold == _IGNORED] = -1
 
     def trigrams(self, block: bytes) -> tuple[Longs, Longs]:
-        """A key for each character and line end, with the two before it; and where each line's keys end."""
+        """The trigram that ends at each character and line end, as one integer; and the end of each line."""
         keys, ends = np.empty(len(block), np.int64), np.empty(count_lines(block), np.int64)
         _trigrams(padded(block), self.ids, self.vocabulary.bos, self.vocabulary.eos, keys, ends)
         return keys[: ends[-1] if block else 0], ends
@@ -100,7 +92,7 @@ class Alphabet:
 
 @inline
 def decode(data: Bytes, at: int) -> tuple[int, int]:
-    """The code point at a place in valid UTF-8, and the next place."""
+    """The code point that starts at `data[at]`, and where the next one starts. The UTF-8 must be valid."""
     code = np.int64(data[np.uint64(at)])
     if code < 0x80:
         return code, at + 1  # type: ignore[return-value]
@@ -113,7 +105,7 @@ def decode(data: Bytes, at: int) -> tuple[int, int]:
 
 @kernel
 def _trigrams(data: Bytes, ids: Ids, bos: int, eos: int, keys: Longs, ends: Longs) -> None:
-    """Runs of spaces count as one, and as none at either end of a line."""
+    """A run of spaces counts as one space. Spaces at either end of a line are left out."""
     space, opening = ids[_SPACE], _NO_HISTORY << _BITS | bos
     at = count = 0
     for line in range(len(ends)):
@@ -161,48 +153,48 @@ class LineTotals(NamedTuple):
     log10_prob: Doubles
     """A row for each model, and a column for each line."""
     tokens: Longs
-    """For each line: its characters, and one for its end."""
+    """The number of characters in each line, plus one for its end."""
     variety: Doubles
-    """For each line: the share of its trigrams that are new to it, within `VARIETY_SPAN`."""
+    """The share of each line's first `VARIETY_SPAN` trigrams that are distinct."""
 
 
-class _Memory(threading.local):
-    """The trigrams that a thread has met, and what each model said of them."""
+class _SeenTrigrams(threading.local):
+    """The trigrams that a thread has met, and their log probabilities under each model."""
 
     def __init__(self, models: int) -> None:
         self.trigrams = Numbering()
         self.log10_prob: Ids = np.empty((models, 0), np.int32)
 
 
-class Panel:
-    """Models of one alphabet. Text has few distinct trigrams, so the models are asked once about each."""
+class TrigramScorer:
+    """Scores lines under several models. Text has few distinct trigrams, so each is looked up only once."""
 
     def __init__(self, alphabet: Alphabet, models: Sequence[Model]) -> None:
         self._alphabet = alphabet
         self._models = models
-        self._memory = _Memory(len(models))
+        self._seen = _SeenTrigrams(len(models))
 
     def score(self, block: bytes) -> LineTotals:
         """The log probability of each line of a block under each model."""
         keys, ends = self._alphabet.trigrams(block)
-        memory = self._memory
-        if memory.trigrams.size > MAX_REMEMBERED:
-            memory.trigrams = Numbering()
-        known = memory.trigrams.size
-        numbers, size = memory.trigrams.add(keys), memory.trigrams.size
-        if size > memory.log10_prob.shape[1]:
-            memory.log10_prob = np.pad(memory.log10_prob[:, :known], [(0, 0), (0, 2 * size - known)])
-        stream = self._stream(memory.trigrams.keys[known:])
-        for row, model in zip(memory.log10_prob, self._models, strict=True):
+        seen = self._seen
+        if seen.trigrams.size > MAX_REMEMBERED:
+            seen.trigrams = Numbering()
+        known = seen.trigrams.size
+        numbers, size = seen.trigrams.add(keys), seen.trigrams.size
+        if size > seen.log10_prob.shape[1]:
+            seen.log10_prob = np.pad(seen.log10_prob[:, :known], [(0, 0), (0, 2 * size - known)])
+        stream = self._stream(seen.trigrams.keys[known:])
+        for row, model in zip(seen.log10_prob, self._models, strict=True):
             row[known:size] = np.rint(model.score_ids(stream).log10_prob[2::3] * _SCALE)
         totals = np.empty((len(self._models), len(ends)))
-        _sum_lines(numbers, ends, memory.log10_prob, totals)
+        _sum_lines(numbers, ends, seen.log10_prob, totals)
         tokens, distinct = np.diff(ends, prepend=0), np.empty_like(ends)
         _count_distinct(numbers, ends, np.zeros(size, np.int32), distinct)
         return LineTotals(totals, tokens, distinct / np.minimum(tokens, VARIETY_SPAN))
 
     def _stream(self, keys: Longs) -> Ids:
-        """Trigrams can follow one another in a stream, since the last id of each looks no further back."""
+        """The trigrams as one stream of ids. Every third id then has just its own trigram as its context."""
         stream = (keys[:, None] >> [2 * _BITS, _BITS, 0] & _MASK).astype(np.int32).ravel()
         stream[stream == self._alphabet.vocabulary.bos] = START
         stream[stream == _NO_HISTORY] = BREAK

@@ -1,12 +1,13 @@
 """The main text of an HTML page, found with no rules for any one site.
 
-The parser's events cut the page into blocks of text. Long plain blocks count for the elements that hold
-them; links and scraps count against. The element with the best total is the main one, and its blocks are the
-text, less the furniture (menus, comments, captions) inside it.
+The page is cut into blocks of text. Long blocks add to the worth of the elements that hold them, and links
+and very short blocks take from it. The text is that of the element with the highest worth, without the
+boilerplate (menus, comments, captions) inside it.
 """
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,11 +17,11 @@ from lmtools.errors import FormatError
 
 MAX_NESTING = 1000
 
-SCRAP_BYTES = 25
-"""What each block but a table cell costs, so that one shorter than this counts against its element."""
+BLOCK_COST_BYTES = 25
+"""A block that is shorter than this lowers the worth of its element, unless it is a table cell."""
 MAX_LINK_SHARE = 0.6
-FURNITURE_DISCOUNT = 0.4
-"""Names mislead (a whole page may be `has-sidebar`), so furniture can still win, with this handicap."""
+BOILERPLATE_DISCOUNT = 0.4
+"""Boilerplate keeps this share of its worth, because names mislead: a whole page may be `has-sidebar`."""
 CHILD_SHARE = 0.85
 """An element that holds this much of its parent's worth is preferred: the rest is bylines and teasers."""
 
@@ -38,9 +39,9 @@ _BLOCKS = _CONTAINERS | _names(
     "address aside blockquote caption dd details dialog dl dt fieldset figcaption figure footer "
     "h1 h2 h3 h4 h5 h6 hr legend li menu nav ol p pre summary th tr ul"
 )
-_FURNITURE_TAGS = _names("aside dialog figcaption figure footer h1 header menu nav")
-_FURNITURE_ROLES = _names("banner complementary contentinfo dialog menu navigation search")
-_FURNITURE_WORDS = _names(
+_BOILERPLATE_TAGS = _names("aside dialog figcaption figure footer h1 header menu nav")
+_BOILERPLATE_ROLES = _names("banner complementary contentinfo dialog menu navigation search")
+_BOILERPLATE_WORDS = _names(
     "ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline caption comment comments "
     "consent cookie cookies copyright credit credits date disclaimer footer gallery login menu meta modal "
     "nav navbar navigation newsletter pager pagination popular popup promo recommended related share sharing "
@@ -62,19 +63,19 @@ class PageError(FormatError):
 
 
 @lru_cache(maxsize=4096)
-def _names_furniture(names: str) -> bool:
-    return not _FURNITURE_WORDS.isdisjoint(map(str.lower, _NAME_WORD.findall(names)))
+def _names_boilerplate(names: str) -> bool:
+    return not _BOILERPLATE_WORDS.isdisjoint(map(str.lower, _NAME_WORD.findall(names)))
 
 
-def _is_furniture(tag: str, attributes: Mapping[str, str]) -> bool:
-    if tag in _FURNITURE_TAGS:
+def _is_boilerplate(tag: str, attributes: Mapping[str, str]) -> bool:
+    if tag in _BOILERPLATE_TAGS:
         return True
     if not attributes or tag == "body":
         return False
     return (
-        _names_furniture(attributes.get("class", "")[:500])
-        or _names_furniture(attributes.get("id", "")[:500])
-        or attributes.get("role") in _FURNITURE_ROLES
+        _names_boilerplate(attributes.get("class", "")[:500])
+        or _names_boilerplate(attributes.get("id", "")[:500])
+        or attributes.get("role") in _BOILERPLATE_ROLES
         or _is_hidden(attributes)
     )
 
@@ -87,8 +88,8 @@ def _is_hidden(attributes: Mapping[str, str]) -> bool:
 
 class _Block(NamedTuple):
     text: str
-    furniture_depth: int
-    """How deep the innermost furniture around it lies."""
+    boilerplate_depth: int
+    """How deep the innermost boilerplate around it lies."""
 
 
 class _Candidate(NamedTuple):
@@ -100,20 +101,18 @@ class _Candidate(NamedTuple):
     last: int
 
 
+@dataclass(slots=True)
 class _Element:
     """An open block element. `worth` sums its blocks, and `best` is the best element inside it."""
 
-    __slots__ = ("best", "first", "furniture_depth", "weight", "worth")
-
-    def __init__(self, first: int, furniture_depth: int, weight: float) -> None:
-        self.first = first
-        self.furniture_depth = furniture_depth
-        self.weight = weight
-        self.worth = 0.0
-        self.best: _Candidate | None = None
+    first: int
+    boilerplate_depth: int
+    weight: float
+    worth: float = 0.0
+    best: _Candidate | None = None
 
 
-class _Reader:
+class _PageParser:
     """A target for lxml's parser. No tree is built, so time and memory follow the size of the page."""
 
     def __init__(self) -> None:
@@ -135,9 +134,9 @@ class _Reader:
         if tag in _BLOCKS:
             self._end_block()
             parent = self._elements[-1]
-            depth, weight = parent.furniture_depth, parent.weight
-            if _is_furniture(tag, attributes):
-                depth, weight = len(self._elements), weight * FURNITURE_DISCOUNT
+            depth, weight = parent.boilerplate_depth, parent.weight
+            if _is_boilerplate(tag, attributes):
+                depth, weight = len(self._elements), weight * BOILERPLATE_DISCOUNT
             self._elements.append(_Element(len(self._blocks), depth, weight))
         elif tag in _UNSEEN or (attributes and tag != "html" and _is_hidden(attributes)):
             self._unseen_at = self._nesting
@@ -182,11 +181,11 @@ class _Reader:
         size = len(" ".join(text.split()).encode())
         element = self._elements[-1]
         if self._link_bytes > MAX_LINK_SHARE * size:
-            element.worth -= min(size, 2 * SCRAP_BYTES)
+            element.worth -= min(size, 2 * BLOCK_COST_BYTES)
         else:
-            element.worth += size - self._link_bytes - (0 if closed in ("td", "th") else SCRAP_BYTES)
+            element.worth += size - self._link_bytes - (0 if closed in ("td", "th") else BLOCK_COST_BYTES)
             text = _BLANK_LINE.sub(2 * _BREAK, text) if closed == "pre" else text
-            self._blocks.append(_Block(text, element.furniture_depth))
+            self._blocks.append(_Block(text, element.boilerplate_depth))
         self._pieces.clear()
         self._link_bytes = 0
 
@@ -195,7 +194,7 @@ class _Reader:
         parent, depth = self._elements[-1], len(self._elements)
         if element.first == len(self._blocks) and not element.worth:
             return
-        if element.furniture_depth != depth:
+        if element.boilerplate_depth != depth:
             parent.worth += element.worth
         best, score = element.best, element.worth * element.weight
         if tag in _CONTAINERS and (best is None or best.score < CHILD_SHARE * score):
@@ -221,5 +220,5 @@ def _paragraphs(block: str) -> list[str]:
 
 def main_text(html: str) -> list[str]:
     """The paragraphs of a page's main text, without ruby readings."""
-    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)
+    parser = etree.HTMLParser(target=_PageParser(), encoding="utf-8", huge_tree=True)
     return list(etree.fromstring(html.encode(errors="replace") or b" ", parser))

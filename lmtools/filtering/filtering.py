@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lmtools.files.reading import File
 from lmtools.filtering.batches import batches
-from lmtools.filtering.inputs import Reader
+from lmtools.filtering.inputs import InputReader
 from lmtools.runtime.parallel import using_jobs
 from lmtools.text.sources import Text
 
@@ -43,13 +43,13 @@ def filter(
     Japanese and English are built in. Other languages need a clean `reference` text or a `model`.
     `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
     """
-    reader = Reader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
+    reader = InputReader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
     with using_jobs(jobs), closing(batches(reader.read(text))) as stream:
         first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
-        from lmtools.filtering.results import Results
-        from lmtools.filtering.sieve import Cut, Sieve
+        from lmtools.filtering.results import Outputs
+        from lmtools.filtering.sieve import PerplexityCut, Sieve
 
-        results = Results(output, format, rejects, plot, reader.field)
-        cut = Cut(max_perplexity, min_perplexity, percentile, per)
+        results = Outputs(output, format, rejects, plot, reader.field)
+        cut = PerplexityCut(max_perplexity, min_perplexity, percentile, per)
         sieve = Sieve(lang, reference, model, cut, keep_repeats=keep_repeats, encoding=encoding)
         return results.write(sieve.sift(chain(first, stream)), sieve)

@@ -35,14 +35,14 @@ _KIND_OF_SUFFIX = {
 _KIND_OF_START = {
     "warc": re.compile(r"WARC/\d\.\d+\r?\n"),
     "html": re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
-    # Also an array or an indented object, so that it is refused rather than taken for prose.
+    # This also matches a JSON array or an indented object, which are then refused rather than taken for prose.
     "jsonl": re.compile(r'\s*(?:\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")|(?:\[\s*\{\s*|\{\r?\n\s*)"[^"]*": ?)'),
 }
 KINDS = ("text", "jsonl", "html", "warc")
 
 
 def kind_by_name(file: File) -> str | None:
-    """The kind of file that a suffix names, beneath any for compression."""
+    """The kind of file that a name such as `a.jsonl.gz` stands for."""
     path = Path(file)
     return _KIND_OF_SUFFIX.get(
         (Path(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix.lower()
@@ -50,7 +50,7 @@ def kind_by_name(file: File) -> str | None:
 
 
 def _kind_of(file: File, head: bytes) -> str:
-    """Any text may start with a tag, but not with records or an archive's header, whatever its name."""
+    """The name decides, except that a `.txt` file which starts as JSON Lines or WARC does is read as that."""
     start = webencodings.decode(head[: 1 << 16], "utf-8")[0]
     named = kind_by_name(file)
     found = next((kind for kind, pattern in _KIND_OF_START.items() if pattern.match(start)), "text")
@@ -58,7 +58,7 @@ def _kind_of(file: File, head: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Reader:
+class InputReader:
     """How to read. `field` names the text of JSON Lines. Pages are always split into sentences."""
 
     kind: str | None = None

@@ -8,8 +8,15 @@ import numpy as np
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import as_lines, count_lines
-from lmtools.filtering.characters import Alphabet, Panel
-from lmtools.filtering.prose import BUILT_IN, TAIL_PERCENT, Assessment, ProseJudge, clean_sample, plain_faults
+from lmtools.filtering.characters import Alphabet, TrigramScorer
+from lmtools.filtering.prose import (
+    BUILT_IN,
+    TAIL_PERCENT,
+    Assessment,
+    ProseJudge,
+    blank_or_repetitive,
+    clean_sample,
+)
 from lmtools.filtering.reasons import Reason
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
@@ -21,12 +28,12 @@ from lmtools.segmenting.tokenised import Lang
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
 from lmtools.text.word_table import ABSENT
 
-SALAD_TOKENS = 50_000
+RANDOM_TOKENS = 50_000
 SAMPLED_SENTENCES = 1000
 
 
 def _segmenter(model: LanguageModel, lang: str | None) -> Lang:
-    """The one that the model records. Failing that, its vocabulary shows whether it models characters."""
+    """The segmenter that the model records. If there is none, its vocabulary shows whether it models characters."""
     if recorded := Segmenter.from_record(model.record):
         return recorded
     vocabulary = model.vocabulary
@@ -47,10 +54,10 @@ class ModelJudge:
     def __init__(
         self, model: LanguageModel, lang: str | None, reference: Sequence[str] | None, *, with_rivals: bool
     ) -> None:
-        """`with_rivals`, sentences drawn from a character model also serve as a `ProseJudge`'s reference."""
+        """If `with_rivals`, lines must also pass a `ProseJudge` that is trained on a character model's samples."""
         self._model = model
         self._segmenter = _segmenter(model, lang)
-        self._variety = Panel(Alphabet(model.vocabulary.words, min_count=1), [])
+        self._variety = TrigramScorer(Alphabet(model.vocabulary.words, min_count=1), [])
         self._prose = None
         if with_rivals and isinstance(self._segmenter, Segmenter) and self._segmenter.unit == "char":
             drawn = as_lines(_as_written(as_block([*model.sample(SAMPLED_SENTENCES)])))
@@ -62,7 +69,7 @@ class ModelJudge:
             (clean,) = self.assess([as_block(reference)])
             self.max_perplexity = float(np.percentile(clean.perplexity, 100 - TAIL_PERCENT))
         else:
-            self.max_perplexity = self._limit_from_salad(unigram / unigram.sum())
+            self.max_perplexity = self._limit_from_random_words(unigram / unigram.sum())
 
     def _unigram(self) -> Doubles:
         """The probability of each known word without a history."""
@@ -72,19 +79,19 @@ class ModelJudge:
         known = (log10_prob > LOG10_UNLISTED / 2) & ~np.isin(words, [vocabulary.bos, vocabulary.unk])
         return np.where(known, 10**log10_prob, 0)
 
-    def _limit_from_salad(self, unigram: Doubles) -> float:
-        """Halfway between the unigrams' and the full model's perplexity on tokens drawn at random.
+    def _limit_from_random_words(self, unigram: Doubles) -> float:
+        """The perplexity halfway between those that the unigrams and the full model give to random words.
 
-        The second is higher, since the model expects order. Its own language scores far below both.
+        The full model's is the higher, since it expects an order. Text in its language scores far below both.
         """
-        salad = np.random.default_rng(0).choice(len(unigram), SALAD_TOKENS, p=unigram).astype(np.int32)
-        in_context = np.maximum(self._model.score_ids(salad).log10_prob, 2 * self._log10_oov)
-        return float(perplexity_of(in_context.sum() + np.log10(unigram[salad]).sum(), 2 * SALAD_TOKENS))
+        drawn = np.random.default_rng(0).choice(len(unigram), RANDOM_TOKENS, p=unigram).astype(np.int32)
+        in_context = np.maximum(self._model.score_ids(drawn).log10_prob, 2 * self._log10_oov)
+        return float(perplexity_of(in_context.sum() + np.log10(unigram[drawn]).sum(), 2 * RANDOM_TOKENS))
 
     def _faults(self, tokens: bytes) -> Bytes:
         if self._prose:
             return self._prose.assess_block(_as_written(tokens)).reasons
-        return plain_faults(self._variety.score(tokens))
+        return blank_or_repetitive(self._variety.score(tokens))
 
     def _rows(self, tokens: bytes) -> Doubles:
         """For each line: its reason, its log probability, and its number of tokens."""

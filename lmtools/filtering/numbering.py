@@ -25,7 +25,7 @@ def _number(keys: Longs, start: int, slots: Ids, known: Longs, size: int, number
 
 
 class Numbering:
-    """Takes 16 to 32 bytes a key."""
+    """The table. It needs 16 to 32 bytes of memory for each distinct key."""
 
     def __init__(self) -> None:
         self.size = 0

@@ -1,14 +1,9 @@
-"""A picture of the perplexities, what became of them, and the cut."""
-
-import io
-from importlib.util import find_spec
-from pathlib import Path
+"""A histogram of the lines' perplexities, coloured by why each was dropped."""
 
 import numpy as np
 
-from lmtools.errors import MissingExtraError, UsageError
+from lmtools.files.figures import figure_format, saved_figure
 from lmtools.files.reading import File
-from lmtools.files.writing import open_output
 from lmtools.filtering.reasons import Reason
 from lmtools.runtime.kernels import Bytes, Doubles
 
@@ -20,11 +15,8 @@ class Histogram:
     """Counts lines by reason and perplexity, in constant memory."""
 
     def __init__(self, file: File) -> None:
-        self._file, self._format = file, Path(file).suffix[1:].lower()
-        if self._format not in ("png", "svg", "pdf"):
-            raise UsageError("--plot takes a .png, .svg or .pdf file, as in --plot scores.png")
-        if not find_spec("matplotlib"):
-            raise MissingExtraError("--plot", "plot")
+        figure_format(file)
+        self._file = file
         self._counts = np.zeros((len(Reason), BINS_PER_DECADE * DECADES), np.int64)
 
     def add(self, perplexity: Doubles, reasons: Bytes) -> None:
@@ -32,25 +24,17 @@ class Histogram:
         np.add.at(self._counts, (reasons, bins), reasons != Reason.BLANK)
 
     def save(self, max_perplexity: float | None) -> None:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(8, 4.5), layout="constrained")
-        axes = figure.subplots()
         used = np.flatnonzero(self._counts.any(axis=0))
         counts = self._counts[:, used[0] : used[-1] + 1]
         edges = 10 ** (np.arange(used[0], used[-1] + 2) / BINS_PER_DECADE)
-        below = np.zeros(counts.shape[1])
-        for reason, row in zip(Reason, counts, strict=True):
-            if row.any():
-                axes.stairs(
-                    below + row, edges, baseline=below, fill=True, label=f"{reason!s} ({row.sum():,})"
-                )
-                below = below + row
-        if max_perplexity:
-            axes.axvline(max_perplexity, color="black", linestyle="--", label=f"cut at {max_perplexity:,.1f}")
-        axes.set(xscale="log", xlabel="Perplexity", ylabel="Lines")
-        figure.legend(loc="outside right upper")
-        image = io.BytesIO()
-        figure.savefig(image, format=self._format, dpi=120)
-        with open_output(self._file) as stream:
-            stream.write(image.getvalue())
+        with saved_figure(self._file) as figure:
+            axes = figure.subplots()
+            for reason, row, top in zip(Reason, counts, counts.cumsum(axis=0), strict=True):
+                if row.any():
+                    axes.stairs(
+                        top, edges, baseline=top - row, fill=True, label=f"{reason!s} ({row.sum():,})"
+                    )
+            if cut := max_perplexity:
+                axes.axvline(cut, color="black", linestyle="--", label=f"cut at {cut:,.1f}")
+            axes.set(xscale="log", xlabel="Perplexity", ylabel="Lines")
+            figure.legend(loc="outside right upper")

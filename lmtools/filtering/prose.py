@@ -16,7 +16,7 @@ import numpy as np
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import as_lines
-from lmtools.filtering.characters import Alphabet, LineTotals, Panel
+from lmtools.filtering.characters import Alphabet, LineTotals, TrigramScorer
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.shapes import read_shapes
 from lmtools.model.ngram_model import Model
@@ -30,21 +30,21 @@ FOLDS = 5
 MIN_REFERENCE_LINES, MIN_REFERENCE_CHARACTERS = 20, 500
 MAX_REFERENCE_CHARACTERS = 500_000
 MAX_HELD_OUT_LINES = 400
-"""For each fold."""
+"""The most lines that are scored in each fold."""
 TAIL_PERCENT = 2
 """The share of held-out lines that may fall on the wrong side of a limit."""
-SPREADS = 4
-"""How many standard deviations above the mean a log perplexity is out of the question."""
+MAX_DEVIATIONS = 4
+"""A log perplexity is too high if it is this many standard deviations above the reference's mean."""
 MIN_CHARACTERS = 3
 MIN_VARIETY = 0.35
-BANNER_MARGIN = 0.1
-"""In capitals without a stop, a menu has lost its Title Case. Such a line must beat the menus by this much more."""
+CAPITALS_MARGIN = 0.1
+"""Capitals hide the Title Case of a menu, so a line in capitals must beat the model of menus by this much more."""
 
 _RIVALS = (Reason.SCRAMBLED, Reason.MENU, Reason.CODE, Reason.WRONG_LANGUAGE)
 
 
 class Assessment(NamedTuple):
-    """For each line of a block. Perplexity is cut later, since the user may choose where."""
+    """A judge's findings on each line of a block. Perplexity is cut later, since the user may choose where."""
 
     reasons: Bytes
     log10_prob: Doubles
@@ -65,7 +65,7 @@ def _as_transcript(line: str) -> str:
 
 
 def _margins(totals: LineTotals) -> Doubles:
-    """For each rival and line: by how much the first model beats it, in log10 a character."""
+    """By how much the reference's trigram beats each rival on each line, in log10 probability a character."""
     return (totals.log10_prob[0] - totals.log10_prob[1:]) / totals.tokens  # type: ignore[no-any-return]
 
 
@@ -77,8 +77,8 @@ def _joined(parts: Iterable[LineTotals]) -> LineTotals:
     return LineTotals(*map(np.hstack, zip(*parts, strict=True)))
 
 
-def plain_faults(totals: LineTotals) -> Bytes:
-    """The reasons that need no model. Runs such as ーーーーー have a *low* perplexity."""
+def blank_or_repetitive(totals: LineTotals) -> Bytes:
+    """The reasons that need no model. Perplexity cannot find a run such as ーーーーー, which is easy to predict."""
     faults = [totals.tokens == 1, totals.variety < MIN_VARIETY]
     return np.select(faults, [Reason.BLANK, Reason.REPETITIVE], Reason.KEPT).astype(np.uint8)
 
@@ -97,14 +97,15 @@ class ProseJudge:
         junk = [[*menus, *map(str.lower, menus)], sample_lines("code"), foreign]
         self._alphabet = Alphabet([*reference, *(line for lines in junk for line in lines)])
         self._junk_models = [self._alphabet.train(lines) for lines in junk]
-        self._panel = self._train(reference)
+        self._scorer = self._train(reference)
         prose, shuffled = self._cross_validate(reference)
         margins = np.percentile(_margins(prose), TAIL_PERCENT, axis=1)
-        margins[0] = np.percentile(_margins(shuffled)[0], 100 - TAIL_PERCENT) / 2  # Halfway to a tie.
+        # Against the unigram, the limit lies halfway between a tie and the best of the shuffled lines.
+        margins[0] = np.percentile(_margins(shuffled)[0], 100 - TAIL_PERCENT) / 2
         self._min_margins = np.minimum(0, margins)
         # Real text strays further than a small reference does from itself, so the looser limit is taken.
         clean = _log10_perplexity(prose)
-        limit = max(clean.mean() + SPREADS * clean.std(), np.median(_log10_perplexity(shuffled)))
+        limit = max(clean.mean() + MAX_DEVIATIONS * clean.std(), np.median(_log10_perplexity(shuffled)))
         self.max_perplexity = float(10**limit)
         self._usual_gain = float(np.median(_margins(prose)[0]))
 
@@ -120,35 +121,34 @@ class ProseJudge:
         return cls(reference, others or foreign)
 
     def _predicts(self, lines: Sequence[str]) -> Flags:
-        """Whether context helps to predict each line by a fair part of what it does in the reference."""
+        """Whether each line seems to be in the reference's language, by the trigram's gain over the unigram."""
         spellings = (lines, [*map(_as_transcript, lines)])
-        scores = [self._panel.score(as_block(spelling)) for spelling in spellings]
+        scores = [self._scorer.score(as_block(spelling)) for spelling in spellings]
         gains = [_margins(totals)[0] * (totals.variety > 2 * MIN_VARIETY) for totals in scores]
         return np.max(gains, axis=0) > self._usual_gain / 3  # type: ignore[no-any-return]
 
-    def _train(self, reference: Sequence[str]) -> Panel:
+    def _train(self, reference: Sequence[str]) -> TrigramScorer:
         lines = [*reference, *map(_as_transcript, reference)] if self._transcripts else reference
         models: list[Model] = [self._alphabet.train(lines, order) for order in (3, 1)]
-        return Panel(self._alphabet, models + self._junk_models)
+        return TrigramScorer(self._alphabet, models + self._junk_models)
 
     def _cross_validate(self, reference: Sequence[str]) -> tuple[LineTotals, LineTotals]:
         """The scores of held-out lines, as they are and with their characters shuffled."""
         rng, prose, shuffled = random.Random(0), [], []
         for fold in range(FOLDS):
-            panel = self._train([line for number, line in enumerate(reference) if number % FOLDS != fold])
+            scorer = self._train([line for number, line in enumerate(reference) if number % FOLDS != fold])
             held_out = reference[fold::FOLDS][:MAX_HELD_OUT_LINES]
-            prose.append(panel.score(as_block(held_out)))
-            shuffled.append(
-                panel.score(as_block(["".join(rng.sample(line, len(line))) for line in held_out]))
-            )
+            prose.append(scorer.score(as_block(held_out)))
+            scrambled = ["".join(rng.sample(line, len(line))) for line in held_out]
+            shuffled.append(scorer.score(as_block(scrambled)))
         return _joined(prose), _joined(shuffled)
 
     def assess_block(self, block: bytes) -> Assessment:
         """Judge whole lines. One that fails is named after the rival that explains it best, if any does."""
-        block, labels, banners, garbled = read_shapes(block)
-        totals = self._panel.score(block)
+        block, labels, shouted, garbled = read_shapes(block)
+        totals = self._scorer.score(block)
         margins = _margins(totals)
-        margins[_RIVALS.index(Reason.MENU), banners] -= BANNER_MARGIN
+        margins[_RIVALS.index(Reason.MENU), shouted] -= CAPITALS_MARGIN
         beaten = (margins < self._min_margins[:, None]).any(axis=0)
         reasons = np.array(_RIVALS, np.uint8)[margins.argmin(axis=0)] * beaten
         unexplained = -totals.log10_prob.max(axis=0) / totals.tokens > np.log10(self.max_perplexity)
@@ -156,8 +156,8 @@ class ProseJudge:
         reasons[labels & self._drops_labels & (reasons == Reason.KEPT)] = Reason.MENU
         reasons[totals.tokens <= MIN_CHARACTERS] = Reason.TOO_SHORT
         reasons[garbled] = Reason.WRONG_ENCODING
-        faults = plain_faults(totals)
-        # A foreign script is all of one kind to the models, and so only seems repetitive.
+        faults = blank_or_repetitive(totals)
+        # To the models, all letters of a foreign script are one symbol. So "repetitive" is the last resort.
         plain = (faults == Reason.BLANK) | (reasons == Reason.KEPT)
         return Assessment(np.where(plain, faults, reasons), totals.log10_prob[0], totals.tokens)
 

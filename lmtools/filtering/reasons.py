@@ -7,7 +7,7 @@ from lmtools.errors import LmtoolsError
 
 
 class Reason(IntEnum):
-    """The fate of a line. Blank lines go uncounted."""
+    """Whether a line is kept, or why it is not. Blank lines are left out of every count."""
 
     KEPT = 0
     BLANK = 1

@@ -32,5 +32,6 @@ class Repeats:
         _hash_lines(padded(block), hashes)
         numbers = self._seen.add(hashes[considered])
         repeated = np.zeros_like(considered)
+        # A new line gets a higher number than any before it.
         repeated[considered] = numbers <= np.maximum.accumulate(np.append(before - 1, numbers))[:-1]
         return repeated

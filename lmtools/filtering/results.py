@@ -18,7 +18,7 @@ from lmtools.files.writing import open_output
 from lmtools.filtering.inputs import kind_by_name
 from lmtools.filtering.plotting import Histogram
 from lmtools.filtering.reasons import NothingKeptError, Reason, tally
-from lmtools.filtering.sieve import Judged, Sieve
+from lmtools.filtering.sieve import JudgedBatch, Sieve
 from lmtools.segmenting.lines import as_block, take_lines
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Report:
     """The output, if no file was named for it."""
 
 
-def _sources(judged: Judged) -> Iterator[str]:
+def _sources(judged: JudgedBatch) -> Iterator[str]:
     for origin in judged.batch.origins:
         if origin.first_line:
             yield from (f"{origin.source}:{origin.first_line + line}" for line in range(origin.lines))
@@ -48,7 +48,7 @@ def _sources(judged: Judged) -> Iterator[str]:
             yield from [origin.source] * origin.lines
 
 
-def _rejects(judged: Judged) -> Iterator[str]:
+def _rejects(judged: JudgedBatch) -> Iterator[str]:
     columns = as_lines(judged.batch.block), judged.reasons.tolist(), judged.perplexity.round(2).tolist()
     names = [*map(str, Reason)]
     for text, reason, perplexity, source in zip(*columns, _sources(judged), strict=True):
@@ -58,8 +58,8 @@ def _rejects(judged: Judged) -> Iterator[str]:
             )
 
 
-def _records(judged: Judged, text_field: str) -> Iterator[str]:
-    """An object for each line; but one that came in as an object goes out as one, less its dropped lines."""
+def _records(judged: JudgedBatch, text_field: str) -> Iterator[str]:
+    """A JSON object for each kept line. An object that came in goes out whole, without its dropped lines."""
     lines, sources, kept = as_lines(judged.batch.block), list(_sources(judged)), judged.kept.tolist()
     stays = (judged.reasons <= Reason.BLANK).tolist()
     start = 0
@@ -73,12 +73,12 @@ def _records(judged: Judged, text_field: str) -> Iterator[str]:
 
 
 def _rejoined(lines: list[str], stays: list[bool]) -> str:
-    """Blank lines part paragraphs, and so stay, but not those that dropped lines leave heaped up."""
+    """The lines that stay, as one text. Where lines were dropped, a run of blank lines becomes one."""
     text = "\n".join(compress(lines, stays))
     return text if all(stays) else _BLANK_LINES.sub("\n\n", text).strip("\n")
 
 
-class Results:
+class Outputs:
     """Where the lines go. `format` is "text" or "jsonl", by default as the output is named."""
 
     def __init__(
@@ -101,7 +101,7 @@ class Results:
         self._jsonl = (format or kind_by_name(output or "")) == "jsonl"
         self._histogram = None if plot is None else Histogram(plot)
 
-    def write(self, stream: Iterable[Judged], sieve: Sieve, *, must_keep: bool = False) -> Report:
+    def write(self, stream: Iterable[JudgedBatch], sieve: Sieve, *, must_keep: bool = False) -> Report:
         """With `must_keep`, keeping nothing is an error that leaves the output as it was."""
         report, counts = Report(), np.zeros(len(Reason), np.int64)
         with ExitStack() as outer:
@@ -128,7 +128,7 @@ class Results:
             self._histogram.save(report.max_perplexity)
         return report
 
-    def _kept(self, judged: Judged) -> bytes:
+    def _kept(self, judged: JudgedBatch) -> bytes:
         if self._jsonl:
             return as_block([*_records(judged, self._field)])
         return take_lines(judged.batch.block, judged.kept)

@@ -8,7 +8,6 @@ import logging
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
@@ -42,23 +41,23 @@ LINES_PER_TASK = 5000
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _IdLines:
     """Word ids with sentence markers, and how many each line has. A blank line has none."""
 
     ids: Ids
     sizes: Longs
 
-    def take(self, keep: Flags) -> "_Lines":
-        return _Lines(self.ids[np.repeat(keep, self.sizes)], self.sizes[keep])
+    def take(self, keep: Flags) -> "_IdLines":
+        return _IdLines(self.ids[np.repeat(keep, self.sizes)], self.sizes[keep])
 
-    def renumbered(self, new_ids: Ids) -> "_Lines":
-        return _Lines(gather(new_ids, self.ids), self.sizes)
+    def renumbered(self, new_ids: Ids) -> "_IdLines":
+        return _IdLines(gather(new_ids, self.ids), self.sizes)
 
     def train(self, vocabulary: Vocabulary, order: int) -> Model:
         return train_on_ids(Corpus(vocabulary, self.ids), order, "kneser-ney")
 
     def log10_probs(self, model: Model) -> Doubles:
-        """For each line."""
+        """The log probability of each line."""
         bounds = np.append(0, np.cumsum(self.sizes))
 
         def score(lines: range) -> Doubles:
@@ -70,7 +69,7 @@ class _Lines:
         return np.concatenate([[], *map_all(score, split(range(len(self.sizes)), LINES_PER_TASK))])
 
 
-def _read(blocks: Iterable[bytes], words: WordTable, name: str) -> _Lines:
+def _read(blocks: Iterable[bytes], words: WordTable, name: str) -> _IdLines:
     bos, eos = words.add_words(f"{BOS} {EOS}".encode()).tolist()
     ids, sizes = [], []
     for tokens in ordered_map(scan, blocks):
@@ -79,10 +78,10 @@ def _read(blocks: Iterable[bytes], words: WordTable, name: str) -> _Lines:
         sizes.append(np.diff(sentences.line_ends, prepend=0))
     if not any(map(len, ids)):
         raise FormatError(f"{name}: there are no words in it")
-    return _Lines(np.concatenate(ids), np.concatenate(sizes))
+    return _IdLines(np.concatenate(ids), np.concatenate(sizes))
 
 
-def _ranking(pool: _Lines, domain: _Lines, vocabulary: Vocabulary) -> Longs:
+def _ranking(pool: _IdLines, domain: _IdLines, vocabulary: Vocabulary) -> Longs:
     """The numbers of the pool's lines, the most suitable first, without the blank ones."""
     filled = np.flatnonzero(pool.sizes)
     shuffled = np.random.default_rng(0).permutation(filled)
@@ -115,9 +114,9 @@ class Selection:
 
     kept: int
     total: int
-    """Lines that are not blank."""
+    """The number of lines that are not blank."""
     perplexities: dict[int, float]
-    """If the amount was tuned: on the held-out text, for each number of lines that was tried."""
+    """The held-out perplexity for each number of lines that was tried. It is empty unless the amount was tuned."""
     lines: list[str] = field(default_factory=list, repr=False)
     """The output, if no file was named for it."""
 
@@ -173,11 +172,11 @@ class Selector:
             dev = self._dev.renumbered(new_ids)
             predicted = int(np.count_nonzero(dev.ids != vocabulary.bos))
 
-            @cache
             def perplexity(count: int) -> float:
-                """All the models have one vocabulary, or the smallest would seem the best."""
-                model = pool.take(place < count).train(vocabulary, TUNING_ORDER)
-                tried[count] = float(perplexity_of(dev.log10_probs(model).sum(), predicted))
+                """All the models share one vocabulary. Otherwise the smallest would seem the best."""
+                if count not in tried:
+                    model = pool.take(place < count).train(vocabulary, TUNING_ORDER)
+                    tried[count] = float(perplexity_of(dev.log10_probs(model).sum(), predicted))
                 return tried[count]
 
             with progress.task("Tuning the amount"):

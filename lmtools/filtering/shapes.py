@@ -19,9 +19,9 @@ from lmtools.text.tokens import padded
 SPAN_BYTES = 160
 """How much of a line is looked at for capitals and separators."""
 MAX_ITEM_BYTES, MAX_ITEM_WORDS = 30, 3
-"""The longest menu item that is known only by its neighbours, and the mean item between separators."""
+"""The size of a menu item: in bytes if it has its own line, and in words if it lies between separators."""
 MAX_MINOR_LETTERS = 3
-"""Of a word that Title Case leaves in small letters, such as "and"."""
+"""The length of the longest words that Title Case leaves in small letters, such as "and"."""
 NEIGHBOURS, MIN_MENU_NEIGHBOURS = 4, 2
 """How many lines on either side are looked at, and how many of them all must be menus."""
 
@@ -31,7 +31,7 @@ _KINDS = _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _SEPARATOR, _DASH,
 
 @cache
 def _kinds() -> Bytes:
-    """For each code point. Letters that have no case count as small."""
+    """Maps each code point to one of `_KINDS`. Letters that have no case count as small."""
     kind = np.zeros(CODE_POINTS, np.uint8)
     alphabets = np.arange(0x2000, dtype=np.int32).view("U1")
     kind[:0x2000] = np.where(np.strings.isupper(alphabets), _CAPITAL, _SMALL * np.strings.isalpha(alphabets))
@@ -80,7 +80,7 @@ def _confirm_titles(data: Bytes, starts: Longs, kinds: Bytes, titles: Flags) -> 
             titles[line] = letters <= MAX_MINOR_LETTERS
 
 
-def _stopped(data: Bytes, starts: Longs) -> Flags:
+def _ends_with_stop(data: Bytes, starts: Longs) -> Flags:
     """Whether each line ends as a sentence or a clause does, before any closing marks."""
     stopped = np.empty(len(starts) - 1, np.bool_)
     _find_stops(data, starts, _kinds(), stopped)
@@ -92,7 +92,7 @@ class Shapes(NamedTuple):
     """The lines, with those that were in capitals in lower case."""
     labels: Flags
     """The lines without a stop that are in Title Case, in Japanese without hiragana, or cut up by separators."""
-    banners: Flags
+    shouted: Flags
     """The lines without a stop that were in capitals."""
     garbled: Longs
     """The numbers of the lines with U+FFFD, which stands for bytes that could not be decoded."""
@@ -106,7 +106,7 @@ def read_shapes(block: bytes) -> Shapes:
     every, initial = (counts[:, 0] + counts[:, 1]).T, counts[:, 1].T
     in_capitals = every[_CAPITAL] > 4 * (every[_SMALL] + every[_HIRAGANA] + every[_KANJI])
     title = np.where(in_capitals, initial[_CAPITAL] < 2, initial[_CAPITAL] > initial[_SMALL])
-    open_ended = ~_stopped(data, starts)
+    open_ended = ~_ends_with_stop(data, starts)
     title &= open_ended
     _confirm_titles(data, starts, _kinds(), title)
     nouns = (title | (every[_KANJI] > 0)) & (every[_HIRAGANA] == 0)
@@ -127,7 +127,7 @@ def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
     `documents` has the number of each line's document. Only lines of the same one are neighbours.
     """
     filled, starts = reasons != Reason.BLANK, line_starts(block)
-    # A foreign menu is named for its language.
+    # A menu in another language is dropped as "wrong language", so that reason counts too.
     menus = np.isin(reasons, [Reason.MENU, Reason.WRONG_LANGUAGE])
     document, menus_before = documents[filled], np.append(0, np.cumsum(menus[filled]))
     line = np.arange(len(document))
@@ -135,4 +135,4 @@ def among_menus(block: bytes, reasons: Bytes, documents: Longs) -> Flags:
     last = np.minimum(line + NEIGHBOURS + 1, np.searchsorted(document, document, "right"))
     near = np.zeros_like(filled)
     near[filled] = menus_before[last] - menus_before[first] >= MIN_MENU_NEIGHBOURS
-    return near & ~_stopped(padded(block), starts) & (np.diff(starts) <= MAX_ITEM_BYTES)  # type: ignore[no-any-return]
+    return near & ~_ends_with_stop(padded(block), starts) & (np.diff(starts) <= MAX_ITEM_BYTES)  # type: ignore[no-any-return]

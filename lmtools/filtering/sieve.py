@@ -1,4 +1,4 @@
-"""Decides the fate of every line: the judge's verdict, repeats, and the cut by perplexity."""
+"""Decides which lines are kept. A line must pass a judge, be no repeat, and lie within the perplexity cut."""
 
 import logging
 import re
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 LANGUAGE_SAMPLE_BYTES = 1 << 20
 
 
-class Judged(NamedTuple):
+class JudgedBatch(NamedTuple):
     """A batch, and for each line its `Reason` and its perplexity, or that of its document."""
 
     batch: Batch
@@ -43,7 +43,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cut:
+class PerplexityCut:
     """Where perplexity is cut. With neither an upper limit nor a percentile, the judge says where."""
 
     max_perplexity: float | None = None
@@ -64,14 +64,14 @@ class Cut:
 
 
 class Sieve:
-    """Reads the user's model or reference at once, so that a mistake shows before the long work."""
+    """All the tests of one run. A model or reference is read at once, so that a mistake in it shows early."""
 
     def __init__(
         self,
         lang: str | None = None,
         reference: Text | None = None,
         model: LanguageModel | File | None = None,
-        cut: Cut = Cut(),
+        cut: PerplexityCut = PerplexityCut(),
         *,
         keep_repeats: bool = False,
         encoding: str = "utf-8",
@@ -84,9 +84,9 @@ class Sieve:
         self._cut = cut
         self._repeats = None if keep_repeats else Repeats()
         self._judge: ProseJudge | ModelJudge | None = None
-        clean = (
-            None if reference is None else clean_sample(text_lines(reference, encoding), text_name(reference))
-        )
+        clean = None
+        if reference is not None:
+            clean = clean_sample(text_lines(reference, encoding), text_name(reference))
         if model is not None:
             calibrated = cut.max_perplexity is None and cut.percentile is None
             self._judge = ModelJudge(as_model(model), lang, clean, with_rivals=calibrated)
@@ -97,7 +97,7 @@ class Sieve:
                 f"only ja and en are built in; for {lang!r}, give clean text as --reference FILE"
             )
 
-    def sift(self, batches: Iterable[Batch]) -> Iterator[Judged]:
+    def sift(self, batches: Iterable[Batch]) -> Iterator[JudgedBatch]:
         """Each batch with its verdicts. A percentile takes two passes, through a temporary file."""
         judge, batches = (self._judge, batches) if self._judge else self._built_in_judge(iter(batches))
         ahead, behind = tee(batches)
@@ -107,7 +107,7 @@ class Sieve:
             yield from map(self._apply_cut, judged)
             return
         with spooled(judged) as spool:
-            values = np.concatenate([[], *map(self._units, spool)])
+            values = np.concatenate([[], *map(self._perplexities_left, spool)])
             if len(values):
                 self.max_perplexity = float(
                     np.percentile(values, self._cut.percentile, method="inverted_cdf")
@@ -127,28 +127,28 @@ class Sieve:
             log.info(f"taking the language to be {self.lang}; --lang chooses another")
         return built_in_judge(self.lang), chain(head, batches)
 
-    def _verdicts(self, assessment: Assessment, batch: Batch) -> Judged:
+    def _verdicts(self, assessment: Assessment, batch: Batch) -> JudgedBatch:
         reasons, log10_prob, tokens = assessment
         if batch.has_documents:
-            scraps = among_menus(batch.block, reasons, _documents(batch))
-            reasons[scraps & (reasons == Reason.KEPT)] = Reason.MENU
+            items = among_menus(batch.block, reasons, _documents(batch))
+            reasons[items & (reasons == Reason.KEPT)] = Reason.MENU
         if self._repeats:
             reasons[self._repeats.among(batch.block, reasons == Reason.KEPT)] = Reason.REPEAT
         if self._cut.per == "line":
-            return Judged(batch, reasons, assessment.perplexity)
+            return JudgedBatch(batch, reasons, assessment.perplexity)
         documents, counted = _documents(batch), reasons == Reason.KEPT
         sums = (np.bincount(documents, values * counted)[documents] for values in (log10_prob, tokens))
         whole = Assessment(reasons, *sums)  # type: ignore[arg-type]
-        return Judged(batch, reasons, np.where(counted, whole.perplexity, assessment.perplexity))
+        return JudgedBatch(batch, reasons, np.where(counted, whole.perplexity, assessment.perplexity))
 
-    def _units(self, judged: Judged) -> Doubles:
+    def _perplexities_left(self, judged: JudgedBatch) -> Doubles:
         """The perplexity of each line, or document, that is still in."""
         perplexity = judged.perplexity[judged.kept]
         if self._cut.per == "line":
             return perplexity
         return perplexity[np.unique(_documents(judged.batch)[judged.kept], return_index=True)[1]]
 
-    def _apply_cut(self, judged: Judged) -> Judged:
+    def _apply_cut(self, judged: JudgedBatch) -> JudgedBatch:
         kept = judged.kept
         judged.reasons[kept & (judged.perplexity > (self.max_perplexity or np.inf))] = Reason.HIGH_PERPLEXITY
         judged.reasons[kept & (judged.perplexity < (self._cut.min_perplexity or 0))] = Reason.LOW_PERPLEXITY

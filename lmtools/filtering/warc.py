@@ -1,7 +1,7 @@
 """The pages of a WARC file, and the texts of a WET file."""
 
-import io
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from warcio.archiveiterator import ArchiveIterator
@@ -13,46 +13,23 @@ from lmtools.filtering.batches import Document, RawPage
 from lmtools.filtering.pages import MAX_PAGE_BYTES
 
 
-class _Stream(io.RawIOBase):
-    """Chunks of bytes, as a file."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._chunk = io.BytesIO()
-        self._position = 0
-
-    def tell(self) -> int:
-        return self._position
-
-    def read(self, size: int = -1) -> bytes:
-        if not (data := self._chunk.read(size)):
-            self._chunk = io.BytesIO(next(self._chunks, b""))
-            data = self._chunk.read(size)
-        self._position += len(data)
-        return data
-
-
 def _content(record: Any) -> RawPage | Document | None:
     source = record.rec_headers.get_header("WARC-Target-URI") or ""
     http = record.http_headers
-    if record.rec_type not in ("response", "resource", "conversion") or (
-        http and http.get_statuscode() != "200"
-    ):
+    failed = http and http.get_statuscode() != "200"
+    if failed or record.rec_type not in ("response", "resource", "conversion"):
         return None
     body = record.content_stream().read(MAX_PAGE_BYTES + 1)
-    if (
-        record.rec_type == "conversion"
-        and record.content_type == "text/plain"
-        and len(body) <= MAX_PAGE_BYTES
-    ):
+    is_extracted = record.rec_type == "conversion" and record.content_type == "text/plain"
+    if is_extracted and len(body) <= MAX_PAGE_BYTES:
         return Document(source, body.decode(errors="replace"))
     return RawPage(source, body, http.get_header("Content-Type") if http else record.content_type)
 
 
 def read_warc(chunks: Iterator[bytes], name: str) -> Iterator[RawPage | Document]:
     """Each successful response, stored resource and extracted text in a decompressed archive."""
-    stream, number = _Stream(chunks), 1
-    records = ArchiveIterator(stream)
+    records = ArchiveIterator(SimpleNamespace(read=lambda size: next(chunks, b"")), block_size=BLOCK_BYTES)
+    number = 1
     try:
         for record in records:
             if not record.rec_headers.get_header("Content-Length", "").isdigit():
@@ -65,7 +42,7 @@ def read_warc(chunks: Iterator[bytes], name: str) -> Iterator[RawPage | Document
             if content:
                 yield content
             number += 1
-        if records.offset < stream.tell():
+        if records.offset < records.fh.tell():
             raise EOFError  # warcio stops quietly at a record that has only headers.
-    except (ArchiveLoadFailed, EOFError, AttributeError):  # The last is warcio's, for a missing header.
+    except (ArchiveLoadFailed, EOFError, AttributeError):  # warcio raises the last if a header is missing.
         raise FormatError(f"{name}: WARC record {number} is damaged; was the download cut short?") from None

@@ -1,7 +1,8 @@
 """A pool of processes, for work that holds the GIL.
 
 Those of `multiprocessing` either fork, which is unsafe beside threads, or run the caller's script again.
-These are fresh interpreters that talk over their standard streams, and so end when their parent does.
+loky does neither, but it also launches two resource trackers, and so takes three times as long to start.
+The workers here are fresh interpreters that talk over their standard streams, and end when their parent does.
 """
 
 import os

@@ -12,7 +12,7 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 import lmtools
-from lmtools.filtering.characters import Alphabet, Panel
+from lmtools.filtering.characters import Alphabet, TrigramScorer
 from lmtools.filtering.filtering import filter
 from lmtools.filtering.numbering import Numbering
 from lmtools.filtering.prose import sample_lines
@@ -226,13 +226,13 @@ def models():
     lines = ["ab aé", "茶 a😀b", "bba"] * 3
     alphabet = Alphabet(lines)
     trained = [alphabet.train(lines, order) for order in (3, 1)]
-    return Panel(alphabet, trained), trained
+    return TrigramScorer(alphabet, trained), trained
 
 
 @given(st.lists(st.text("ab é茶😀한", max_size=12), max_size=5))
 def test_remembered_trigrams_score_as_the_models_do(models, lines):
-    panel, trained = models
-    for totals, model in zip(panel.score(as_block(lines)).log10_prob, trained, strict=True):
+    scorer, trained = models
+    for totals, model in zip(scorer.score(as_block(lines)).log10_prob, trained, strict=True):
         for total, line in zip(totals, lines, strict=True):
             if spelt := [f"{ord(character):x}" for character in " ".join(line.split())]:
                 perplexity = lmtools.ppl(model, [spelt]).perplexity_with_oovs
