@@ -8,7 +8,23 @@ import functools
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Annotated, Any, get_args
+
+import typer
+
+from lmtools.cli.console import be_quiet
+
+
+def flags_under(heading: str) -> Callable[..., Any]:
+    """Makes flags that the help lists under a heading, from a placeholder, a description and any names."""
+    return lambda metavar, help, *names, **more: typer.Option(
+        *names, metavar=metavar, help=help, rich_help_panel=heading, **more
+    )
+
+
+_Quiet = Annotated[
+    bool, flags_under("Common")("", "No progress or summary.", "--quiet", "-q", callback=be_quiet)
+]
 
 
 @dataclass(frozen=True)
@@ -23,8 +39,11 @@ class FlagGroup:
 
 
 def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command as typer must see it, with each group's flags in the place of the group's parameter."""
-    parameters = inspect.signature(command).parameters
+    """The command as typer must see it: each group's parameter gives way to its flags, and --quiet is added."""
+    parameters = dict(inspect.signature(command).parameters)
+    parameters["quiet"] = inspect.Parameter(
+        "quiet", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Quiet
+    )
     groups = {
         name: mark
         for name, parameter in parameters.items()
@@ -33,7 +52,7 @@ def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     }
 
     @functools.wraps(command)
-    def expanded(**arguments: Any) -> Any:
+    def expanded(quiet: bool = False, **arguments: Any) -> Any:
         for name, group in groups.items():
             arguments[name] = group.build(**{flag: arguments.pop(flag) for flag in group.flags})
         return command(**arguments)

@@ -60,8 +60,11 @@ def _finish(command: Any, name: str = "") -> None:
 
 
 def _expand_flag_groups(app: typer.Typer) -> None:
+    for group in app.registered_groups:
+        _expand_flag_groups(group.typer_instance or typer.Typer())
     for command in app.registered_commands:
-        command.callback = command.callback and with_flag_groups(command.callback)
+        if command.callback and not command.context_settings:  # Those of `cmu` parse their own flags.
+            command.callback = with_flag_groups(command.callback)
 
 
 def build_app(wanted: str | None = None) -> Callable[..., Any]:
@@ -76,10 +79,10 @@ def build_app(wanted: str | None = None) -> Callable[..., Any]:
     for name in [wanted] if wanted in job_of else job_of:
         command = importlib.import_module(f"lmtools.cli.commands.{name}").command
         if isinstance(command, typer.Typer):
-            _expand_flag_groups(command)
             app.add_typer(command, name=name, rich_help_panel=job_of[name])
         else:
-            app.command(name, rich_help_panel=job_of[name])(with_flag_groups(command))
+            app.command(name, rich_help_panel=job_of[name])(command)
+    _expand_flag_groups(app)
     root = typer.main.get_command(app)
     _finish(root)
     return root

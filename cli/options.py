@@ -9,14 +9,13 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from lmtools.cli.console import be_quiet
-from lmtools.cli.flag_groups import FlagGroup
+from lmtools.cli.flag_groups import FlagGroup, flags_under
 from lmtools.errors import UsageError
 
 T = TypeVar("T")
 
 _COMMON = "Common"
-_RAW_TEXT = "Raw text"
+_raw_text = flags_under("Raw text")
 
 Texts = Annotated[
     list[Path] | None,
@@ -41,22 +40,13 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.", rich_help_panel=_COMMON),
 ]
-Quiet = Annotated[
-    bool,
-    typer.Option("--quiet", "-q", callback=be_quiet, help="No progress or summary.", rich_help_panel=_COMMON),
-]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q")]
 ModelFile = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),
 ]
-Dictionary = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="A MeCab dictionary. Default: unidic-lite.", rich_help_panel=_RAW_TEXT),
-]
-UserDictionary = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A compiled MeCab user dictionary.", rich_help_panel=_RAW_TEXT),
-]
+Dictionary = Annotated[Path | None, _raw_text("DIR", "A MeCab dictionary. Default: unidic-lite.")]
+UserDictionary = Annotated[Path | None, _raw_text("FILE", "A compiled MeCab user dictionary.")]
 Weights = Annotated[
     str | None, typer.Option(metavar="W,W", help="A weight for each input, such as 0.7,0.3. Default: equal.")
 ]
@@ -67,19 +57,15 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Combine models that record different segmenters.")]
 
 
-def _raw_text_flag(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, rich_help_panel=_RAW_TEXT)
-
-
 def _tokenizer_settings(
     lang: Annotated[
         str | None,
-        _raw_text_flag("ja|en|none", "Segment raw text as this language. Default: as a given model records."),
+        _raw_text("ja|en|none", "Segment raw text as this language. Default: as a given model records."),
     ] = None,
-    unit: Annotated[str | None, _raw_text_flag("word|char", "What a token is. Default: word.")] = None,
+    unit: Annotated[str | None, _raw_text("word|char", "What a token is. Default: word.")] = None,
     format: Annotated[
         str | None,
-        _raw_text_flag("surface|pos|julius", "Japanese words as they are, word+POS, or word+reading+POS."),
+        _raw_text("surface|pos|julius", "Japanese words as they are, word+POS, or word+reading+POS."),
     ] = None,
     dictionary: Dictionary = None,
     user_dictionary: UserDictionary = None,

@@ -7,27 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lmtools.cli import options
-from lmtools.cli.flag_groups import FlagGroup
+from lmtools.cli.flag_groups import FlagGroup, flags_under
 from lmtools.errors import UsageError
 
 if TYPE_CHECKING:
     from lmtools.model.language_model import LanguageModel
     from lmtools.segmenting.tokenised import Lang
 
-_MIXTURES = "Mixtures"
+_mixtures = flags_under("Mixtures")
 
-Mix = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="MODEL", help="Mix in another model. May be repeated.", rich_help_panel=_MIXTURES),
-]
-Weights = Annotated[
-    str | None,
-    typer.Option(metavar="W,W", help="A weight for each model. Default: equal.", rich_help_panel=_MIXTURES),
-]
-Tune = Annotated[
-    Path | None,
-    typer.Option(metavar="TEXT", help="Fit the weights on held-out text.", rich_help_panel=_MIXTURES),
-]
+Mix = Annotated[list[Path] | None, _mixtures("MODEL", "Mix in another model. May be repeated.")]
+Weights = Annotated[str | None, _mixtures("W,W", "A weight for each model. Default: equal.")]
+Tune = Annotated[Path | None, _mixtures("TEXT", "Fit the weights on held-out text.")]
 Transparent = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Fillers, a word a line: scored, but skipped as context."),

@@ -17,7 +17,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Learn word classes from text, and write them as a list that `train --classes FILE` reads.
 

@@ -26,7 +26,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Write a model as binary (-o NAME.lmb) or clean ARPA; lower its order, or expand its classes.
 

@@ -43,7 +43,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Prune to several sizes, and tabulate size against perplexity and word error.
 

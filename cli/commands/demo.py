@@ -14,7 +14,6 @@ def command(
         typer.Option("--output", "-o", metavar="DIR", help="A new folder to keep the texts and models in."),
     ] = None,
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Segment, train, merge, prune and score two small Japanese sample texts, offline.
 

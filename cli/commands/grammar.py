@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Jobs, Output, Quiet, Seed, Texts, inputs, model_output
+from lmtools.cli.options import Encoding, Jobs, Output, Seed, Texts, inputs, model_output
 from lmtools.cli.speech_options import OutputEncoding
 from lmtools.cli.training_options import Order
 from lmtools.errors import LmtoolsError, UsageError
@@ -32,7 +32,6 @@ def compile_(
     voca: Voca = None,
     encoding: Encoding = "utf-8",
     output_encoding: OutputEncoding = None,
-    quiet: Quiet = False,
 ) -> None:
     """Write the minimal .dfa, with the .dict and .term, for Julius.
 
@@ -57,7 +56,6 @@ def sample(
     voca: Voca = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Write random sentences of a grammar.
 
@@ -80,7 +78,6 @@ def accept(
     ] = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Say whether the grammar has each sentence. The exit status is 1 if any is rejected.
 
@@ -109,7 +106,6 @@ def jsgf(
     voca: Voca = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Write a grammar as JSGF, for pocketsphinx.
 
@@ -133,7 +129,6 @@ def arpa(
     output: Output = "-",
     encoding: Encoding = "utf-8",
     jobs: Jobs = None,
-    quiet: Quiet = False,
 ) -> None:
     """Make an n-gram model from a grammar's expected counts, to merge with a general one.
 

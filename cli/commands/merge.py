@@ -30,7 +30,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Merge models of any orders and vocabularies, with no corpus.
 

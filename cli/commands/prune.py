@@ -32,7 +32,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Shrink a model to a share, a count or a threshold, with no corpus.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Jobs, Output, Quiet, inputs, model_output
+from lmtools.cli.options import Encoding, Jobs, Output, inputs, model_output
 from lmtools.cli.speech_options import AcousticModel, Lexicon
 from lmtools.errors import UsageError
 
@@ -57,7 +57,6 @@ def command(
     output: Output = "-",
     encoding: Encoding = "utf-8",
     jobs: Jobs = None,
-    quiet: Quiet = False,
 ) -> None:
     """Recognise speech with a model or a grammar, and write `id text` lines.
 

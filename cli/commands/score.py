@@ -24,7 +24,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Score each sentence or word of a text, as a table or into JSON Lines.
 

@@ -9,7 +9,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Split raw text into sentences and words.
 

@@ -25,10 +25,6 @@ def command(
     reverse: Annotated[
         bool, typer.Option("--reverse", help="Predict each word from those after it.")
     ] = False,
-    vocab: training_options.Vocab = None,
-    vocab_size: training_options.VocabSize = None,
-    unk: training_options.Unk = None,
-    closed: training_options.Closed = False,
     classes: Annotated[
         str | None,
         typer.Option(
@@ -36,18 +32,11 @@ def command(
             help="A class model: from word+class tokens, from N classes learnt from the text, or from a list.",
         ),
     ] = None,
-    counts: Annotated[
-        bool, typer.Option("--counts", help="The inputs are files of counts, as lmtools count writes them.")
-    ] = False,
-    weights: training_options.Weights = None,
-    memory: training_options.Memory = None,
-    temp_dir: training_options.TempDir = None,
-    scheduler: training_options.Scheduler = None,
+    counting: training_options.Counting = None,
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Train an n-gram model on text, a sentence a line.
 
@@ -64,19 +53,11 @@ def command(
         order=order,
         smoothing=smoothing,
         cutoffs=limits,
-        vocab=vocab,
-        vocab_size=vocab_size,
-        unk=unk,
-        closed=closed,
         reverse=reverse,
         lang=lang,
-        weights=options.comma_list(weights, float, "--weights 3,1"),
         classes=classes,
-        counts=counts,
-        memory=memory,
-        temp_dir=temp_dir,
-        scheduler=scheduler,
         encoding=encoding,
         jobs=jobs,
+        **counting,
     )
     model.save(output, jobs=jobs)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lmtools.cli.options import Encoding, Json, Output, Quiet, inputs
+from lmtools.cli.options import Encoding, Json, Output, inputs
 
 if TYPE_CHECKING:
     from lmtools.speech.error_rates import ErrorRate
@@ -35,7 +35,6 @@ def command(
     as_json: Json = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Word or character error rate, and whether two systems really differ.
 

@@ -22,7 +22,7 @@ def dictionary_folder(dictionary: File | None) -> Path:
 
 
 def _fingerprint(path: Path, kind: int, remedy: str) -> str:
-    """The size and checksum of a compiled dictionary. Of a system one, only the start is read."""
+    """The size and checksum of a compiled dictionary. A system dictionary is large, so only its start is read."""
     try:
         with open(path, "rb") as stream:
             data = stream.read(_CHECKSUM_BYTES if kind == _SYSTEM else -1)

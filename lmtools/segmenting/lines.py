@@ -56,7 +56,7 @@ def tokenised_lines(blocks: Iterable[bytes], lang: Lang, name: str) -> Iterator[
 
 
 def regroup(parts: Iterator[Doubles], sizes: Iterable[int], columns: int) -> Iterator[Doubles]:
-    """The rows of some arrays, in groups of other sizes. Segmenting keeps lines, but not blocks."""
+    """The rows of some arrays, in groups of the given sizes. Segmenting keeps the lines, but cuts new blocks."""
     rest = np.empty((0, columns))
     for size in sizes:
         pieces = [rest]

@@ -1,4 +1,4 @@
-"""One spelling for raw text, and the tokens that segmenting leaves alone."""
+"""Gives raw text one spelling for each character, and keeps sentence markers whole."""
 
 import re
 import unicodedata
@@ -12,8 +12,8 @@ MARKER = re.compile(r"(</?s>|<unk>|<UNK>|\[unk\])")
 
 # Most text needs no change, and finding the rest is several times faster than NFKC on all of it.
 _UNUSUAL = re.compile(r"[^\n -~、-』ぁ-ゖァ-ー一-鿿][^\n -~、-』ぁ-ゖァ-ー一-鿿]{0,200}+[ﾞﾟ]?")
-# NFKC would change the meaning of these (10² to 102, ①② to 12), or break them into several tokens.
-_FOLDED = re.compile(r"[^…‥゛゜´¨￣²³¹¼-¾⁰-₉⅐-⅟①-⑳]+")
+# NFKC would change the meaning of the characters left out here (10² to 102, ①② to 12), or break them up.
+_SAFE_TO_FOLD = re.compile(r"[^…‥゛゜´¨￣²³¹¼-¾⁰-₉⅐-⅟①-⑳]+")
 _INVISIBLE = re.compile(
     "[\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]"
 )
@@ -25,7 +25,7 @@ _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
 def _fold(run: str) -> str:
     # Windows and JIS decode the same wave dash to different characters.
     run = _INVISIBLE.sub("", run).replace("\uff5e", "\u301c")
-    run = _FOLDED.sub(lambda match: unicodedata.normalize("NFKC", match[0]), run)
+    run = _SAFE_TO_FOLD.sub(lambda match: unicodedata.normalize("NFKC", match[0]), run)
     return _SPACE.sub(" ", run)
 
 

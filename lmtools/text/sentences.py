@@ -9,7 +9,7 @@ from lmtools.text.tokens import LINE_END_KEY, Tokens
 from lmtools.text.vocabulary import BOS, EOS
 
 NOTHING = -9
-"""As a marker: write none."""
+"""Given in the place of a marker's id, it means that no marker is written there."""
 
 BOS_KEY = int.from_bytes(BOS.encode(), "little")
 EOS_KEY = int.from_bytes(EOS.encode(), "little")
@@ -19,9 +19,9 @@ class Markers(NamedTuple):
     """The ids to write around each sentence."""
 
     start: int
-    """Where the text says `<s>`, or after its `</s>`."""
+    """Starts a sentence that follows a `<s>` or `</s>` in the text itself."""
     end: int
-    """Where the text says `</s>`, or before its `<s>`."""
+    """Ends a sentence that a `</s>` or `<s>` follows in the text itself."""
     line_start: int
     """At the start of a line that does not say `<s>`."""
     line_end: int
@@ -36,11 +36,11 @@ class Sentences(NamedTuple):
     line_ends: Ids
     """For each line of the text, where its part of `ids` ends."""
     source: Ids
-    """If asked for: for each of `ids`, the index of its token in the text, or -1 for a marker."""
+    """For each of `ids`, the index of its token in the text, or -1 for a marker. It is empty unless asked for."""
 
 
 @inline
-def _mark(marker: int, out: Sentences, end: int) -> int:
+def _append_marker(marker: int, out: Sentences, end: int) -> int:
     if marker == NOTHING:
         return end
     out.ids[end] = marker
@@ -51,26 +51,26 @@ def _mark(marker: int, out: Sentences, end: int) -> int:
 
 @kernel
 def frame_into(keys: Longs, ids: Ids, markers: Markers, out: Sentences) -> tuple[int, int]:
-    """`frame`, into arrays with room enough. Return the number of ids and of lines."""
+    """Do the work of `frame` in arrays that are large enough. Return the number of ids and of lines."""
     end = lines = line_begin = 0
-    inside, opener = False, markers.line_start
+    in_sentence, next_start = False, markers.line_start
     for i in range(len(keys)):
         key = keys[i]
         if key == LINE_END_KEY:
             if markers.keep_blank and end == line_begin:
-                end, inside = _mark(opener, out, end), True
-            if inside:
-                end = _mark(markers.line_end, out, end)
+                end, in_sentence = _append_marker(next_start, out, end), True
+            if in_sentence:
+                end = _append_marker(markers.line_end, out, end)
             out.line_ends[lines] = line_begin = end
             lines += 1
-            inside, opener = False, markers.line_start
+            in_sentence, next_start = False, markers.line_start
         elif key == BOS_KEY or key == EOS_KEY:  # noqa: SIM109
-            if inside:
-                end = _mark(markers.end, out, end)
-            inside, opener = False, markers.start
+            if in_sentence:
+                end = _append_marker(markers.end, out, end)
+            in_sentence, next_start = False, markers.start
         else:
-            if not inside:
-                end, inside = _mark(opener, out, end), True
+            if not in_sentence:
+                end, in_sentence = _append_marker(next_start, out, end), True
             out.ids[end] = ids[i]
             if len(out.source):
                 out.source[end] = i

@@ -1,6 +1,6 @@
 """Finding the tokens in a block of bytes, eight bytes at a time.
 
-A token ends at any byte up to 0x20: the rule of `sources.split_tokens`.
+A token ends at any byte up to 0x20, as in `split_tokens`. Below, `eight` is eight bytes read as one integer.
 """
 
 import re
@@ -16,7 +16,7 @@ PADDING = bytes(16)
 """Follows the data, so that a wide read near its end stays inside the array."""
 
 LINE_END_KEY = 0
-MIX = 0x9E3779B97F4A7C15 - (1 << 64)
+MIX = 0x9E3779B97F4A7C15 - (1 << 64)  # The multiplier of Fibonacci hashing, as a signed number.
 _LOW_BITS = 0x7F7F7F7F7F7F7F7F
 _TOKEN_OR_LINE_END = re.compile(rb"[^\x00-\x20]+|\n")
 _SIGN_BIT = -(1 << 63)
@@ -50,6 +50,7 @@ def padded(block: bytes) -> Bytes:
 @inline
 def leading_token_bytes(eight: int) -> int:
     """How many of eight bytes come before the first delimiter."""
+    # Adding 0x5F carries into a byte's top bit unless the byte is at most 0x20.
     delimiters = ~(((eight & _LOW_BITS) + 0x5F5F5F5F5F5F5F5F) | eight | _LOW_BITS)
     return trailing_zeros(delimiters) >> 3
 
@@ -93,7 +94,7 @@ def same_token(data: Bytes, start: int, other: Bytes, other_start: int) -> bool:
 
 @kernel
 def scan_into(data: Bytes, starts: Ids, keys: Longs) -> int:
-    """`scan`, into arrays with room enough. Return the number of tokens."""
+    """Do the work of `scan` in arrays that are large enough. Return the number of tokens."""
     count = position = 0
     while position < len(data) - len(PADDING):
         key, end = read_token(data, position)

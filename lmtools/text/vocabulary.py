@@ -26,7 +26,7 @@ def check_unknown_word(unk: str) -> None:
 
 @inline
 def _precedes(data: Bytes, start: int, other_start: int) -> bool:
-    """Byte order. The space after a word sorts before any byte of a longer word."""
+    """Whether one word sorts before another. The space after a word sorts before any byte of a longer word."""
     while data[start] == data[other_start] and data[start] != SPACE:
         start += 1
         other_start += 1
@@ -130,15 +130,8 @@ class Vocabulary:
         _leading_bytes(table.data, table.offsets, words, keys)
         by_key = np.argsort(keys)
         words = words[by_key]
-        over_rows(
-            _sort_ties,
-            range(len(words)),
-            table.data,
-            table.offsets,
-            keys[by_key],
-            words,
-            np.empty_like(words),
-        )
+        spare = np.empty_like(words)
+        over_rows(_sort_ties, range(len(words)), table.data, table.offsets, keys[by_key], words, spare)
         new_ids = np.full(table.size, ABSENT, np.int32)
         new_ids[words] = np.arange(len(words), dtype=np.int32)
         return cls(*_spell(table.data, table.offsets, words), unk), new_ids
@@ -156,7 +149,7 @@ class Vocabulary:
     ) -> tuple["Vocabulary", list[Ids]]:
         """The vocabulary of all the parts' words, and for each part its words' new ids.
 
-        These rise, unless `one_unknown` is set and turns a part's unknown word into `unk`.
+        A part's words keep their order, unless `one_unknown` is set and turns a part's unknown word into `unk`.
         """
         table = WordTable()
         ids = [table.add_words(part.spelling()) for part in parts]
@@ -173,7 +166,7 @@ class Vocabulary:
         return self.data[: -len(PADDING)].tobytes()
 
     def spell(self, words: Ids) -> tuple[Bytes, Longs]:
-        """Some words in a row, as `data` and `offsets`."""
+        """The bytes of some words, laid out like the vocabulary's own `data` and `offsets`."""
         return _spell(self.data, self.offsets, words)
 
     def look_up(self, tokens: Tokens) -> Ids:

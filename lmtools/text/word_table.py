@@ -15,21 +15,21 @@ _BATCH = 1 << 16
 
 
 @inline
-def _home(key: int, slots: Longs) -> int:
+def _first_slot(key: int, slots: Longs) -> int:
     """Where the search for a key starts. `slots` holds pairs of key and id; key 0 marks a free pair."""
     return (((key ^ (key >> 31)) * MIX) >> 31) & (len(slots) - 2)
 
 
 @inline
 def find_word(key: int, text: Bytes, start: int, data: Bytes, offsets: Longs, slots: Longs) -> int:
-    """The id of the token with this key at `text[start]`, or `ABSENT`. Safe on a damaged table."""
-    slot = _home(key, slots)
+    """The id of the token with this key at `text[start]`, or `ABSENT`. A damaged table cannot crash it."""
+    slot = _first_slot(key, slots)
     for _ in range(len(slots)):
         if slots[slot] == key:
             word = slots[slot + 1]
             if not 0 <= word < len(offsets) - 1:
                 break
-            if key > 0:
+            if key > 0:  # A short word is its own key, so there is nothing more to compare.
                 return int(word)
             inside = 0 <= offsets[word] < len(data) - len(PADDING)
             if inside and same_token(text, start, data, offsets[word]):
@@ -41,8 +41,8 @@ def find_word(key: int, text: Bytes, start: int, data: Bytes, offsets: Longs, sl
 
 
 @inline
-def _place(key: int, word: int, slots: Longs) -> None:
-    slot = _home(key, slots)
+def _insert(key: int, word: int, slots: Longs) -> None:
+    slot = _first_slot(key, slots)
     while slots[slot] != 0:
         slot = (slot + 2) & (len(slots) - 1)
     slots[slot], slots[slot + 1] = key, word
@@ -50,10 +50,10 @@ def _place(key: int, word: int, slots: Longs) -> None:
 
 @kernel
 def look_up_into(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, ids: Ids) -> int:
-    """`look_up`, into an array. Return the number of absent words."""
+    """Do the work of `look_up` in a given array. Return the number of absent words."""
     absent = 0
     for i in range(len(ids)):
-        prefetch(slots, _home(tokens.key[min(i + AHEAD, len(ids) - 1)], slots))
+        prefetch(slots, _first_slot(tokens.key[min(i + AHEAD, len(ids) - 1)], slots))
         if tokens.key[i] == LINE_END_KEY:
             ids[i] = LINE_END
         else:
@@ -77,23 +77,23 @@ def _add_absent(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, size:
                 position += 1
             data[end] = SPACE
             offsets[size + 1] = end + 1
-            _place(tokens.key[i], size, slots)
+            _insert(tokens.key[i], size, slots)
             ids[i] = size
             size += 1
     return size
 
 
 @kernel
-def _index(data: Bytes, offsets: Longs, size: int, slots: Longs) -> None:
+def _insert_all(data: Bytes, offsets: Longs, size: int, slots: Longs) -> None:
     for word in range(size):
-        prefetch(slots, _home(read_token(data, offsets[min(word + AHEAD, size - 1)])[0], slots))
-        _place(read_token(data, offsets[word])[0], word, slots)
+        prefetch(slots, _first_slot(read_token(data, offsets[min(word + AHEAD, size - 1)])[0], slots))
+        _insert(read_token(data, offsets[word])[0], word, slots)
 
 
 def index_words(data: Bytes, offsets: Longs, size: int, capacity: int) -> Longs:
     """The hash slots of the first `size` words, at most half full with `capacity` words."""
     slots = np.zeros(4 << capacity.bit_length(), np.int64)
-    _index(data, offsets, size, slots)
+    _insert_all(data, offsets, size, slots)
     return slots
 
 
