@@ -17,10 +17,10 @@ from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, Rows, kernel
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
-from lmtools.table.building import build_table
+from lmtools.table.building import build_trie
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
-from lmtools.table.rows import NgramRows
 from lmtools.table.scoring import BREAK, START
+from lmtools.table.sorting import distinct_ngrams
 from lmtools.table.trie import MAX_ROWS, Trie
 
 if TYPE_CHECKING:
@@ -144,11 +144,6 @@ def _windows(tuples: Ids, members: Members, backward: bool, order: int) -> Ids:
     return np.concatenate(windows, axis=1)
 
 
-def _distinct(ngrams: Ids) -> Ids:
-    ngrams = ngrams[:, np.lexsort(ngrams[::-1])]
-    return np.ascontiguousarray(ngrams[:, np.diff(ngrams, prepend=-1).any(axis=0)])
-
-
 def _word_ngrams(model: "ClassModel", levels: list[Level], ranking: Ranking, bar: float) -> list[Ids]:
     """Those of each order from 2."""
 
@@ -162,9 +157,8 @@ def _word_ngrams(model: "ClassModel", levels: list[Level], ranking: Ranking, bar
         return [members.word[part] for part in tuples[1:]]
 
     def ngrams_of(order: int) -> Ids:
-        return _distinct(
-            np.hstack([_windows(part, members, model.is_backward, order) for part in tuples[:order]])
-        )
+        windows = [_windows(part, members, model.is_backward, order) for part in tuples[:order]]
+        return distinct_ngrams(np.hstack(windows))[0]
 
     return map_all(ngrams_of, range(2, model.order + 1))
 
@@ -232,9 +226,7 @@ def expand_classes(model: "ClassModel", ngrams: int | None = None) -> BackoffTab
     with progress.task("Expanding the classes"):
         model = _normalised(model)
         orders, is_all = _within(model, budget)
-        unigrams = np.arange(len(model.vocabulary), dtype=np.int32)[None]
-        rows = ([NgramRows(part, *np.zeros((2, part.shape[1]), np.float32))] for part in [unigrams, *orders])
-        table = _masses(model, build_table(model.vocabulary, rows).trie).into_table(record)
+        table = _masses(model, build_trie(len(model.vocabulary), orders)[0]).into_table(record)
     which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
     found = sum(part.shape[1] for part in orders)
     log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {which}")

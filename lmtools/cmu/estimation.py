@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -12,43 +11,16 @@ from lmtools.cmu.files import UNK
 from lmtools.cmu.idngrams import IdNgrams
 from lmtools.errors import FormatError
 from lmtools.estimation.discounts import Discount
-from lmtools.estimation.smoothing import Evidence, estimate_contexts, settle
+from lmtools.estimation.smoothing import ContextCounts, estimate_contexts, settle
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs
-from lmtools.runtime.parallel import map_all, over_rows, split
+from lmtools.runtime.parallel import over_rows
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.building import TableBuilder
-from lmtools.table.rows import NgramRows
+from lmtools.table.building import build_trie
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import Trie
-from lmtools.text.vocabulary import Vocabulary
-
-_EXACT_IN_FLOAT32 = 1 << 24
 
 log = logging.getLogger(__name__)
-
-
-def _lay_out(vocabulary: Vocabulary, new_ids: Ids, orders: list[IdNgrams]) -> tuple[Trie, Ids]:
-    """The trie of each order's n-grams, and the count of each row.
-
-    An n-gram that only ends a longer one has no prefix sum, but the trie needs it: its count is 0.
-    """
-    # The builder carries the counts as if they were logarithms. A row that it adds has back-off weight 0,
-    # and a value below zero unless its prefix was added too.
-    builder = TableBuilder(vocabulary, *np.full((2, len(vocabulary)), -np.inf, np.float32))
-
-    def piece(ngrams: IdNgrams, rows: range) -> NgramRows:
-        part, backoff = slice(rows.start, rows.stop), np.full(len(rows), -np.inf, np.float32)
-        return NgramRows(new_ids.take(ngrams.ids[:, part]), ngrams.counts[part].astype(np.float32), backoff)
-
-    for ngrams in orders[1:]:
-        builder.add_order(map_all(partial(piece, ngrams), split(range(len(ngrams.counts)))))
-    table = builder.finish({})
-    count = np.clip(table.log10_prob, 0, _EXACT_IN_FLOAT32).astype(np.int32)
-    count[1:][np.repeat(table.log10_backoff == 0, np.diff(table.trie.first))] = 0
-    for ngrams in [orders[0], *(ngrams.where(ngrams.counts > _EXACT_IN_FLOAT32) for ngrams in orders[1:])]:
-        count[table.trie.find(new_ids.take(ngrams.ids))] = ngrams.counts
-    return table.trie, count
 
 
 def _per_context(trie: Trie, order: int, values: Ids | Flags) -> Longs:
@@ -90,7 +62,7 @@ def _smooth(trie: Trie, count: Ids, total: float, settings: Settings, prob: Floa
     discounts = {order: find_discount(settings, order, count[trie.span(order)], total) for order in orders}
     raises = settings.method == "good_turing" and settings.dialect == "cmu"
     adjusted = _raised(trie, count, discounts, settings) if raises else count
-    rows, keep = Evidence(trie.first, trie.suffix, adjusted, count), np.ones(trie.size, bool)
+    rows, keep = ContextCounts(trie.first, trie.suffix, adjusted, count), np.ones(trie.size, bool)
     for order in orders:
         contexts, cutoff = trie.rows(order - 1), settings.cutoff(order)
         over_rows(estimate_contexts, contexts, rows, discounts[order], cutoff, trie.size, prob, backoff)
@@ -118,9 +90,13 @@ def estimate(
     if len(vocabulary) < len(words) - closed:  # A word is listed twice.
         ngrams = IdNgrams.summed(new_ids[ngrams.ids], ngrams.counts)
         new_ids = np.arange(len(vocabulary), dtype=np.int32)
-    trie, count = _lay_out(vocabulary, new_ids, ngrams.all_orders())
+    words_seen, *longer = ngrams.all_orders()
+    unigrams = np.zeros(len(vocabulary), np.int32)
+    unigrams[new_ids[words_seen.ids[0]]] = words_seen.counts
+    # An n-gram that only ends a longer one has no prefix sum. The trie adds it, with a count of 0.
+    orders = (new_ids.take(order.ids) for order in longer)
+    trie, (count,) = build_trie(len(vocabulary), orders, [unigrams, *(order.counts for order in longer)])
     prob, backoff = np.zeros(trie.size, np.float32), np.ones(trie.context_count, np.float32)
-    unigrams = count[trie.span(1)]
     prob[trie.span(1)] = _unigram_probs(unigrams, is_cue, vocabulary.unk, settings)
     settle(prob[trie.span(1)])
     with progress.task("Smoothing"):

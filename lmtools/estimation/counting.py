@@ -32,6 +32,7 @@ from lmtools.runtime.kernels import (
     uint64,
 )
 from lmtools.runtime.parallel import job_count, map_all, over_rows, split
+from lmtools.table.sorting import distribute
 from lmtools.table.trie import MAX_ROWS, ROOT, Trie, check_size
 from lmtools.text.vocabulary import Vocabulary
 
@@ -96,17 +97,6 @@ def _take_words(bits: int, slots: Slots, before: Rows, histogram: Ids) -> None:
         before[i] = row = uint32(slots[i] & ((1 << bits) - 1))
         histogram[row] += 1
         slots[i] = slots[i] & ~_LOW_HALF | (slots[i] & _LOW_HALF) >> bits
-
-
-@kernel
-def _distribute(slots: Slots, before: Rows, cursor: Ids, out: Slots) -> None:
-    """Move each slot into the bucket of the word before it."""
-    for i in range(len(slots)):
-        prefetch(out, cursor[uint32(before[uint64(min(i + AHEAD, len(slots) - 1))])])
-        bucket = uint32(before[i])
-        place = uint32(cursor[bucket])
-        out[place] = slots[i]
-        cursor[bucket] = place + 1
 
 
 @inline
@@ -187,7 +177,7 @@ class _Sorter:
         cursors = (
             np.cumsum(sizes, axis=0, dtype=np.int32) - sizes + (np.cumsum(totals, dtype=np.int32) - totals)
         )
-        map_all(lambda k: _distribute(*parts[k], cursors[k], self.slots), range(len(parts)))
+        map_all(lambda k: distribute(*parts[k], cursors[k], self.slots), range(len(parts)))
         return totals
 
     def by_prefix(self) -> list[tuple[Slots, Slots]]:

@@ -30,7 +30,7 @@ _ROUND_DOWN = 1 - 2.0**-23
 """Keeps a context's float32 probabilities from adding up to one, however little is discounted."""
 
 
-class Evidence(NamedTuple):
+class ContextCounts(NamedTuple):
     """Rows grouped by context, as in a `Trie`."""
 
     first: Rows
@@ -70,7 +70,7 @@ def settle(prob: Floats) -> None:
 def estimate_contexts(
     start: int,
     stop: int,
-    rows: Evidence,
+    rows: ContextCounts,
     discount: Discount,
     cutoff: int,
     words: int,
@@ -123,7 +123,7 @@ def estimate_contexts(
 
 
 @kernel
-def discount_repeats(suffix: Rows, occurrences: Ids, continuations: Ids) -> None:
+def count_continuations(suffix: Rows, occurrences: Ids, continuations: Ids) -> None:
     """Count each n-gram once towards its suffix, whose entry in `continuations` starts as its occurrences.
 
     So an occurrence with no word before it, as after `<s>`, still counts in full.
@@ -163,7 +163,7 @@ def choose_discount(smoothing: Smoothing, order: int, statistics: CountsOfCounts
 class Estimator:
     """Fills in `prob` and `backoff` for some rows: those of a whole model, or those of a shard."""
 
-    rows: Evidence
+    rows: ContextCounts
     word_count: int
     bos: int
     prob: Floats
@@ -186,15 +186,15 @@ class Estimator:
         settle(self.prob[unigrams])
 
 
-def _evidence(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> Evidence:
+def _context_counts(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> ContextCounts:
     trie = counts.trie
     count = counts.count if in_place else counts.count.copy()
     if smoothing.continuation_counts:
         for order in range(2, trie.order + 1):
-            discount_repeats(trie.suffix[trie.span(order)], count[trie.span(order)], count)
+            count_continuations(trie.suffix[trie.span(order)], count[trie.span(order)], count)
     if counts.vocabulary.bos != ABSENT:
         count[counts.vocabulary.bos + 1] = 0
-    return Evidence(trie.first, trie.suffix, count, counts.count)
+    return ContextCounts(trie.first, trie.suffix, count, counts.count)
 
 
 def smooth(
@@ -202,7 +202,7 @@ def smooth(
 ) -> BackoffTable:
     """The model of some counts, which are used up. `cutoffs` has an entry for each order from 2."""
     vocabulary, trie = counts.vocabulary, counts.trie
-    rows = _evidence(counts, smoothing, in_place=not any(cutoffs))
+    rows = _context_counts(counts, smoothing, in_place=not any(cutoffs))
     prob, backoff = np.zeros(trie.size, np.float32), np.empty(trie.context_count, np.float32)
     estimator = Estimator(rows, len(vocabulary), vocabulary.bos, prob, backoff)
     with progress.task("Smoothing", trie.size) as advance:

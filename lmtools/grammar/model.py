@@ -15,10 +15,10 @@ from lmtools.grammar.compiler import spoken_automaton
 from lmtools.grammar.julian import Grammar
 from lmtools.grammar.sentences import MAX_SENTENCE_WORDS, endless
 from lmtools.model.ngram_model import Model
-from lmtools.runtime.kernels import Ids
+from lmtools.runtime.kernels import Floats, Ids
 from lmtools.runtime.parallel import using_jobs
-from lmtools.table.building import build_table
-from lmtools.table.rows import NgramRows
+from lmtools.table.building import build_trie
+from lmtools.table.sorting import distinct_ngrams
 from lmtools.table.summary import log_kept
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
 from lmtools.training.training import cutoffs_by_order
@@ -58,9 +58,11 @@ def grammar_model(
     ids = [vocabulary.ids(members) for members in words]
     by_order = list(_category_counts(grammar, dfa, order, [len(members) for members in ids]))
     with using_jobs(jobs):
-        # The builder only sorts the values that it is given, so it can place counts too.
-        table = build_table(vocabulary, ([_word_rows(counts, ids, sample_size)] for counts in by_order))
-        counts = Counts(vocabulary, table.trie, table.log10_prob)  # type: ignore[arg-type]
+        ngrams, amounts = zip(*(_word_counts(counts, ids, sample_size) for counts in by_order), strict=True)
+        unigrams = np.zeros(len(vocabulary), np.float32)
+        unigrams[ngrams[0][0]] = amounts[0]
+        trie, (count,) = build_trie(len(vocabulary), ngrams[1:], [unigrams, *amounts[1:]])
+        counts = Counts(vocabulary, trie, count)
         record = {"smoothing": SMOOTHING, "grammar": f"expected counts of {sample_size} sentences"}
         table = smooth(counts, find_smoothing(SMOOTHING), cutoffs, record)
     log_kept(table.trie.counts, table.trie.counts)
@@ -115,8 +117,8 @@ def _too_many(grammar: Grammar, length: int, limit: str) -> LmtoolsError:
     return LmtoolsError(f"{grammar.name}: it has more than the limit of {limit}; use --order {length - 1}")
 
 
-def _word_rows(counts: CategoryCounts, ids: list[Ids], sentences: int) -> NgramRows:
-    """The n-grams of words, which share their categories' count equally. The count is in `log10_prob`."""
+def _word_counts(counts: CategoryCounts, ids: list[Ids], sentences: int) -> tuple[Ids, Floats]:
+    """The n-grams of words, which share their categories' count equally."""
     members = np.concatenate(ids)
     sizes = np.array([len(words) for words in ids])
     starts = np.cumsum(sizes) - sizes
@@ -132,9 +134,6 @@ def _word_rows(counts: CategoryCounts, ids: list[Ids], sentences: int) -> NgramR
         ngrams[position] = members[starts[categories][sequence] + digit]
     count = (np.array(list(counts.values())) * sentences / ngram_counts)[sequence]
     if len(np.unique(members)) < len(members):  # A word is in several categories, so n-grams may repeat.
-        in_order = np.lexsort(ngrams[::-1])
-        ngrams, count = ngrams[:, in_order], count[in_order]
-        first = np.flatnonzero(np.append(True, np.diff(ngrams).any(axis=0)))
-        ngrams, count = np.ascontiguousarray(ngrams[:, first]), np.add.reduceat(count, first)
-    count = np.maximum(count, _SMALLEST_COUNT).astype(np.float32)
-    return NgramRows(ngrams, count, np.zeros_like(count))
+        ngrams, places = distinct_ngrams(ngrams)
+        count = np.bincount(places, count)
+    return ngrams, np.maximum(count, _SMALLEST_COUNT).astype(np.float32)

@@ -1,7 +1,10 @@
-"""Builds a table from n-grams in any order, filling the holes where a prefix or suffix is not listed."""
+"""Builds a trie or a table from n-grams in any order.
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+A *hole* is a prefix or suffix that a listed n-gram needs and that is not listed itself. Holes are added as rows.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -9,11 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, int64, kernel, prefetch_ahead
-from lmtools.runtime.parallel import ROWS_PER_RANGE, map_all, split
+from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.rows import NgramRows
+from lmtools.table.sorting import bucket_starts, distinct_ngrams, sorted_by, sorted_rows
 from lmtools.table.trie import ROOT, Trie, check_size, find_children
 from lmtools.text.vocabulary import Vocabulary
+
+Values = NDArray[Any]
 
 
 class DuplicateNgramError(ValueError):
@@ -52,143 +58,81 @@ def _first_disorder(prefix: Rows, word: Ids) -> int:
     return 0
 
 
-@kernel
-def _bucket_starts(keys: Rows, starts: Rows) -> None:
-    """Set the zeroed `starts[k]` to the number of keys below `k`."""
-    for i in range(len(keys)):
-        prefetch_ahead(starts, keys, i)
-        starts[keys[i] + 1] += 1
-    for k in range(1, len(starts)):
-        starts[k] += starts[k - 1]
+class TrieBuilder:
+    """Takes the rows of each order in turn, from the bigrams up, and sorts them together with their values.
 
-
-@kernel
-def _distribute(keys: Rows, items: Rows, cursor: Rows, out: Rows) -> None:
-    """One stable counting sort."""
-    for i in range(len(keys)):
-        prefetch_ahead(cursor, keys, i)
-        out[cursor[keys[i]]] = items[i]
-        cursor[keys[i]] += 1
-
-
-def _starts(keys: Rows, key_count: int) -> Rows:
-    starts = np.zeros(key_count + 1, np.int32)
-    _bucket_starts(keys, starts)
-    return starts
-
-
-def _sorted_by(keys: Rows, items: Rows, starts: Rows) -> Rows:
-    out = np.empty_like(items)
-    _distribute(keys, items, starts.copy(), out)
-    return out
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """The arrays of a table, with room to grow."""
-
-    word: Ids
-    suffix: Rows
-    prob: Floats
-    backoff: Floats
-
-    @classmethod
-    def empty(cls, room: int) -> "_Columns":
-        return cls(*(np.empty(room, dtype) for dtype in (np.int32, np.int32, np.float32, np.float32)))  # type: ignore[arg-type]
-
-    def __iter__(self) -> Iterator[NDArray[Any]]:
-        return iter((self.word, self.suffix, self.prob, self.backoff))
-
-
-class TableBuilder:
-    """Takes the rows of each order in turn, from the bigrams up."""
+    A piece of an order is a tuple: n-grams as `[position in the n-gram, row]`, and an array for each kind of value.
+    """
 
     def __init__(
-        self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats, expected: int = 0
+        self, word_count: int, unigrams: Sequence[Values], fills: Sequence[float], expected: int = 0
     ) -> None:
-        """Start with the unigrams' values, by word id. `expected`, a guess at the number of n-grams, saves copying."""
-        self._vocabulary, self._expected = vocabulary, expected + 1
-        self._trie = trie = Trie.of_words(len(vocabulary))
-        values = (
-            np.append(np.float32(0), values.astype(np.float32)) for values in (log10_prob, log10_backoff)
-        )
-        self._columns = _Columns(trie.word, trie.suffix, *values)
+        """`unigrams` has each kind of value by word id, and `fills` has what a hole gets of it.
+
+        `expected`, a guess at the number of n-grams, saves copying.
+        """
+        self._trie = trie = Trie.of_words(word_count)
+        self._columns = [trie.word, trie.suffix, *(np.insert(values, 0, 0) for values in unigrams)]
+        self._fills, self._expected = fills, expected + 1
         self.holes = 0
         """How many n-grams were added because a longer one needs them."""
         self.missing_prefixes = False
         """Whether a given n-gram's prefix was among them."""
 
-    def add_order(self, pieces: list[NgramRows]) -> None:
-        """Add all the rows of the next order, emptying the list. A missing back-off weight is 0."""
+    def add_order(self, pieces: list[Any]) -> None:
+        """Add all the rows of the next order, emptying the list."""
         trie = self._trie
-        ends = np.cumsum([0, *(len(piece.log10_prob) for piece in pieces)]).tolist()
+        ends = np.cumsum([0, *(piece[0].shape[1] for piece in pieces)]).tolist()
         size = trie.size + ends[-1]
         self._reserve(size)
-        word, suffix, prob, backoff = new = [column[trie.size : size] for column in self._columns]
+        word, suffix, *values = new = [column[trie.size : size] for column in self._columns]
         prefix = np.empty(ends[-1], np.int32)
 
         def add(index: int) -> int:
-            piece, part = pieces[index], slice(ends[index], ends[index + 1])
-            word[part], prob[part], backoff[part] = piece.ngrams[-1], piece.log10_prob, piece.log10_backoff
-            return _link(piece.ngrams, trie.first, trie.word, trie.suffix, prefix[part], suffix[part])
+            (ngrams, *given), part = pieces[index], slice(ends[index], ends[index + 1])
+            for column, source in zip([word, *values], [ngrams[-1], *given], strict=True):
+                column[part] = source
+            return _link(ngrams, trie.first, trie.word, trie.suffix, prefix[part], suffix[part])
 
         if any(holes := map_all(add, range(len(pieces)))):
             self.missing_prefixes |= not prefix.all()
-            self._fill_holes(list(compress(pieces, holes)))
+            self._fill_holes([piece[0] for piece in compress(pieces, holes)])
             return self.add_order(pieces)
         pieces.clear()
         prefix -= trie.context_count
-        first = _starts(prefix, trie.size - trie.context_count)
+        first = bucket_starts(prefix, trie.size - trie.context_count)
         if _first_disorder(prefix, word):
-            # Sort by word, and then stably by prefix.
-            given = _sorted_by(
-                word, np.arange(len(word), dtype=np.int32), _starts(word, len(self._vocabulary))
-            )
-            given = _sorted_by(gather(prefix, given), given, first)
-            for values in (prefix, *new):
-                values[:] = gather(values, given)
+            rows = sorted_rows(word[None])
+            rows = sorted_by(gather(prefix, rows), first, rows)
+            for column in (prefix, *new):
+                column[:] = gather(column, rows)
             if repeated := _first_disorder(prefix, word):
-                raise DuplicateNgramError(int(given[repeated]))
+                raise DuplicateNgramError(int(rows[repeated]))
         first = np.concatenate([trie.first[:-1], first + np.int32(trie.size)])
-        self._trie = Trie((*trie.starts, size), self._columns.word[:size], self._columns.suffix[:size], first)
+        self._trie = Trie((*trie.starts, size), self._columns[0][:size], self._columns[1][:size], first)
         return None
 
-    def finish(self, record: Mapping[str, str]) -> BackoffTable:
-        """The table, in which each hole has the probability that backing off gave it."""
-        trie, prob, backoff = (
-            self._trie.truncated(self._trie.order),
-            self._columns.prob,
-            self._columns.backoff,
-        )
-        for order in range(2, trie.order + 1) if self.holes else ():
-            for rows in split(trie.rows(order)):
-                holes = np.flatnonzero(np.isnan(prob[rows.start : rows.stop]))
-                backed_off = backoff[trie.prefixes(rows)[holes]] + prob[trie.suffix[holes + rows.start]]
-                prob[holes + rows.start] = np.maximum(backed_off, LOG10_ZERO)
-        return BackoffTable(
-            self._vocabulary, trie, prob[: trie.size], backoff[: trie.context_count].copy(), record
-        )
+    def result(self) -> tuple[Trie, list[Values]]:
+        """The trie, and each kind of value by row."""
+        trie = self._trie.truncated(self._trie.order)
+        return trie, [column[: trie.size] for column in self._columns[2:]]
 
     def _reserve(self, size: int) -> None:
         check_size([size])
-        if size > len(self._columns.word):
+        if size > len(self._columns[0]):
             # A header may lie, so the guess is only believed as far as the rows so far make it likely.
-            grown = _Columns.empty(max(size, min(self._expected, 32 * size)))
-            for old, new in zip(self._columns, grown, strict=True):
-                new[: self._trie.size] = old[: self._trie.size]
-            self._columns = grown
+            room = max(size, min(self._expected, 32 * size))
+            for index, old in enumerate(self._columns):
+                self._columns[index] = np.empty(room, old.dtype)
+                self._columns[index][: self._trie.size] = old[: self._trie.size]
 
-    def _fill_holes(self, pieces: list[NgramRows]) -> None:
-        """Build the top order again, with the prefixes and suffixes that `pieces` miss in it."""
+    def _fill_holes(self, longer: list[Ids]) -> None:
+        """Build the top order again, with the prefixes and suffixes that the `longer` n-grams miss in it."""
         trie, missing_prefixes = self._trie, self.missing_prefixes
-        sides = [side for piece in pieces for side in (piece.ngrams[:-1], piece.ngrams[1:])]
-        missing = np.concatenate([side[:, trie.find(side) == ROOT] for side in sides], axis=1)
-        missing = missing[:, np.lexsort(missing[::-1])]
-        missing = np.ascontiguousarray(missing[:, np.append(True, np.diff(missing).any(axis=0))])
+        sides = [side for ngrams in longer for side in (ngrams[:-1], ngrams[1:])]
+        missing, _ = distinct_ngrams(np.hstack([side[:, trie.find(side) == ROOT] for side in sides]))
         self.holes += missing.shape[1]
-        again = list(_pieces(trie, trie.order, self._columns.prob, self._columns.backoff))
-        zeros = np.zeros(missing.shape[1], np.float32)
-        again.append(NgramRows(missing, zeros + np.float32("nan"), zeros))
+        again = [*_pieces(trie, trie.order, self._columns[2:]), (missing, *self._fills)]
         size = trie.context_count
         first = trie.first[: trie.starts[-3] + 1]
         self._trie = Trie(trie.starts[:-1], trie.word[:size], trie.suffix[:size], first)
@@ -196,11 +140,49 @@ class TableBuilder:
         self.missing_prefixes = missing_prefixes
 
 
-def _pieces(trie: Trie, order: int, prob: Floats, backoff: Floats) -> Iterable[NgramRows]:
-    for rows in split(trie.rows(order), ROWS_PER_RANGE):
-        part = slice(rows.start, rows.stop)
-        weights = backoff[part].copy() if rows.stop <= len(backoff) else np.zeros(len(rows), np.float32)
-        yield NgramRows(trie.ngrams(order, rows), prob[part].copy(), weights)
+class TableBuilder(TrieBuilder):
+    """A builder whose pieces are `NgramRows`, in which a missing back-off weight is 0."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats, expected: int = 0
+    ) -> None:
+        super().__init__(len(vocabulary), [log10_prob, log10_backoff], [np.nan, 0], expected)
+        self._vocabulary = vocabulary
+
+    def finish(self, record: Mapping[str, str]) -> BackoffTable:
+        """The table, in which each hole has the probability that backing off gave it."""
+        trie, (prob, backoff) = self.result()
+        for order in range(2, trie.order + 1) if self.holes else ():
+            for rows in split(trie.rows(order)):
+                holes = np.flatnonzero(np.isnan(prob[rows.start : rows.stop]))
+                backed_off = backoff[trie.prefixes(rows)[holes]] + prob[trie.suffix[holes + rows.start]]
+                prob[holes + rows.start] = np.maximum(backed_off, LOG10_ZERO)
+        return BackoffTable(self._vocabulary, trie, prob, backoff[: trie.context_count].copy(), record)
+
+
+def _pieces(trie: Trie, order: int, columns: Sequence[Values]) -> Iterator[tuple[Any, ...]]:
+    """Copies of the rows of an order. A column that ends before them gives 0."""
+    for rows in split(trie.rows(order)):
+        values = (
+            column[rows.start : rows.stop].copy() if rows.stop <= len(column) else 0 for column in columns
+        )
+        yield trie.ngrams(order, rows), *values
+
+
+def build_trie(
+    word_count: int, orders: Iterable[Ids], *columns: Sequence[Values]
+) -> tuple[Trie, list[Values]]:
+    """The trie of the distinct n-grams of each order from 2, and their values by row. Holes get 0.
+
+    A column has an array for each order from 1. That of the unigrams is by word id.
+    """
+    builder = TrieBuilder(word_count, [column[0] for column in columns], [0] * len(columns))
+    for index, ngrams in enumerate(orders, 1):
+        parts = (slice(rows.start, rows.stop) for rows in split(range(ngrams.shape[1])))
+        builder.add_order(
+            [(ngrams[:, part].copy(), *(column[index][part] for column in columns)) for part in parts]
+        )
+    return builder.result()
 
 
 def respelled(table: BackoffTable, spellings: Mapping[str, str]) -> BackoffTable:
@@ -209,11 +191,9 @@ def respelled(table: BackoffTable, spellings: Mapping[str, str]) -> BackoffTable
     unk = table.vocabulary.unk_word
     vocabulary = Vocabulary.of(words, unk and spellings.get(unk, unk))
     new_ids = vocabulary.ids(words)
+    columns = table.log10_prob, table.log10_backoff
     orders = (
-        [
-            piece._replace(ngrams=new_ids[piece.ngrams])
-            for piece in _pieces(table.trie, order, table.log10_prob, table.log10_backoff)
-        ]
+        [NgramRows(new_ids[ngrams], *values) for ngrams, *values in _pieces(table.trie, order, columns)]
         for order in range(1, table.trie.order + 1)
     )
     return replace(build_table(vocabulary, orders), record=table.record)

@@ -9,7 +9,7 @@ import numpy as np
 from lmtools.estimation.corpus import BOS_ID, EOS_ID, GAP, encode_sentences, new_word_table, reverse_sentences
 from lmtools.estimation.shards.counting import Plan, send
 from lmtools.estimation.shards.store import Content, ShardStore, narrowed
-from lmtools.estimation.shards.tallies import Amounts, Seen, Tally
+from lmtools.estimation.shards.tallies import AmountKind, Amounts, Tally
 from lmtools.estimation.weighting import MILLION
 from lmtools.runtime.kernels import Bytes, Ids, Longs, gather, kernel
 from lmtools.runtime.parallel import split
@@ -147,7 +147,7 @@ def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan
                 ngrams, rows = ngrams.compress(usable, axis=1), rows[usable]
             if len(rows):
                 amounts: Amounts = batch.amounts if isinstance(batch.amounts, int) else batch.amounts[rows]
-                yield Tally(ngrams, {Seen.IN_INPUT: amounts // (MILLION // plan.unit)})
+                yield Tally(ngrams, {AmountKind.IN_INPUT: amounts // (MILLION // plan.unit)})
 
 
 def send_batch(vocabulary: Vocabulary, order: int, plan: Plan, store: ShardStore, _: None) -> None:

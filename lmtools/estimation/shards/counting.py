@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import CountsOfCounts
-from lmtools.estimation.shards.bounds import ShardBounds
+from lmtools.estimation.shards.bounds import ShardBounds, shard_spans
 from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
-from lmtools.estimation.shards.tallies import Seen, Tally, add_up, context_bounds
+from lmtools.estimation.shards.tallies import AmountKind, Tally, add_up, context_bounds
 from lmtools.estimation.smoothing import counts_of_counts
 from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
+from lmtools.table.sorting import sorted_by
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Plan:
     unit: int
     """The amount of one occurrence: 1, or a million if any count is a fraction."""
     from_counts: bool
+    """Whether the input is count files, not text."""
     closed: bool
     bos: int
     cutoffs: Sequence[int]
@@ -41,7 +44,7 @@ class ShardCounts(NamedTuple):
     suffix: Rows
     """For each row, its suffix's place among the n-grams that went to the order below."""
     link_rows: Rows | None
-    """The row of each link, unless links are rows."""
+    """As `_receive` returns them."""
 
 
 class Links(NamedTuple):
@@ -58,22 +61,25 @@ class ShardSummary(NamedTuple):
     statistics: CountsOfCounts
 
 
-def send(store: ShardStore, bounds: ShardBounds, tally: Tally) -> Rows:
-    """Post n-grams to their shards. Return the place of each among all that went, in the order of the shards."""
+def send(store: ShardStore, bounds: ShardBounds, tally: Tally) -> Any:
+    """Store n-grams for their shards. If the tally has a sender, return each one's place in the answers it will get."""
     merged = None
     if len(tally.ngrams) <= 2:  # Short n-grams repeat so often that one shard could get most of the input.
         total, (merged,) = add_up([tally])
         tally = total._replace(sender=tally.sender)
-    deal = bounds.deal(tally.ngrams)
-    ngrams = deal.grouped(tally.ngrams)
-    amounts = {
-        seen: a if isinstance(a, int) else narrowed(deal.grouped(a)) for seen, a in tally.amounts.items()
-    }
-    for shard, span in deal.spans():
-        part = {seen: a if isinstance(a, int) else a[span] for seen, a in amounts.items()}
+    shards, starts = bounds.assign(tally.ngrams)
+    by_shard = partial(sorted_by, shards, starts)
+    ngrams = by_shard(tally.ngrams)
+    amounts = {kind: a if isinstance(a, int) else by_shard(narrowed(a)) for kind, a in tally.amounts.items()}
+    for shard, span in shard_spans(starts):
+        part = {kind: a if isinstance(a, int) else a[span] for kind, a in amounts.items()}
         item = Tally(np.ascontiguousarray(ngrams[:, span]), part, tally.sender)
         store.write_to(StoreKey(Content.TALLIES, len(ngrams), shard), item)
-    return deal.places if merged is None else gather(deal.places, merged)
+    if tally.sender is None:
+        return None
+    rows, places = np.arange(tally.size, dtype=np.int32), np.empty(tally.size, np.int32)
+    places[by_shard(rows)] = rows
+    return places if merged is None else gather(places, merged)
 
 
 def _rounds(tallies: Iterable[Tally], rows: int) -> Iterator[list[Tally]]:
@@ -89,9 +95,10 @@ def _rounds(tallies: Iterable[Tally], rows: int) -> Iterator[list[Tally]]:
 
 
 def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
-    """Add up a shard's store, in several rounds if there is much, and note who sent which n-gram.
+    """Add up a shard's tallies, in several rounds if they are many, and note which shard sent which n-gram.
 
-    Rows move from round to round, so a *link* names an n-gram by when it first came. Return the links' rows too.
+    Each round renumbers the rows. So a sender's n-grams are noted as *links*, which number the n-grams in the order
+    of their first arrival. Beside the sums, return the final row of each link, or None if links are rows.
     """
     total: list[Tally] = []
     link_rows = np.empty(0, np.int32)
@@ -119,9 +126,9 @@ def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
 def _occurrences(total: Tally, from_counts: bool) -> Longs:
     """A count file need not list every order: an n-gram occurs at least as often as those that extend it."""
     occurrences = np.zeros(total.size, np.int64)
-    for seen in (Seen.IN_INPUT, Seen.AS_SUFFIX, Seen.AS_PREFIX):
-        if seen in total.amounts:
-            (np.maximum if from_counts else np.add)(occurrences, total.amounts[seen], out=occurrences)
+    for kind in (AmountKind.IN_INPUT, AmountKind.AS_SUFFIX, AmountKind.AS_PREFIX):
+        if kind in total.amounts:
+            (np.maximum if from_counts else np.add)(occurrences, total.amounts[kind], out=occurrences)
     return occurrences
 
 
@@ -134,12 +141,12 @@ def select(ngrams: Ids, rows: Rows) -> Ids:
 
 
 def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
-    """From `TALLIES` to `NGRAMS`, `COUNTS` and `LINKS`, and to the `TALLIES` of the order below."""
+    """Turn a shard's `TALLIES` into `NGRAMS`, `COUNTS` and `LINKS`, and send its suffixes to the order below."""
     total, link_rows = _receive(store, plan.rows)
     ngrams, first = total.ngrams, context_bounds(total.ngrams)
     adjusted = occurrences = _occurrences(total, plan.from_counts)
-    if plan.continuation_counts and Seen.AS_SUFFIX in total.amounts:
-        adjusted = occurrences - total.amounts[Seen.AS_SUFFIX] + total.amounts[Seen.WORDS_BEFORE]
+    if plan.continuation_counts and AmountKind.AS_SUFFIX in total.amounts:
+        adjusted = occurrences - total.amounts[AmountKind.AS_SUFFIX] + total.amounts[AmountKind.WORDS_BEFORE]
     total.amounts.clear()
     kept = occurrences > min(plan.cutoffs[store.order - 1] * plan.unit, np.iinfo(np.int64).max)
     store.write(
@@ -147,11 +154,13 @@ def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
     )
     suffix = np.zeros(total.size, np.int32)
     if store.order > 1:
-        suffixes = Tally(ngrams[1:], {Seen.AS_SUFFIX: occurrences, Seen.WORDS_BEFORE: 1}, store.shard)
+        suffixes = Tally(
+            ngrams[1:], {AmountKind.AS_SUFFIX: occurrences, AmountKind.WORDS_BEFORE: 1}, store.shard
+        )
         suffix = send(store, plan.bounds, suffixes)
     if store.order > 1 and plan.from_counts:
         sums = np.add.reduceat(occurrences, first[:-1])
-        send(store, plan.bounds, Tally(select(ngrams[:-1], first[:-1]), {Seen.AS_PREFIX: sums}))
+        send(store, plan.bounds, Tally(select(ngrams[:-1], first[:-1]), {AmountKind.AS_PREFIX: sums}))
     store.write(
         Content.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows)
     )

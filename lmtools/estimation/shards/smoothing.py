@@ -6,15 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import Discount
+from lmtools.estimation.shards.bounds import shard_spans
 from lmtools.estimation.shards.counting import Plan, ShardCounts, select
 from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
-from lmtools.estimation.smoothing import Estimator, Evidence
+from lmtools.estimation.smoothing import ContextCounts, Estimator
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, kernel
 from lmtools.table.backoff_table import to_log10
 from lmtools.table.trie import ROOT
 
 
-class Lower(NamedTuple):
+class SuffixProbs(NamedTuple):
     """The answer of a shard of the order below, for the suffixes that went to it."""
 
     shard: int
@@ -34,9 +35,9 @@ class Backoffs(NamedTuple):
     """How many rows each context has."""
 
 
-def _lower(store: ShardStore) -> list[Lower]:
+def _lower(store: ShardStore) -> list[SuffixProbs]:
     if store.order == 1:
-        return [Lower(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
+        return [SuffixProbs(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
     return sorted(store.read(Content.LOWER), key=lambda lower: lower.shard)
 
 
@@ -46,7 +47,7 @@ def _answer(store: ShardStore, counts: ShardCounts, prob: Floats, first_row: int
         prob, row = prob[counts.link_rows], row[counts.link_rows]
     for senders in store.read(Content.LINKS):
         for sender, links in senders:
-            answer = Lower(store.shard, gather(prob, links), gather(row, links))
+            answer = SuffixProbs(store.shard, gather(prob, links), gather(row, links))
             store.write_to(StoreKey(Content.LOWER, store.order + 1, sender), answer)
 
 
@@ -56,22 +57,22 @@ def _send_backoffs(plan: Plan, store: ShardStore, first: Rows, backoff: Floats) 
     listed = np.flatnonzero(successors).astype(np.int32)
     contexts = select(store.read_one(Content.NGRAMS)[:-1], gather(first, listed))
     values = Backoffs(to_log10(gather(backoff, listed)), narrowed(gather(successors, listed)))
-    for shard, span in plan.bounds.deal(contexts).spans():  # They are in order already.
+    for shard, span in shard_spans(plan.bounds.assign(contexts)[1]):  # They are in order already.
         item = np.ascontiguousarray(contexts[:, span]), Backoffs(*(column[span] for column in values))
         store.write_to(StoreKey(Content.CONTEXTS, store.order - 1, shard), item)
 
 
 def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardStore, first_row: int) -> None:
-    """From `COUNTS` and `LOWER` to `PROBS`, the `LOWER` of the order above and the `CONTEXTS` of that below."""
+    """Work out a shard's `PROBS`. Pass them to the order above, and back-off weights to the order below."""
     counts: ShardCounts = store.read_one(Content.COUNTS)
     size, lower = len(counts.kept), _lower(store)
-    # The kernel finds rows and suffixes in one array.
+    # The kernel expects rows and suffixes in one array, so the suffixes' probabilities follow the rows'.
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
     backoff = np.empty(len(first) - 1, np.float32)
-    # It is compiled for any type of count. As occurrences, it gets 1 for a kept row and 0 for the others.
+    # The kernel takes counts of any type. It only compares occurrences with the cut-off, so flags serve as well.
     adjusted, occurrences = cast(Ids, counts.adjusted / plan.unit), cast(Ids, counts.kept)
-    rows = Evidence(first, counts.suffix + np.int32(size), adjusted, occurrences)
+    rows = ContextCounts(first, counts.suffix + np.int32(size), adjusted, occurrences)
     estimator = Estimator(rows, plan.bounds.word_count, plan.bos, prob, backoff)
     estimator.estimate(store.order, range(len(backoff)), discount, cutoff=0)
     del estimator, rows, adjusted
@@ -101,7 +102,7 @@ def _find_rows(ngrams: Ids, wanted: Ids, rows: Rows) -> None:
 
 
 def place_backoffs(store: ShardStore, _: None) -> None:
-    """From `CONTEXTS` to `BACKOFFS`."""
+    """Put the back-off weights that came from the order above in the order of the shard's rows."""
     ngrams = store.read_one(Content.NGRAMS)
     backoff, successors = np.zeros(ngrams.shape[1], np.float32), np.zeros(ngrams.shape[1], np.int32)
     for contexts, values in store.read(Content.CONTEXTS):
