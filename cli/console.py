@@ -15,7 +15,7 @@ log = logging.getLogger("lmtools")
 
 
 class _Messages(logging.Handler):
-    """Looks up `sys.stderr` each time, since progress bars replace it while they show."""
+    """Prints the library's log. It looks up `sys.stderr` each time, since progress bars replace it while they show."""
 
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""

@@ -48,7 +48,7 @@ def _root(
     """
 
 
-def _finish(command: Any, name: str = "") -> None:
+def _guard_and_tidy(command: Any, name: str = "") -> None:
     """Guard the inputs of a command and its subcommands, and show their switches without a `<bool>`."""
     for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
         if getattr(parameter, "is_flag", False):
@@ -56,7 +56,7 @@ def _finish(command: Any, name: str = "") -> None:
     if command.callback:
         command.callback = keeping_inputs(name, command.callback)
     for own_name, subcommand in getattr(command, "commands", {}).items():
-        _finish(subcommand, f"{name} {own_name}".strip())
+        _guard_and_tidy(subcommand, f"{name} {own_name}".strip())
 
 
 def _expand_flag_groups(app: typer.Typer) -> None:
@@ -84,7 +84,7 @@ def build_app(wanted: str | None = None) -> Callable[..., Any]:
             app.command(name, rich_help_panel=job_of[name])(command)
     _expand_flag_groups(app)
     root = typer.main.get_command(app)
-    _finish(root)
+    _guard_and_tidy(root)
     return root
 
 
@@ -114,9 +114,9 @@ def main() -> None:
     # No command uses BLAS threads, and each costs start-up time and address space.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
-        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup's choice stands.
+        if signal.getsignal(stop) == signal.SIG_DFL:  # Under nohup the signal is ignored, and stays so.
             signal.signal(stop, _terminate)
-    # Imports make most of the objects that there will ever be. Searching them for cycles takes a fifth of start-up.
+    # Collect garbage rarely, since searching the imported modules for cycles would take a fifth of start-up.
     gc.set_threshold(200_000)
     status = run(sys.argv[1:])
     gc.freeze()

@@ -1,5 +1,6 @@
 """`lmtools curve`."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from lmtools.cli import options, speech_options
 from lmtools.errors import UsageError
+from lmtools.files.jobs import note_input
 
 _EXAMPLE = "lmtools curve model.arpa test.txt --plot curve.png"
 
@@ -59,6 +61,8 @@ def command(
         if not (name and files):
             raise UsageError("--compare takes a name and models, as in --compare IRSTLM=a.arpa,b.arpa")
         others.setdefault(name, []).extend(files.split(","))
+    for file in chain(*others.values()):
+        note_input(file)
 
     from lmtools.files.writing import write_lines
     from lmtools.speech.curves import curve, table_lines

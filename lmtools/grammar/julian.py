@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.jobs import note_input
 from lmtools.files.reading import File, display_name
 from lmtools.text.typed_text import typed_lines
 
@@ -111,8 +112,8 @@ def read_grammar(file: File, *, voca: File | None = None, encoding: str = "utf-8
     prefix = grammar_prefix(path)
     if path == f"{prefix}.voca" or (path == prefix != "-" and not os.path.isfile(path)):
         path = f"{prefix}.grammar"
+    note_input(voca := voca or f"{prefix}.voca")
     rules = _read_rules(path, encoding)
-    voca = voca or f"{prefix}.voca"
     start = "S" if "S" in rules else next(iter(rules))
     grammar = Grammar(display_name(path), start, rules, _read_categories(voca, encoding))
     _check_symbols(grammar, display_name(voca))

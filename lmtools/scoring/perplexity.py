@@ -17,6 +17,7 @@ from lmtools.text.sources import Text, text_name
 from lmtools.text.word_table import ABSENT
 
 _SENTENCES, _ENDS, _OOVS, _LOG10_PROB, _OOV_LOG10_PROB, _HITS = range(6)
+"""The places in an array of totals. From `_HITS` on, there is one for each order."""
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,13 @@ class Perplexity:
 
     sentences: int
     words: int
-    """With the OOVs, and without sentence markers."""
+    """The count includes the words outside the vocabulary (OOVs), but not the sentence markers."""
     oovs: int
     oov_rate: float
     log10_prob: float
     perplexity: float
     perplexity_with_oovs: float | None
-    """With each OOV scored as the unknown word. None for a closed vocabulary."""
+    """Here each OOV is scored as the unknown word. It is None if the model has no unknown word."""
     hits: list[int]
     """For each order, the number of words whose longest listed n-gram has that order."""
 
@@ -76,11 +77,8 @@ def ppl(
         )
     if totals[_SENTENCES] == 0:
         raise FormatError(f"{text_name(text)}: there are no words to score")
-    hits, oovs, log10_prob = (
-        totals[_HITS:].astype(int).tolist(),
-        int(totals[_OOVS]),
-        float(totals[_LOG10_PROB]),
-    )
+    hits = totals[_HITS:].astype(int).tolist()
+    oovs, log10_prob = int(totals[_OOVS]), float(totals[_LOG10_PROB])
     words = sum(hits) + oovs - int(totals[_ENDS])
     with_oovs = float(perplexity_of(log10_prob + totals[_OOV_LOG10_PROB], sum(hits) + oovs))
     return Perplexity(

@@ -23,6 +23,7 @@ _STARTS_FORMULA = np.isin(np.arange(256), list(FORMULA_STARTS.encode()))
 
 @inline
 def _number(value: float, decimals: int, out: Bytes, end: int) -> int:
+    """Write a cell and its tab at `out[end]`, and return the new end."""
     end = write_fixed(value, decimals, out, end)
     out[end] = _TAB
     return end + 1
@@ -30,7 +31,7 @@ def _number(value: float, decimals: int, out: Bytes, end: int) -> int:
 
 @kernel
 def _word(data: Bytes, position: int, out: Bytes, end: int) -> int:
-    """A token as `writing.table_cell` gives it."""
+    """Like `_number`, for the token at `data[position]`, escaped as `writing.table_cell` does it."""
     quoted = data[position] == _QUOTE
     if quoted or (_STARTS_FORMULA[data[position]] and data[position + 1] > SPACE):
         out[end] = _QUOTE if quoted else _APOSTROPHE

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.jobs import note_input
 from lmtools.files.reading import File
 from lmtools.speech.folders import AUDIO_SUFFIXES, files_under, utterance_ids
 from lmtools.text.listing import first_few
@@ -56,6 +57,7 @@ def _recordings_in(path: File) -> list[Path]:
 def _opened(file: Path) -> Iterator[Any]:
     import soundfile
 
+    note_input(file)
     try:
         with open(file, "rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
             if sound.samplerate < MIN_RATE or sound.frames > MAX_HOURS * 3600 * sound.samplerate:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import File, display_name
+from lmtools.files.tables import table_rows
 from lmtools.speech.extra import require_speech_extra
 from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
@@ -99,7 +100,7 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
 
 def _table_entries(lines: Iterable[str], name: str) -> Entries:
     """Tab-separated: the word, perhaps its frequency, and its pronunciations in SAMPA. Stress is dropped."""
-    rows = [(number, line.split("\t")) for number, line in enumerate(lines, 1) if line.strip()]
+    rows = list(table_rows(lines, name, "\t", quotes=False))  # In SAMPA, a quotation mark is stress.
     titles = rows.pop(0)[1] if rows and any(map(_COLUMN_TITLE.search, rows[0][1][1:])) else [""]
     if _COLUMN_TITLE.search(titles[0]) and "orth" not in titles[0].lower():
         raise FormatError(f"{name}: the first column must hold the words, not {titles[0]!r}")

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,58 @@ def test_an_input_is_not_replaced(cli, tmp_path, monkeypatch, call, file):
     result = cli(*call.split())
     assert (result.status, "would be lost" in result.err) == (2, True)
     assert Path(file).read_text() == "hot tea\n"
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("t.txt").write_text("hot tea\n", "utf-8")
+    for name in "a.arpa", "b.arpa":
+        lmtools.train(["hot tea"]).save(name)
+    Path("v").write_text("hot\ntea\n", "utf-8")
+    return lambda: {file.name: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: lmtools.count("t.txt", "t.txt"),
+        lambda: lmtools.count(iter([Path("t.txt")]), "./t.txt"),
+        lambda: lmtools.score("a.arpa", "t.txt", "t.txt"),
+        lambda: lmtools.score("a.arpa", ["hot"], "a.arpa"),
+    ],
+)
+def test_python_calls_keep_their_inputs(files, call):
+    before = files()
+    with pytest.raises(lmtools.UsageError, match="would be lost"):
+        call()
+    assert files() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a Unix shell")
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cmu text2idngram -vocab v -idngram t.txt < t.txt",
+        "cmu evallm -arpa 'a.arpa*0.5,b.arpa*0.5' -text t.txt -probs b.arpa",
+        "cmu text2wfreq t.txt >> t.txt",
+        "segment --lang en t.txt >> t.txt",
+        "segment --lang en -o /dev/stdout < t.txt >> t.txt",
+        "check a.arpa -o a.arpa",
+    ],
+)
+def test_redirections_and_implied_files_count(files, line):
+    before = files()
+    done = subprocess.run(f"{sys.executable} -m lmtools {line}", shell=True, capture_output=True)
+    assert (done.returncode, b"would be lost" in done.stderr, files()) == (2, True, before)
+
+
+def test_a_model_may_be_replaced_by_a_new_version_of_itself(cli, files):
+    lmtools.convert(lmtools.load("a.arpa"), order=2).save("a.arpa")
+    assert lmtools.load("a.arpa").order == 2
+    assert cli("check", "a.arpa", "--repair", "-o", "a.arpa").status == 0
+    assert cli("merge", "a.arpa", "b.arpa", "-o", "b.arpa").status == 0
+    assert cli("merge", "a.arpa", "b.arpa", "--tune", "t.txt", "-o", "t.txt").status == 2
 
 
 def test_decoders_may_be_listed_with_commas(cli, tmp_path):
