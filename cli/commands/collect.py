@@ -1,52 +1,46 @@
 """`lmtools collect`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lmtools.cli import options, prose_options
+from lmtools.cli.flag_groups import flags_under
 
-_search_option = partial(typer.Option, rich_help_panel="Searching")
-_fetch_option = partial(typer.Option, rich_help_panel="Fetching")
+_search_option = flags_under("Searching")
+_fetch_option = flags_under("Fetching")
 
 
 def command(
     keywords: Annotated[list[str] | None, typer.Argument(metavar="KEYWORD", help="One query.")] = None,
     search: Annotated[
-        str, _search_option(metavar="NAME", help="wikipedia, searxng, or brave with BRAVE_API_KEY set.")
+        str, _search_option("NAME", "wikipedia, searxng, or brave with BRAVE_API_KEY set.")
     ] = "wikipedia",
     search_url: Annotated[
-        str | None, _search_option(metavar="URL", help="Your SearXNG server, or another wiki's api.php.")
+        str | None, _search_option("URL", "Your SearXNG server, or another wiki's api.php.")
     ] = None,
     results: Annotated[
         int | None,
-        _search_option(
-            metavar="N", help="Results to start from. Default: --max-pages, or a quarter of it with --depth."
-        ),
+        _search_option("N", "Results to start from. Default: --max-pages, or a quarter of it with --depth."),
     ] = None,
     urls: Annotated[
-        Path | None, _search_option(metavar="FILE", help="Start from these URLs, one a line.", readable=False)
+        Path | None, _search_option("FILE", "Start from these URLs, one a line.", readable=False)
     ] = None,
-    depth: Annotated[int, _fetch_option(metavar="N", help="How many links to follow in a row.")] = 0,
-    max_pages: Annotated[
-        int | None, _fetch_option(metavar="N", help="Default: 100 more than --urls lists.")
-    ] = None,
+    depth: Annotated[int, _fetch_option("N", "How many links to follow in a row.")] = 0,
+    max_pages: Annotated[int | None, _fetch_option("N", "Default: 100 more than --urls lists.")] = None,
     delay: Annotated[
-        float | None,
-        _fetch_option(metavar="SECONDS", help="The least pause between requests to a host. Default: 1."),
+        float | None, _fetch_option("SECONDS", "The least pause between requests to a host. Default: 1.")
     ] = None,
-    timeout: Annotated[float, _fetch_option(metavar="SECONDS", help="The limit for a whole response.")] = 30,
+    timeout: Annotated[float, _fetch_option("SECONDS", "The limit for a whole response.")] = 30,
     contact: Annotated[
         str | None,
         _fetch_option(
-            metavar="ADDRESS",
-            help="Your e-mail address or URL, for the User-Agent. Makes Wikipedia much faster.",
+            "ADDRESS", "Your e-mail address or URL, for the User-Agent. Makes Wikipedia much faster."
         ),
     ] = None,
     allow_private: Annotated[
-        bool, _fetch_option("--allow-private", help="Also fetch from loopback and private networks.")
+        bool, _fetch_option("", "Also fetch from loopback and private networks.", "--allow-private")
     ] = False,
     lang: prose_options.Lang = None,
     reference: prose_options.Reference = None,
@@ -58,7 +52,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Search the web, and write its prose a sentence a line.
 

@@ -1,15 +1,15 @@
 """`lmtools filter`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lmtools.cli import options, prose_options
+from lmtools.cli.flag_groups import flags_under
 
-_cut_option = partial(typer.Option, rich_help_panel="The cut")
-_input_option = partial(typer.Option, rich_help_panel="Input")
+_cut_option = flags_under("The cut")
+_input_option = flags_under("Input")
 
 
 def command(
@@ -25,26 +25,21 @@ def command(
     reference: prose_options.Reference = None,
     model: prose_options.Model = None,
     max_perplexity: Annotated[
-        float | None, _cut_option(metavar="X", help="Drop what is above. Default: calibrated.")
+        float | None, _cut_option("X", "Drop what is above. Default: calibrated.")
     ] = None,
-    min_perplexity: Annotated[float | None, _cut_option(metavar="X", help="Drop what is below.")] = None,
-    percentile: Annotated[
-        float | None, _cut_option(metavar="P", help="Keep the P% with the lowest perplexity.")
-    ] = None,
-    per: Annotated[
-        str, _cut_option(metavar="line|document", help="What is kept or cut as a whole.")
-    ] = "line",
-    keep_repeats: Annotated[bool, _cut_option("--keep-repeats", help="Keep lines seen before.")] = False,
+    min_perplexity: Annotated[float | None, _cut_option("X", "Drop what is below.")] = None,
+    percentile: Annotated[float | None, _cut_option("P", "Keep the P% with the lowest perplexity.")] = None,
+    per: Annotated[str, _cut_option("line|document", "What is kept or cut as a whole.")] = "line",
+    keep_repeats: Annotated[bool, _cut_option("", "Keep lines seen before.", "--keep-repeats")] = False,
     input_format: Annotated[
-        str | None,
-        _input_option(metavar="KIND", help="text, jsonl, html or warc. Default: by name and content."),
+        str | None, _input_option("KIND", "text, jsonl, html or warc. Default: by name and content.")
     ] = None,
     jsonl: Annotated[
-        str | None, _input_option(metavar="FIELD", help="The text field of JSON Lines. Default: text.")
+        str | None, _input_option("FIELD", "The text field of JSON Lines. Default: text.")
     ] = None,
     split_sentences: Annotated[
         bool,
-        _input_option("--split-sentences", help="Split text and JSON Lines into sentences, as pages are."),
+        _input_option("", "Split text and JSON Lines into sentences, as pages are.", "--split-sentences"),
     ] = False,
     format: prose_options.Format = None,
     rejects: prose_options.Rejects = None,
@@ -54,7 +49,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Keep the prose, and drop junk, repeats and other languages.
 

@@ -1,15 +1,15 @@
 """`lmtools select`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from lmtools.cli import options, prose_options
+from lmtools.cli.flag_groups import flags_under
 from lmtools.errors import UsageError
 
-_sounds_option = partial(typer.Option, rich_help_panel="Covering sounds")
+_sounds_option = flags_under("Covering sounds")
 
 
 def command(
@@ -24,15 +24,12 @@ def command(
     keep: prose_options.Keep = None,
     count: Annotated[int | None, typer.Option("--count", "-n", metavar="N", help="How many lines.")] = None,
     cover: Annotated[
-        str | None,
-        _sounds_option(metavar="diphones|triphones", help="Pick --count lines for a recording script."),
+        str | None, _sounds_option("diphones|triphones", "Pick --count lines for a recording script.")
     ] = None,
     lexicon: Annotated[
-        Path | None, _sounds_option(metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.")
+        Path | None, _sounds_option("FILE", "Pronunciations. Default: pocketsphinx's English.")
     ] = None,
-    longest: Annotated[
-        int | None, _sounds_option(metavar="N", help="Pass over lines of more than N words.")
-    ] = None,
+    longest: Annotated[int | None, _sounds_option("N", "Pass over lines of more than N words.")] = None,
     lang: Annotated[
         str | None,
         typer.Option(metavar="ja|en|none", help="Segment raw text to compare it; lines come out unchanged."),
@@ -40,7 +37,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Pick the lines of a pool that suit a domain, or that cover the most sounds.
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lmtools.collecting.harvesting import Harvest, read_urls
 from lmtools.errors import UsageError
+from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import JAPANESE, Document, batches
@@ -20,6 +21,7 @@ from lmtools.segmenting.lines import take_lines
 from lmtools.text.sources import Text, text_lines
 
 
+@job(reads=["urls", "reference", "model", "like"], writes=["output", "rejects"])
 def collect(
     keywords: str | Sequence[str] = (),
     output: File | None = None,

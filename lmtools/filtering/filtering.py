@@ -6,6 +6,7 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
+from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.filtering.batches import batches
 from lmtools.filtering.inputs import InputReader
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from lmtools.model.language_model import LanguageModel
 
 
+@job(reads=["text", "reference", "model"], writes=["output", "rejects", "plot"])
 def filter(
     text: Text,
     output: File | None = None,

@@ -91,10 +91,9 @@ class Outputs:
     ) -> None:
         if format not in (None, "text", "jsonl"):
             raise UsageError(f"--format takes text or jsonl, not {format!r}")
-        paths = [os.path.realpath(file) for file in (output, rejects, plot) if file is not None]
-        if len(set(paths) - {os.devnull}) < len(paths) - paths.count(os.devnull):
-            raise UsageError("-o, --rejects and --plot need different files")
-        for path in paths:
+        if str(output) == str(rejects) == "-":
+            raise UsageError("-o and --rejects need different files")
+        for path in (os.path.realpath(file) for file in (output, rejects, plot) if file is not None):
             if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
                 raise UsageError(f"{path}: cannot write there; name a file in a folder that exists")
         self._output, self._rejects, self._field = output, rejects, field

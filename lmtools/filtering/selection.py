@@ -14,6 +14,7 @@ import numpy as np
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import Corpus, VocabularyRule
 from lmtools.estimation.from_ids import train_on_ids
+from lmtools.files.jobs import job
 from lmtools.files.reading import File, as_lines, count_lines
 from lmtools.files.spooling import spooled
 from lmtools.files.writing import open_output
@@ -194,6 +195,7 @@ def _taken(blocks: Iterable[bytes], chosen: Flags) -> Iterator[bytes]:
         yield take_lines(block, own)
 
 
+@job(reads=["pool", "like", "tune"], writes=["output"])
 def select(
     pool: Text,
     output: File | None = None,
