@@ -9,10 +9,9 @@ import numpy as np
 from lmtools.checking.decoders import DECODERS, Obstacle, file_obstacles, model_obstacles
 from lmtools.classes.model import ClassModel
 from lmtools.errors import UsageError
-from lmtools.files.reading import display_name
 from lmtools.formats.arpa.quirks import Layout, Quirks
-from lmtools.formats.arpa.reader import ArpaFile
-from lmtools.formats.model_files import open_model_file
+from lmtools.formats.model_files import read_model
+from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, as_model, model_in
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.parallel import using_jobs
@@ -155,9 +154,8 @@ def check(
     quirks = None
     with using_jobs(jobs):
         if not isinstance(model, LanguageModel):
-            opened = open_model_file(model, encoding, note_order=True)
-            quirks = opened.quirks if isinstance(opened, ArpaFile) else None
-            model = model_in(opened, display_name(model))
+            opened = read_model(ModelInput.open(model, encoding, note_layout=True))
+            model, quirks = model_in(opened), opened.quirks
         return _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders))
 
 

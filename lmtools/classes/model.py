@@ -6,15 +6,6 @@ from typing import Any
 import numpy as np
 
 from lmtools.classes.expansion import expand_classes
-from lmtools.classes.members import (
-    FACTS_KEY,
-    UNKNOWN_MEMBER_KEY,
-    Members,
-    class_section,
-    member_columns,
-    read_class_section,
-    read_member_columns,
-)
 from lmtools.classes.paths import (
     ANYWHERE,
     BETWEEN,
@@ -24,17 +15,12 @@ from lmtools.classes.paths import (
     forward,
     member_arcs,
 )
-from lmtools.files.reading import File
-from lmtools.files.writing import open_output
-from lmtools.formats.arpa.reader import ArpaFile
-from lmtools.formats.lmb.columns import table_facts
-from lmtools.formats.lmb.container import write_binary
-from lmtools.formats.model_files import MappedFile, names_binary
+from lmtools.formats.stored import StoredModel
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs, Rows
-from lmtools.runtime.parallel import using_jobs
 from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.members import Members
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.scoring import BREAK, START, Scores, ScoringArrays
 from lmtools.text.tags import tags_of
@@ -51,15 +37,6 @@ class ClassModel(LanguageModel):
     def __init__(self, classes: Model, members: Members) -> None:
         self.classes, self.members = classes, members
         self.vocabulary, self.order, self.record = members.vocabulary, classes.order, classes.record
-
-    @classmethod
-    def read(cls, file: ArpaFile | MappedFile, name: str) -> "ClassModel":
-        """The model in an open file that has classes."""
-        names = file.table.vocabulary
-        if isinstance(file, MappedFile):
-            return cls(Model(file), read_member_columns(file.binary, len(names)))
-        unk = file.table.record.get(UNKNOWN_MEMBER_KEY, names.unk_word)
-        return cls(Model(file), read_class_section(file.rest, names, unk, name, file.rest_line))
 
     @property
     def table(self) -> BackoffTable:
@@ -87,16 +64,8 @@ class ClassModel(LanguageModel):
     def word_table(self) -> BackoffTable:
         return expand_classes(self)
 
-    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        names = self.classes.vocabulary
-        with using_jobs(jobs), open_output(file) as stream:
-            if names_binary(file) if binary is None else binary:
-                facts = table_facts(names, self.counts, self.record)
-                facts[FACTS_KEY] = {"unknown_word": self.vocabulary.unk_word}
-                write_binary(stream, facts, self.classes.binary_columns() | member_columns(self.members))
-            else:
-                self.classes.write_arpa(stream)
-                stream.write(class_section(self.members, names))
+    def stored(self) -> StoredModel:
+        return StoredModel(self.classes.stored().rows, self.members)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ClassModel, (self.classes, self.members)

@@ -10,7 +10,6 @@ import numpy as np
 from lmtools.classes.clustering import check_class_count, learn_classes
 from lmtools.classes.expansion import NEW_MEMBERS_KEY
 from lmtools.classes.lists import ClassList, read_class_list
-from lmtools.classes.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.classes.model import ClassModel
 from lmtools.classes.rewriting import NAME, Rewriting, from_list, from_tags
 from lmtools.classes.text import weighted_id_text
@@ -25,6 +24,7 @@ from lmtools.runtime.kernels import Doubles, Ids, Longs
 from lmtools.runtime.parallel import ordered_map
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, token_blocks
+from lmtools.table.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.text.sources import Text, text_name
 from lmtools.text.tokens import NEWLINE
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary

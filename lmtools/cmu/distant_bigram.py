@@ -1,10 +1,9 @@
 """palmkit's distant bigram, which only evallm can use."""
 
-from typing import IO
-
 import numpy as np
 
 from lmtools.errors import LmtoolsError
+from lmtools.formats.stored import StoredModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.table.backoff_table import BackoffTable
@@ -38,6 +37,5 @@ class DistantBigram(Model):
             "a distant bigram has no n-gram form; mix it in evallm, as in 'a.arpa*0.8,d.arpa*0.2'"
         )
 
-    def write_arpa(self, stream: IO[bytes]) -> None:
-        stream.write(b"\\distance=%d\n" % self.distance)
-        super().write_arpa(stream)
+    def stored(self) -> StoredModel:
+        return StoredModel(super().stored().rows, distance=self.distance)

@@ -11,7 +11,6 @@ from urllib.parse import quote, unquote_to_bytes
 
 import numpy as np
 
-from lmtools.classes.members import read_class_section
 from lmtools.classes.model import ClassModel
 from lmtools.cmu import palmkit_binary
 from lmtools.cmu.distant_bigram import DistantBigram
@@ -20,8 +19,10 @@ from lmtools.cmu.idngrams import MAX_DISTANCE
 from lmtools.cmu.interpolation import read_lambdas
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File, display_name, joined
+from lmtools.formats.arpa.class_section import read_class_section
 from lmtools.formats.arpa.reader import read_arpa
-from lmtools.formats.model_files import open_model_file
+from lmtools.formats.model_files import read_model
+from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import model_in
 from lmtools.merging.merging import merge
 from lmtools.merging.mixing import Mixture
@@ -75,8 +76,8 @@ def _from_arpa(blocks: Iterator[bytes], name: str) -> LanguageModel:
     found = _DISTANCE.search(first, 0, first.find(b"\\data\\"))
     opened = read_arpa(chain([first.replace(found[0], b"", 1) if found else first], blocks), name)
     distance = int(found[1]) if found else 0
-    _check_distance(distance, opened.table, opened.has_classes, name)
-    return ClassModel.read(opened, name) if opened.has_classes else _word_model(opened.table, distance)
+    _check_distance(distance, opened.table, bool(opened.members), name)
+    return model_in(opened) if opened.members else _word_model(opened.table, distance)
 
 
 def load_model(file: File) -> LanguageModel:
@@ -92,7 +93,7 @@ def load_model(file: File) -> LanguageModel:
         return class_model(table, members, name) if members else _word_model(table, distance)
     if b"\\data\\" in head and b"\0" not in head:
         return _from_arpa(line_blocks(head, chunks, name), name)
-    return model_in(open_model_file(file, chunks=chunks), name)
+    return model_in(read_model(ModelInput(file, next(chunks, b""), chunks)))
 
 
 def load_combination(spec: File) -> LanguageModel:
@@ -118,11 +119,11 @@ def load_combination(spec: File) -> LanguageModel:
 
 def binlm2arpa(*, binary: File, arpa: File) -> None:
     """Write a binary model, ours or palmkit's, as ARPA text."""
-    load_model(binary).save(check_output(arpa), binary=False)
+    load_model(binary).save(check_output(arpa), to="arpa")
 
 
 def lm_combine(*, lm1: File, lm2: File, weight: File, lm: File) -> None:
     """Merge two models linearly, with the weights in a file that `interpolate` wrote."""
     weights = np.maximum(read_lambdas(weight, 1, 2)[0], 1e-10).tolist()
     merged = merge([load_model(lm1), load_model(lm2)], method="linear", weights=weights)
-    merged.save(check_output(lm), binary=False)
+    merged.save(check_output(lm), to="arpa")

@@ -113,5 +113,5 @@ def idngram2lm(
     if members is not None:
         model = class_model(table, members, str(idwfreq))
     for is_binary, file in outputs.items():
-        model.save(file, binary=is_binary)
+        model.save(file, to="lmb" if is_binary else "arpa")
     return model

@@ -1,19 +1,45 @@
-"""Tells a model file's format by its content when reading, and by its name when writing."""
+"""The table of model formats. A file is told by its first bytes when it is read, and by its name when written.
 
-import os
-from collections.abc import Iterator
+A format's code is imported when it is first used, so the command line can list the formats without numba.
+"""
+
+import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 
-from lmtools.errors import FormatError
-from lmtools.files.reading import File, decode_blocks, display_name, joined, read_bytes
-from lmtools.files.writing import COMPRESSED_SUFFIXES
-from lmtools.formats.arpa.reader import ArpaFile, read_arpa
-from lmtools.formats.lmb.columns import read_table
-from lmtools.formats.lmb.container import SUFFIX, BinaryFile
-from lmtools.table.backoff_table import BackoffTable
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.reading import File
+from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
+from lmtools.runtime.parallel import job_count, using_jobs
 from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
+
+if TYPE_CHECKING:
+    from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    magic: tuple[bytes, ...]
+    """A file of this format starts with one of these."""
+    suffixes: tuple[str, ...]
+    read: Callable[["ModelInput"], "OpenedModel"]
+    write: Callable[["StoredModel", IO[bytes]], None]
+    max_ngrams: float = 2**31 - 3
+
+
+def _later(name: str) -> Callable[..., Any]:
+    """The function `module:function` of this folder, which is imported when it is called."""
+    return lambda *arguments: pkgutil.resolve_name(f"{__package__}.{name}")(*arguments)
+
+
+ARPA = Format("arpa", (), (), _later("arpa.reader:read"), _later("arpa.writer:write"), float("inf"))
+LMB = Format(
+    "lmb", (BINARY_MODEL_MAGIC[:4],), (".lmb",), _later("lmb.columns:read"), _later("lmb.columns:write")
+)
+FORMATS = {entry.name: entry for entry in (ARPA, LMB)}
 
 _FOREIGN_FORMATS = {
     KENLM_MAGIC: "a KenLM binary, which cannot be turned back; use the ARPA file that it was built from",
@@ -23,53 +49,29 @@ _FOREIGN_FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class MappedFile:
-    """A binary file and its table. `path` is None if it came from a pipe or was compressed."""
-
-    table: BackoffTable
-    binary: BinaryFile
-    path: str | None
-
-    @property
-    def has_classes(self) -> bool:
-        """Whether the table's words are class names."""
-        return "classes" in self.binary.facts
-
-
-def open_model_file(
-    file: File, encoding: str = "utf-8", *, note_order: bool = False, chunks: Iterator[bytes] | None = None
-) -> ArpaFile | MappedFile:
-    """Read an ARPA file, or map a binary one. `chunks` are its bytes, if it has been opened already."""
-    name, chunks = display_name(file), chunks or read_bytes(file)
-    head = next(chunks, b"")
+def read_model(source: "ModelInput") -> "OpenedModel":
+    """Read a model, or map it into memory. A file that starts like no other format is taken for ARPA."""
     for magic, description in _FOREIGN_FORMATS.items():
-        if head.startswith(magic):
-            raise FormatError(f"{name}: this is {description}")
-    if not head.startswith(BINARY_MODEL_MAGIC[:4]):
-        blocks = decode_blocks(chain([head], chunks), name, "utf-8" if _is_utf8(head) else encoding)
-        return read_arpa(blocks, name, note_order=note_order, head=head)
-    if _is_plain(file):
-        binary, path = BinaryFile.map(name), os.path.abspath(file)
-    else:
-        binary, path = BinaryFile.parse(memoryview(joined(chain([head], chunks))), name), None
-    return MappedFile(read_table(binary), binary, path)
+        if source.head.startswith(magic):
+            raise FormatError(f"{source.name}: this is {description}")
+    return next((entry for entry in FORMATS.values() if source.head.startswith(entry.magic)), ARPA).read(
+        source
+    )
 
 
-def _is_utf8(head: bytes) -> bool:
-    """Whether an ARPA file is plainly UTF-8, so that an `--encoding` must be meant for the text beside it."""
-    is_ours = head.startswith(b"# ")
-    return (is_ours or not head.isascii()) and "\ufffd" not in head.decode(errors="replace")[:-1]
-
-
-def _is_plain(file: File) -> bool:
-    if os.fspath(file) == "-" or not os.path.isfile(file):
-        return False
-    with open(file, "rb") as stream:
-        return stream.read(4) == BINARY_MODEL_MAGIC[:4]
-
-
-def names_binary(file: File) -> bool:
-    """Whether a file to be written is named `.lmb`, perhaps with a compression suffix after that."""
+def format_named(file: File) -> Format:
+    """The format that a file's name asks for, whatever compression suffix follows. The default is ARPA."""
     path = Path(file)
-    return (path.with_suffix("") if path.suffix in COMPRESSED_SUFFIXES else path).suffix.lower() == SUFFIX
+    name = (path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name).lower()
+    return next((entry for entry in FORMATS.values() if name.endswith(entry.suffixes)), ARPA)
+
+
+def write_model(model: "StoredModel", file: File, to: str | None = None) -> None:
+    """Write a model in the format `to`, or else in the one that the file's name asks for."""
+    entry = FORMATS[to] if to else format_named(file)
+    if sum(model.rows.counts) > entry.max_ngrams:
+        raise LmtoolsError(
+            f"only an ARPA file holds over {entry.max_ngrams:,} n-grams; save one, or use --cutoffs"
+        )
+    with using_jobs(min(job_count(), model.rows.max_jobs)), open_output(file) as stream:
+        entry.write(model, stream)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from lmtools.errors import FormatError
-from lmtools.files.reading import decode_blocks, display_name, read_bytes
+from lmtools.files.reading import decode_blocks
 from lmtools.formats.arpa.reader import declared_counts
-from lmtools.formats.model_files import open_model_file
+from lmtools.formats.model_files import read_model
+from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, model_in
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.memory import require_memory
@@ -41,15 +41,14 @@ class Footprint:
 
     def read(self, sources: Sequence[ModelSource], encoding: str) -> Iterator[LanguageModel]:
         """Each model in turn, unless the headers of the ARPA files among them show that the job cannot fit."""
-        files = {i: read_bytes(file) for i, file in enumerate(sources) if not isinstance(file, LanguageModel)}
-        heads = {i: next(chunks, b"") for i, chunks in files.items()}
-        self.require([_header_counts(head) for head in heads.values()], unread=True)
+        files = {
+            i: ModelInput.open(file, encoding)
+            for i, file in enumerate(sources)
+            if not isinstance(file, LanguageModel)
+        }
+        self.require([_header_counts(file.head) for file in files.values()], unread=True)
         for i, source in enumerate(sources):
-            if isinstance(source, LanguageModel):
-                yield source
-            else:
-                chunks = chain([heads.pop(i)], files.pop(i))
-                yield model_in(open_model_file(source, encoding, chunks=chunks), display_name(source))
+            yield source if isinstance(source, LanguageModel) else model_in(read_model(files.pop(i)))
 
 
 def _bytes(counts: Counts, row_bytes: int, context_bytes: int) -> int:

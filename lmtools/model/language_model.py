@@ -9,6 +9,8 @@ import numpy as np
 
 from lmtools.errors import UsageError
 from lmtools.files.reading import File
+from lmtools.formats.model_files import write_model
+from lmtools.formats.stored import StoredModel
 from lmtools.model.sampling import sample_blocks
 from lmtools.model.text_scores import (
     ScoredBlock,
@@ -80,9 +82,14 @@ class LanguageModel(ABC):
         """The number of n-grams of each order."""
         return self.table.trie.counts
 
-    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        """Write the model: in the binary format if the file is named `.lmb`, and otherwise as ARPA text."""
-        self.with_table(self.table).save(file, binary=binary, jobs=jobs)
+    def stored(self) -> StoredModel:
+        """What a file holds of the model."""
+        return self.with_table(self.table).stored()
+
+    def save(self, file: File, *, to: str | None = None, jobs: int | None = None) -> None:
+        """Write the model in the format `to`, or else in the one that the file's name asks for, or else as ARPA."""
+        with using_jobs(jobs):
+            write_model(self.stored(), file, to)
 
     @property
     def memory(self) -> int:

@@ -2,25 +2,21 @@
 
 from collections.abc import Hashable, Iterator
 from functools import cached_property
-from typing import IO, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.reading import File, display_name
-from lmtools.files.writing import open_output
-from lmtools.formats.arpa.reader import ArpaFile
-from lmtools.formats.arpa.writer import write_arpa
-from lmtools.formats.lmb.columns import table_columns, table_facts, verify_table
-from lmtools.formats.lmb.container import Column, write_binary
-from lmtools.formats.model_files import MappedFile, names_binary, open_model_file
+from lmtools.formats.model_files import read_model
+from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.model.language_model import LanguageModel, Sentence
 from lmtools.model.one_sentence import SentenceScorer
 from lmtools.runtime.kernels import Doubles, Ids
-from lmtools.runtime.parallel import using_jobs
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.drawing import Drawer
 from lmtools.table.scoring import START, Scores, ScoringArrays, contexts_of, score_ids
+from lmtools.table.sorted_rows import TableRows
 from lmtools.table.trie import ROOT
 from lmtools.text.sources import as_line
 from lmtools.text.word_table import ABSENT
@@ -29,22 +25,22 @@ from lmtools.text.word_table import ABSENT
 class Model(LanguageModel):
     """A back-off n-gram model of words. `Model("model.arpa")` opens one, as `kenlm.Model` does."""
 
-    def __init__(self, source: BackoffTable | ArpaFile | MappedFile | File) -> None:
-        if not isinstance(source, BackoffTable | ArpaFile | MappedFile):
-            name, source = display_name(source), open_model_file(source)
-            if source.has_classes:
+    def __init__(self, source: BackoffTable | OpenedModel | File) -> None:
+        if isinstance(source, BackoffTable):
+            source = OpenedModel(source)
+        elif not isinstance(source, OpenedModel):
+            name, source = display_name(source), read_model(ModelInput.open(source))
+            if source.members:
                 raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
-        table = source if isinstance(source, BackoffTable) else source.table
-        self._unverified = table
-        self._mapped = source if isinstance(source, MappedFile) else None
+        self._unverified = table = source.table
+        self._mapped, self._verify = source.mapped, source.verify
         self._arrays = ScoringArrays.of(table)
         self.vocabulary, self.order, self.record = table.vocabulary, table.trie.order, table.record
 
     @cached_property
     def table(self) -> BackoffTable:
         """The whole model. On first use, a binary file is verified."""
-        if self._mapped:
-            verify_table(self._mapped.binary, self._unverified)
+        self._verify()
         return self._unverified
 
     def word_table(self) -> BackoffTable:
@@ -57,20 +53,8 @@ class Model(LanguageModel):
     def counts(self) -> list[int]:
         return self._unverified.trie.counts
 
-    def save(self, file: File, *, binary: bool | None = None, jobs: int | None = None) -> None:
-        with using_jobs(jobs), open_output(file) as stream:
-            if names_binary(file) if binary is None else binary:
-                write_binary(
-                    stream, table_facts(self.vocabulary, self.counts, self.record), self.binary_columns()
-                )
-            else:
-                self.write_arpa(stream)
-
-    def write_arpa(self, stream: IO[bytes]) -> None:
-        write_arpa(self.table, stream)
-
-    def binary_columns(self) -> dict[str, Column]:
-        return table_columns(self.table)
+    def stored(self) -> StoredModel:
+        return StoredModel(TableRows(self.table))
 
     def score_ids(self, stream: Ids) -> Scores:
         return score_ids(self._arrays, stream)
@@ -140,13 +124,13 @@ class Model(LanguageModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A mapped model travels as its file's name, so that processes share its memory."""
-        if self._mapped and self._mapped.path:
-            return _map_again, (self._mapped.path, self._mapped.binary.checksum)
+        if self._mapped:
+            return _map_again, (*self._mapped,)
         return Model, (self.table,)
 
 
 def _map_again(path: str, checksum: int) -> Model:
-    file = open_model_file(path)
-    if not isinstance(file, MappedFile) or file.binary.checksum != checksum:
+    file = read_model(ModelInput.open(path))
+    if file.mapped != (path, checksum):
         raise LmtoolsError(f"{path}: the model has changed since it was opened; load it again")
     return Model(file)

@@ -9,7 +9,6 @@ from lmtools.estimation.corpus import new_word_table
 from lmtools.estimation.shards.batches import Batch, Block
 from lmtools.estimation.shards.store import Content, ShardStore
 from lmtools.estimation.weighting import MILLION
-from lmtools.formats.arpa.writer import ROWS_PER_PIECE
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, read_decimal
 from lmtools.runtime.kernels import (
     Bytes,
@@ -25,6 +24,7 @@ from lmtools.runtime.kernels import (
     uint64,
 )
 from lmtools.runtime.parallel import split
+from lmtools.table.sorted_rows import ROWS_PER_PIECE
 from lmtools.text.tokens import LINE_END_KEY, NEWLINE, Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable

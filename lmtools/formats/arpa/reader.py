@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import FormatError
-from lmtools.files.reading import count_lines
+from lmtools.files.reading import count_lines, decode_blocks
+from lmtools.formats.arpa.class_section import read_class_section
 from lmtools.formats.arpa.quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.formats.arpa.rows import BadLineError, ParsedRows, parse_rows
 from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
+from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.runtime.kernels import Ids, S
 from lmtools.runtime.parallel import ordered_map
-from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import DuplicateNgramError, TableBuilder
+from lmtools.table.members import UNKNOWN_MEMBER_KEY
 from lmtools.table.rows import NgramRows
 from lmtools.table.trie import MAX_ORDER, MAX_ROWS
 from lmtools.text.vocabulary import Vocabulary
@@ -32,18 +34,6 @@ _COUNT = re.compile(r"ngram\s+(\d{1,9})\s*=\s*(\d{1,30})")
 _RECORD = re.compile(r"# ([a-z][a-z -]{0,30}): (.+)")
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class ArpaFile:
-    table: BackoffTable
-    quirks: Quirks
-    has_classes: bool
-    """Whether a `\\class\\` line follows `\\end\\`, so that the table's words are class names."""
-    rest: Iterator[bytes]
-    """The blocks after that line."""
-    rest_line: int
-    """The number of their first line."""
 
 
 def _title_line(block: bytes, start: int) -> int:
@@ -104,7 +94,7 @@ class _Lines:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _BlockLines:
     """Where the rows of a block are in the file."""
 
     first_line: int
@@ -116,7 +106,7 @@ class _Place:
         return self.first_line + row + int(np.count_nonzero(self.blank_lines <= row))
 
 
-class _Store:
+class _Slabs:
     """Keeps many small arrays in a few large ones, whose memory goes back to the system when they are dropped.
 
     The allocator would hold on to that of the small ones, which is as much as the model itself takes.
@@ -126,7 +116,7 @@ class _Store:
         self._room, self._next_bytes, self._lock = np.empty(0, np.uint8), 1 << 20, Lock()
 
     def copy(self, values: NDArray[S]) -> NDArray[S]:
-        """A contiguous copy. Threads may share a store."""
+        """A contiguous copy. Threads may call this at once."""
         with self._lock:
             if len(self._room) < values.nbytes:
                 self._room, self._next_bytes = (
@@ -140,8 +130,10 @@ class _Store:
 
 
 class _Reader:
-    def __init__(self, blocks: Iterable[bytes], name: str, note_order: bool, head: bytes) -> None:
-        self.lines, self.name, self.note_order = _Lines(blocks), name, note_order
+    def __init__(
+        self, blocks: Iterable[bytes], name: str, note_layout: bool = False, head: bytes = b""
+    ) -> None:
+        self.lines, self.name, self.note_layout = _Lines(blocks), name, note_layout
         self.quirks = Quirks(layout=head_layout(head))
         self.row_layouts: set[Layout] = set()
         """A set, since several threads add to it."""
@@ -158,7 +150,7 @@ class _Reader:
         self.note(Layout.INDENTED_TITLE, self.lines.raw[:1].isspace())
         self.note(Layout.LOOSE_HEADER, self.lines.raw[-1:].isspace())
 
-    def read(self) -> ArpaFile:
+    def read(self) -> OpenedModel:
         self.read_preamble()
         self.note_title()
         title = self.read_counts()
@@ -179,7 +171,11 @@ class _Reader:
         for layout in self.row_layouts:
             self.note(layout)
         table = builder.finish(self.record)
-        return ArpaFile(table, self.quirks, has_classes, self.lines.rest(), self.lines.number + 1)
+        if not has_classes:
+            return OpenedModel(table, quirks=self.quirks)
+        unk = self.record.get(UNKNOWN_MEMBER_KEY, vocabulary.unk_word)
+        members = read_class_section(self.lines.rest(), vocabulary, unk, self.name, self.lines.number + 1)
+        return OpenedModel(table, members, self.quirks)
 
     def another_model(self, line: str | None) -> bool:
         """Whether comments and then `\\data\\` follow, from `line` on."""
@@ -228,7 +224,7 @@ class _Reader:
             self.fail(f"the order is above the limit of {MAX_ORDER}")
         self.note_title()
 
-    def parse(self, order: int, first_line: int, block: bytes) -> tuple[ParsedRows, _Place]:
+    def parse(self, order: int, first_line: int, block: bytes) -> tuple[ParsedRows, _BlockLines]:
         try:
             rows = parse_rows(block, order)
         except BadLineError as error:
@@ -240,9 +236,9 @@ class _Reader:
             has_row = np.zeros(rows.line_count, bool)
             has_row[np.searchsorted(line_ends, rows.words.start[::order])] = True
             blank_lines = np.cumsum(has_row, dtype=np.int32)[~has_row]
-        if self.note_order:
+        if self.note_layout:
             self.row_layouts.add(rows_layout(block, order, order == len(self.quirks.declared_counts)))
-        return rows, _Place(first_line, count, blank_lines)
+        return rows, _BlockLines(first_line, count, blank_lines)
 
     def read_unigrams(self) -> tuple[TableBuilder, Vocabulary, Ids]:
         """The builder, the vocabulary, and each word's place among the file's unigrams."""
@@ -267,8 +263,8 @@ class _Reader:
         return builder, vocabulary, rank
 
     def parse_ngrams(
-        self, order: int, vocabulary: Vocabulary, store: _Store, part: tuple[int, bytes]
-    ) -> tuple[NgramRows, _Place, int]:
+        self, order: int, vocabulary: Vocabulary, slabs: _Slabs, part: tuple[int, bytes]
+    ) -> tuple[NgramRows, _BlockLines, int]:
         rows, place = self.parse(order, *part)
         ids = vocabulary.look_up(rows.words)
         if len(ids) and ids.min() == ABSENT:
@@ -277,19 +273,19 @@ class _Reader:
                 f"{rows.words.text(index)!r} is not among the 1-grams; add it there, or delete this line"
             )
             self.fail(message, place.line_of(index // order))
-        ngrams, values = store.copy(ids.reshape(-1, order).T), (rows.log10_prob, rows.log10_backoff)
-        return NgramRows(ngrams, *map(store.copy, values)), place, rows.positive
+        ngrams, values = slabs.copy(ids.reshape(-1, order).T), (rows.log10_prob, rows.log10_backoff)
+        return NgramRows(ngrams, *map(slabs.copy, values)), place, rows.positive
 
     def read_ngrams(self, order: int, builder: TableBuilder, vocabulary: Vocabulary, rank: Ids) -> None:
         pieces, places = [], []
         for piece, place, positive in ordered_map(
-            partial(self.parse_ngrams, order, vocabulary, _Store()), self.lines.section()
+            partial(self.parse_ngrams, order, vocabulary, _Slabs()), self.lines.section()
         ):
             pieces.append(piece)
             places.append(place)
             self.quirks.positive += positive
         self.quirks.row_counts.append(sum(place.row_count for place in places))
-        if self.note_order and Layout.SCATTERED not in self.quirks.layout:
+        if self.note_layout and Layout.SCATTERED not in self.quirks.layout:
             self.note(order_layout([piece.ngrams for piece in pieces], rank))
         try:
             builder.add_order(pieces)
@@ -316,15 +312,25 @@ class _Reader:
 
 def declared_counts(blocks: Iterable[bytes], name: str) -> list[int]:
     """The n-grams of each order that a file's header states. No row is read."""
-    reader = _Reader(blocks, name, False, b"")
+    reader = _Reader(blocks, name)
     reader.read_preamble()
     reader.read_counts()
     return reader.quirks.declared_counts
 
 
-def read_arpa(blocks: Iterable[bytes], name: str, *, note_order: bool = False, head: bytes = b"") -> ArpaFile:
-    """Read a model from blocks of UTF-8 lines. `name` is for messages.
+def read_arpa(blocks: Iterable[bytes], name: str) -> OpenedModel:
+    """Read a model from blocks of lines that need no decoding. `name` is for messages."""
+    return _Reader(blocks, name).read()
 
-    `Quirks.layout` costs a pass, and is complete only with `note_order` and `head`, the file's first raw bytes.
-    """
-    return _Reader(blocks, name, note_order, head).read()
+
+def read(source: ModelInput) -> OpenedModel:
+    blocks = decode_blocks(
+        source.chunks(), source.name, "utf-8" if _is_utf8(source.head) else source.encoding
+    )
+    return _Reader(blocks, source.name, source.note_layout, source.head).read()
+
+
+def _is_utf8(head: bytes) -> bool:
+    """Whether a file is plainly UTF-8, so that an `--encoding` must be meant for the text beside it."""
+    is_ours = head.startswith(b"# ")
+    return (is_ours or not head.isascii()) and "\ufffd" not in head.decode(errors="replace")[:-1]

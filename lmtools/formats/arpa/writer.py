@@ -1,12 +1,13 @@
 """Writes the one ARPA layout that every decoder loads. docs/reference/formats.md describes it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, NamedTuple
 
 import numpy as np
 
+from lmtools.formats.arpa.class_section import class_section
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, write_decimal
+from lmtools.formats.stored import StoredModel
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import (
     Bytes,
@@ -19,25 +20,23 @@ from lmtools.runtime.kernels import (
     uint32,
     uint64,
 )
-from lmtools.runtime.parallel import ordered_map, split
-from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.rows import NgramRows
+from lmtools.table.sorted_rows import ROWS_PER_PIECE
 from lmtools.text.tokens import NEWLINE, low_bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
 UNKNOWN_WORD_KEY = "unknown word"
-END = b"\n\\end\\\n"
-ROWS_PER_PIECE = 1 << 15
 _ROWS_AHEAD = 12
 _TAB = ord("\t")
 
 
 class _Spellings(NamedTuple):
-    """A vocabulary, and beside it each word in 16 bytes: up to 15 of the word and its space, and their number."""
+    """A vocabulary, laid out for copying."""
 
     data: Bytes
     offsets: Longs
     packed: Longs
+    """16 bytes for each word: up to 15 of the word and its space, and then their number (16 if there are more)."""
 
 
 @kernel
@@ -84,7 +83,7 @@ def _format(rows: NgramRows, start: int, words: _Spellings, out: Bytes, limit: i
     return count, end
 
 
-class LineFormatter:
+class _LineFormatter:
     """Turns rows into ARPA lines. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -105,11 +104,9 @@ class LineFormatter:
             pieces.append(out[:end])
         return pieces
 
-    def write(self, pieces: Iterable[Bytes], stream: IO[bytes]) -> None:
-        """Write pieces, and reuse their memory: new pages cost as much as the formatting."""
-        for piece in pieces:
-            stream.write(piece.data)
-            self._spare.append(np.asarray(piece.base))
+    def reuse(self, pieces: Iterable[Bytes]) -> None:
+        """Take back the memory of pieces that have been written: new pages cost as much as the formatting."""
+        self._spare.extend(np.asarray(piece.base) for piece in pieces)
 
     def _buffer(self, size: int) -> Bytes:
         try:
@@ -120,7 +117,7 @@ class LineFormatter:
         return buffer
 
 
-def header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str]) -> bytes:
+def _header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str]) -> bytes:
     """Everything before the first section."""
     if vocabulary.unk_word not in (None, *UNKNOWN_WORDS):
         record = {**record, UNKNOWN_WORD_KEY: str(vocabulary.unk_word)}
@@ -129,35 +126,20 @@ def header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, s
     return "".join(line + "\n" for line in lines).encode()
 
 
-def section_title(order: int) -> bytes:
-    return b"\n\\%d-grams:\n" % order
-
-
-def _rows(table: BackoffTable, order: int, rows: range) -> NgramRows:
-    """Every unigram and every context with rows has a back-off weight; others only if it is not 0."""
-    trie, part = table.trie, slice(rows.start, rows.stop)
-    backoff = table.log10_backoff[part]
-    if 1 < order < trie.order:
-        childless = trie.first[part] == trie.first[rows.start + 1 : rows.stop + 1]
-        backoff = np.where(childless & (backoff == 0), np.float32("nan"), backoff)
-    return NgramRows(trie.ngrams(order, rows), table.log10_prob[part], backoff)
-
-
-def _section(table: BackoffTable, order: int, formatter: LineFormatter) -> Iterator[list[Bytes]]:
-    rows_of = partial(_rows, table, order)
-    return ordered_map(
-        lambda rows: formatter.format(rows_of(rows)), split(table.trie.rows(order), ROWS_PER_PIECE)
-    )
-
-
-def write_arpa(table: BackoffTable, stream: IO[bytes]) -> None:
+def write(model: StoredModel, stream: IO[bytes]) -> None:
     """Write a model, formatting on all cores while earlier lines are written."""
-    trie, formatter = table.trie, LineFormatter(table.vocabulary)
-    stream.write(header(table.vocabulary, trie.counts, table.record))
-    with progress.task("Writing the model", trie.size) as advance:
-        for order in range(1, trie.order + 1):
-            stream.write(section_title(order))
-            for pieces in _section(table, order, formatter):
-                formatter.write(pieces, stream)
+    rows, formatter = model.rows, _LineFormatter(model.rows.vocabulary)
+    if model.distance:
+        stream.write(b"\\distance=%d\n" % model.distance)
+    stream.write(_header(rows.vocabulary, rows.counts, rows.record))
+    with progress.task("Writing the model", sum(rows.counts)) as advance:
+        for order in range(1, rows.order + 1):
+            stream.write(b"\n\\%d-grams:\n" % order)
+            for pieces in rows.map_pieces(formatter.format, order):
+                stream.writelines(piece.data for piece in pieces)
+                if rows.in_this_process:
+                    formatter.reuse(pieces)
                 advance(ROWS_PER_PIECE)
-    stream.write(END)
+    stream.write(b"\n\\end\\\n")
+    if model.members:
+        stream.write(class_section(model.members, rows.vocabulary))

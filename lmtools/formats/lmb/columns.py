@@ -1,37 +1,55 @@
-"""A table as the arrays of a binary file."""
+"""A model as the named arrays of an `.lmb` file."""
 
-from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import IO
 
 import numpy as np
 
-from lmtools.formats.lmb.container import BinaryFile, Column, damaged
+from lmtools.files.reading import joined
+from lmtools.formats.lmb.container import BinaryFile, damaged, write_binary
+from lmtools.formats.stored import MappedFile, ModelInput, OpenedModel, StoredModel
 from lmtools.runtime.kernels import Ids, Rows, kernel, prefetch_ahead
 from lmtools.runtime.parallel import over_rows
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
+from lmtools.table.members import MAX_MEMBER_WORDS, Members
+from lmtools.table.sorted_rows import Column
 from lmtools.table.trie import MAX_ORDER, Trie
 from lmtools.text.tokens import PADDING, SPACE, scan
 from lmtools.text.vocabulary import Vocabulary
 
+_MEMBER_ARRAYS = {"first": np.int32, "word": np.int32, "class_id": np.int32, "log10_prob": np.float32}
 
-def vocabulary_columns(vocabulary: Vocabulary, name: str = "vocabulary") -> dict[str, Column]:
+
+def write(model: StoredModel, stream: IO[bytes]) -> None:
+    rows, members = model.rows, model.members
+    facts = {"counts": rows.counts, "unknown_word": rows.vocabulary.unk_word, "record": dict(rows.record)}
+    columns = _vocabulary_columns(rows.vocabulary, "vocabulary") | rows.columns()
+    if members:
+        facts["classes"] = {"unknown_word": members.vocabulary.unk_word}
+        columns |= _vocabulary_columns(members.vocabulary, "members.vocabulary")
+        columns |= {f"members.{name}": Column.of(getattr(members, name)) for name in _MEMBER_ARRAYS}
+    write_binary(stream, facts, columns)
+
+
+def read(source: ModelInput) -> OpenedModel:
+    path = source.path()
+    file = (
+        BinaryFile.map(source.name)
+        if path
+        else BinaryFile.parse(memoryview(joined(source.chunks())), source.name)
+    )
+    table = _read_table(file)
+    members = _read_members(file, len(table.vocabulary)) if "classes" in file.facts else None
+    mapped = MappedFile(path, file.checksum) if path else None
+    return OpenedModel(table, members, mapped=mapped, verify=partial(_verify_table, file, table))
+
+
+def _vocabulary_columns(vocabulary: Vocabulary, name: str) -> dict[str, Column]:
     return {f"{name}.{part}": Column.of(getattr(vocabulary, part)) for part in ("data", "offsets", "slots")}
 
 
-def table_facts(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str]) -> dict[str, Any]:
-    return {"counts": list(counts), "unknown_word": vocabulary.unk_word, "record": dict(record)}
-
-
-def table_columns(table: BackoffTable) -> dict[str, Column]:
-    trie = table.trie
-    arrays = {"word": trie.word, "suffix": trie.suffix, "first": trie.first}
-    values = {"log10_prob": table.log10_prob, "log10_backoff": table.log10_backoff}
-    columns = {name: Column.of(array) for name, array in [*arrays.items(), *values.items()]}
-    return vocabulary_columns(table.vocabulary) | columns
-
-
-def read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") -> Vocabulary:
+def _read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") -> Vocabulary:
     """A vocabulary in which any look-up is safe."""
     data, offsets = file.array(f"{name}.data", np.uint8), file.array(f"{name}.offsets", np.int64)
     slots = file.array(f"{name}.slots", np.int64)
@@ -41,9 +59,9 @@ def read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") -> 
     return Vocabulary(data, offsets, unk, slots)
 
 
-def read_table(file: BinaryFile) -> BackoffTable:
-    """The table, with its lengths checked and nothing else read. Only scoring is safe before `verify_table`."""
-    vocabulary = read_vocabulary(file, file.facts.get("unknown_word"))
+def _read_table(file: BinaryFile) -> BackoffTable:
+    """The table, with its lengths checked and nothing else read. Only scoring is safe before `_verify_table`."""
+    vocabulary = _read_vocabulary(file, file.facts.get("unknown_word"))
     counts, record = file.facts.get("counts"), file.facts.get("record")
     if not (
         isinstance(counts, list)
@@ -62,7 +80,29 @@ def read_table(file: BinaryFile) -> BackoffTable:
     return BackoffTable(vocabulary, Trie(starts, word, suffix, first), prob, backoff, record)
 
 
-def is_whole(vocabulary: Vocabulary) -> bool:
+def _read_members(file: BinaryFile, class_count: int) -> Members:
+    """The members of the classes. Kernels index with these arrays, so all of them are checked."""
+    facts = file.facts["classes"]
+    unk = facts.get("unknown_word") if isinstance(facts, dict) else facts
+    vocabulary = _read_vocabulary(file, unk, "members.vocabulary")
+    first, word, class_id, log10_prob = (
+        file.array(f"members.{name}", kind) for name, kind in _MEMBER_ARRAYS.items()
+    )
+    if not (
+        _is_whole(vocabulary)
+        and len(first) - 1 == len(class_id) == len(log10_prob) > 0
+        and (first[0], first[-1]) == (0, len(word))
+        and 0 < np.diff(first).min() <= np.diff(first).max() <= MAX_MEMBER_WORDS
+        and 0 <= class_id.min() <= class_id.max() < class_count
+        and 0 <= word.min() <= word.max() < len(vocabulary)
+        and np.bincount(word, minlength=len(vocabulary)).all()
+        and LOG10_ZERO <= log10_prob.min() <= log10_prob.max() <= 0
+    ):
+        raise damaged(file.name, "a member of a class")
+    return Members(vocabulary, first, word, class_id, log10_prob)
+
+
+def _is_whole(vocabulary: Vocabulary) -> bool:
     """Whether the offsets mark exactly the words of the data, and each is found under its own id."""
     text = vocabulary.data[: -len(PADDING)]
     ends = np.flatnonzero(text <= SPACE) + 1
@@ -101,7 +141,7 @@ def _is_sound(start: int, stop: int, first: Rows, word: Ids, suffix: Rows) -> bo
     return sound
 
 
-def verify_table(file: BinaryFile, table: BackoffTable) -> None:
+def _verify_table(file: BinaryFile, table: BackoffTable) -> None:
     """Read the whole file, and refuse it unless any kernel may run on its table."""
     file.verify()
     in_range = all(
@@ -109,7 +149,7 @@ def verify_table(file: BinaryFile, table: BackoffTable) -> None:
         for values in (table.log10_prob, table.log10_backoff)
     )
     trie = table.trie
-    linked = in_range and is_whole(table.vocabulary) and _is_linked(trie, len(table.vocabulary))
+    linked = in_range and _is_whole(table.vocabulary) and _is_linked(trie, len(table.vocabulary))
     if not (
         linked and all(over_rows(_is_sound, range(1, trie.context_count), trie.first, trie.word, trie.suffix))
     ):

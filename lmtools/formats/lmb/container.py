@@ -5,39 +5,23 @@ import mmap
 import os
 import struct
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.errors import FormatError
+from lmtools.table.sorted_rows import Column
 from lmtools.text.sources import BINARY_MODEL_MAGIC
 
 VERSION = 1
-SUFFIX = ".lmb"
 _PREAMBLE = struct.Struct("<8sIII")
 """Magic, version, the header's length and its CRC-32."""
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64
 _DTYPES = ("u1", "i4", "i8", "f4", "f8")
-_WRITE_BYTES = 1 << 21
-
-
-class Column(NamedTuple):
-    """An array to be written, which need not be in memory all at once."""
-
-    dtype: np.dtype[Any]
-    length: int
-    chunks: Iterable[NDArray[Any]]
-
-    @classmethod
-    def of(cls, array: NDArray[Any]) -> "Column":
-        step = _WRITE_BYTES // array.itemsize
-        return cls(
-            array.dtype, len(array), (array[start : start + step] for start in range(0, len(array), step))
-        )
 
 
 def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[str, Column]) -> None:

@@ -1,0 +1,76 @@
+"""A model as plain data, on its way into a file or out of one. Model classes and formats meet only here."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+from lmtools.files.reading import File, display_name, read_bytes
+from lmtools.formats.arpa.quirks import Quirks
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.members import Members
+from lmtools.table.sorted_rows import SortedRows
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """What a format's `write` is given."""
+
+    rows: SortedRows
+    members: Members | None = None
+    """For a class model, whose rows are n-grams of class names."""
+    distance: int = 0
+    """For palmkit's distant bigram, the number of words that it skips."""
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """What a format's `read` is given: a file of which only `head` has been read so far."""
+
+    file: File
+    head: bytes
+    rest: Iterator[bytes]
+    encoding: str = "utf-8"
+    note_layout: bool = False
+    """Whether to spend a pass on the details of the layout that matter to decoders."""
+
+    @classmethod
+    def open(cls, file: File, encoding: str = "utf-8", *, note_layout: bool = False) -> "ModelInput":
+        chunks = read_bytes(file)
+        return cls(file, next(chunks, b""), chunks, encoding, note_layout)
+
+    @property
+    def name(self) -> str:
+        return display_name(self.file)
+
+    def chunks(self) -> Iterator[bytes]:
+        """All the bytes, decompressed. They can be read once."""
+        return chain([self.head], self.rest)
+
+    def path(self) -> str | None:
+        """Where the same bytes lie on disk. None for a pipe or a compressed file."""
+        if os.fspath(self.file) == "-" or not os.path.isfile(self.file):
+            return None
+        with open(self.file, "rb") as stream:
+            return os.path.abspath(self.file) if stream.read(16) == self.head[:16] else None
+
+
+class MappedFile(NamedTuple):
+    """Enough to map a file again in another process, and to notice if it has changed."""
+
+    path: str
+    checksum: int
+
+
+@dataclass(frozen=True)
+class OpenedModel:
+    """What a format's `read` returns."""
+
+    table: BackoffTable
+    members: Members | None = None
+    quirks: Quirks | None = None
+    """Only an ARPA file has any."""
+    mapped: MappedFile | None = None
+    verify: Callable[[], None] = lambda: None
+    """Refuses a table whose rows do not fit together. Until it has run, only scoring is safe."""
