@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from lmtools.errors import UsageError
 from lmtools.files.figures import figure_format, saved_figure
-from lmtools.files.reading import File, display_name
+from lmtools.files.reading import File
 from lmtools.files.writing import table_cell
-from lmtools.formats.arpa.reader import ArpaFile
-from lmtools.formats.model_files import open_model_file
+from lmtools.formats.model_files import read_model
+from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, as_model, model_in
 from lmtools.model.language_model import LanguageModel
 from lmtools.pruning.pruning import METHODS, Pruner, Target, check_method, held_out
@@ -115,9 +115,9 @@ def _opened(source: ModelSource, encoding: str) -> tuple[LanguageModel, Sequence
     """A model and its n-grams by order, without the suffixes that reading adds to a file that lacks them."""
     if isinstance(source, LanguageModel):
         return source, source.counts
-    file = open_model_file(source, encoding)
-    model = model_in(file, display_name(source))
-    return model, file.quirks.row_counts if isinstance(file, ArpaFile) else model.counts
+    file = read_model(ModelInput.open(source, encoding))
+    model = model_in(file)
+    return model, file.quirks.row_counts if file.quirks else model.counts
 
 
 def _word_error(
