@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from lmtools.runtime.kernels import Bytes, inline, int64, kernel, store8, uint32
-from lmtools.text.tokens import SPACE
+from lmtools.runtime.kernels import Bytes, inline, int64, kernel, load8, store8, uint32
+from lmtools.text.tokens import SPACE, low_bytes
 
 MAX_DECIMAL_BYTES = 24
 _ZERO, _POINT, _MINUS, _PLUS = b"0.-+"
 _LOWER_CASE = 0x20
-_E, _I, _N, _F = b"einf"
+"""The bit that makes an ASCII letter lower case."""
+_E = ord("e")
+_INF, _INFINITY = (int.from_bytes(word, "little") for word in (b"inf", b"infinity"))
 _POWERS = 10.0 ** np.arange(19)
 _THREE_DIGITS = np.array([int.from_bytes(b"%03d" % number, "little") for number in range(1000)])
 
@@ -19,6 +21,7 @@ def write_decimal(value: float | np.float32, out: Bytes, end: int) -> int:
     out[end] = _MINUS
     end += 1 if value < 0 else 0
     size = abs(np.float64(value))
+    # Most values have one digit and six decimals, which are eight bytes and can be stored in one step.
     millionths = uint32(min(size, 10.0) * 1e6 + 0.5)
     if not 0 < millionths < 10_000_000 or np.float32(millionths / 1e6) != size:
         return _write_any(size, out, end)
@@ -95,13 +98,10 @@ def _read_unusual(data: Bytes, position: int, number: float, decimals: int) -> t
         start = end + 1 + (data[end + 1] == _MINUS or data[end + 1] == _PLUS)
         exponent, end = _read_digits(data, start, 0.0)
         exponent = np.nan if end == start else -exponent if data[start - 1] == _MINUS else exponent
-    elif np.isnan(number) and (letter, data[end + 1] | _LOWER_CASE, data[end + 2] | _LOWER_CASE) == (
-        _I,
-        _N,
-        _F,
-    ):
-        number = np.inf
-        end += 8 if data[end + 3] | _LOWER_CASE == _I else 3  # "infinity"
+    elif np.isnan(number):
+        first_eight = load8(data, end) | _LOWER_CASE * 0x0101010101010101
+        end += 8 if first_eight == _INFINITY else 3 if low_bytes(first_eight, 3) == _INF else 0
+        number = np.inf if end > position else np.nan
     if data[end] > SPACE:
         return np.nan, end
     return number * 10.0 ** (exponent - decimals), end

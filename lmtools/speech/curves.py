@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from lmtools.errors import UsageError
 from lmtools.files.figures import figure_format, saved_figure
+from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.files.writing import table_cell
 from lmtools.formats.model_files import read_model
@@ -46,6 +47,7 @@ class Point:
     """As a fraction. None without audio."""
 
 
+@job(reads=["model", "text", "transcripts", "lexicon"], writes=["plot"])
 def curve(
     model: ModelSource,
     text: Text,

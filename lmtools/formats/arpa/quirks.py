@@ -24,6 +24,7 @@ class Layout(IntFlag):
     """UTF-16, or lines that end in CR alone."""
     BOM = auto()
     BOM_ON_DATA = auto()
+    """The byte order mark is on the same line as `\\data\\`."""
     CRLF = auto()
     PROSE = auto()
     """Lines before `\\data\\` that are not comments."""
@@ -49,6 +50,7 @@ class Layout(IntFlag):
     """Some context's rows are apart, or their last words are not in the order of the unigrams."""
 
 
+# Kernels cannot use an IntFlag, so they get plain numbers.
 _LOOSE_ROW, _LONG_ROW, _ABOVE_ZERO = int(Layout.LOOSE_ROW), int(Layout.LONG_ROW), int(Layout.ABOVE_ZERO)
 _INFINITE_PROB, _INFINITE_BACKOFF = int(Layout.INFINITE_PROB), int(Layout.INFINITE_BACKOFF)
 _TOP_BACKOFF, _NONZERO_TOP_BACKOFF = int(Layout.TOP_BACKOFF), int(Layout.NONZERO_TOP_BACKOFF)
@@ -56,6 +58,8 @@ _TOP_BACKOFF, _NONZERO_TOP_BACKOFF = int(Layout.TOP_BACKOFF), int(Layout.NONZERO
 
 @dataclass
 class Quirks:
+    """What was wrong or unusual in one file, for `lmtools check` to report."""
+
     declared_counts: list[int] = field(default_factory=list)
     row_counts: list[int] = field(default_factory=list)
     positive: int = 0

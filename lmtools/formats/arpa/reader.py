@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def _title_line(block: bytes, start: int) -> int:
     """Where the next line that holds a title starts, or else the block's end. Words may have backslashes too."""
-    # `find` is many times faster than the pattern.
+    # Finding a backslash first is many times faster than searching with the pattern alone.
     while (backslash := block.find(b"\\", start)) >= 0 and (title := _TITLE.search(block, backslash)):
         line, start = block.rfind(b"\n", 0, title.start()) + 1, block.index(b"\n", title.end())
         if not block[line : title.start()].strip():
@@ -107,9 +107,10 @@ class _BlockLines:
 
 
 class _Slabs:
-    """Keeps many small arrays in a few large ones, whose memory goes back to the system when they are dropped.
+    """Copies many small arrays into a few large ones.
 
-    The allocator would hold on to that of the small ones, which is as much as the model itself takes.
+    Freeing a large array gives its memory back to the system. Freed small arrays stay with the allocator, and
+    here they would add up to the size of the model.
     """
 
     def __init__(self) -> None:
@@ -130,6 +131,8 @@ class _Slabs:
 
 
 class _Reader:
+    """Reads one file from its preamble to its class section, and notes its quirks on the way."""
+
     def __init__(
         self, blocks: Iterable[bytes], name: str, note_layout: bool = False, head: bytes = b""
     ) -> None:
@@ -154,17 +157,17 @@ class _Reader:
         self.read_preamble()
         self.note_title()
         title = self.read_counts()
-        self.expect(title, 1)
+        self.expect_section(title, 1)
         builder, vocabulary, rank = self.read_unigrams()
         while (title := self.lines.next_line()) != "\\end\\":
             order = len(self.quirks.row_counts) + 1
-            self.expect(title, order)
+            self.expect_section(title, order)
             self.read_ngrams(order, builder, vocabulary, rank)
         self.quirks.holes, self.quirks.missing_prefixes = builder.holes, builder.missing_prefixes
         self.note_title()
-        self.report()
+        self.warn_of_faults()
         trailer = self.lines.next_line()
-        if self.another_model(trailer):
+        if self.starts_another_model(trailer):
             self.fail("a second model starts here; to join models, use `lmtools merge`")
         has_classes = trailer == "\\class\\"
         self.note(Layout.TRAILER, trailer and not has_classes)
@@ -177,7 +180,7 @@ class _Reader:
         members = read_class_section(self.lines.rest(), vocabulary, unk, self.name, self.lines.number + 1)
         return OpenedModel(table, members, self.quirks)
 
-    def another_model(self, line: str | None) -> bool:
+    def starts_another_model(self, line: str | None) -> bool:
         """Whether comments and then `\\data\\` follow, from `line` on."""
         while line and line.startswith("#"):
             line = self.lines.next_line()
@@ -214,7 +217,7 @@ class _Reader:
         self.note(Layout.LOOSE_HEADER, not self.lines.after_blank)
         return line
 
-    def expect(self, title: str | None, order: int) -> None:
+    def expect_section(self, title: str | None, order: int) -> None:
         if title is None:
             place = f"{order - 1}-grams" if order > 1 else "header"
             self.fail(f"the file ends inside the {place}; was the download cut short?")
@@ -298,7 +301,7 @@ class _Reader:
                     )
                 row -= place.row_count
 
-    def report(self) -> None:
+    def warn_of_faults(self) -> None:
         quirks = self.quirks
         for order in range(1, max(len(quirks.declared_counts), len(quirks.row_counts)) + 1):
             declared, found = (

@@ -50,7 +50,7 @@ def _vocabulary_columns(vocabulary: Vocabulary, name: str) -> dict[str, Column]:
 
 
 def _read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") -> Vocabulary:
-    """A vocabulary in which any look-up is safe."""
+    """A vocabulary, checked just enough that no look-up can read outside its arrays."""
     data, offsets = file.array(f"{name}.data", np.uint8), file.array(f"{name}.offsets", np.int64)
     slots = file.array(f"{name}.slots", np.int64)
     sized = len(offsets) > 1 and len(slots) > 1 and len(slots).bit_count() == 1
@@ -89,7 +89,7 @@ def _read_members(file: BinaryFile, class_count: int) -> Members:
         file.array(f"members.{name}", kind) for name, kind in _MEMBER_ARRAYS.items()
     )
     if not (
-        _is_whole(vocabulary)
+        _words_are_consistent(vocabulary)
         and len(first) - 1 == len(class_id) == len(log10_prob) > 0
         and (first[0], first[-1]) == (0, len(word))
         and 0 < np.diff(first).min() <= np.diff(first).max() <= MAX_MEMBER_WORDS
@@ -102,7 +102,7 @@ def _read_members(file: BinaryFile, class_count: int) -> Members:
     return Members(vocabulary, first, word, class_id, log10_prob)
 
 
-def _is_whole(vocabulary: Vocabulary) -> bool:
+def _words_are_consistent(vocabulary: Vocabulary) -> bool:
     """Whether the offsets mark exactly the words of the data, and each is found under its own id."""
     text = vocabulary.data[: -len(PADDING)]
     ends = np.flatnonzero(text <= SPACE) + 1
@@ -112,7 +112,7 @@ def _is_whole(vocabulary: Vocabulary) -> bool:
     return np.array_equal(vocabulary.look_up(scan(vocabulary.spelling())), np.arange(len(vocabulary)))
 
 
-def _is_linked(trie: Trie, word_count: int) -> bool:
+def _numbers_are_in_range(trie: Trie, word_count: int) -> bool:
     """Whether every row number and word id is in its range."""
     unigrams = np.array_equal(trie.word[trie.span(1)], np.arange(word_count))
     return bool(
@@ -129,7 +129,7 @@ def _is_linked(trie: Trie, word_count: int) -> bool:
 
 
 @kernel
-def _is_sound(start: int, stop: int, first: Rows, word: Ids, suffix: Rows) -> bool:
+def _rows_are_consistent(start: int, stop: int, first: Rows, word: Ids, suffix: Rows) -> bool:
     """Whether the words after each context rise, and each row's suffix is that word after the context's suffix."""
     sound = True
     for context in range(start, stop):
@@ -142,15 +142,22 @@ def _is_sound(start: int, stop: int, first: Rows, word: Ids, suffix: Rows) -> bo
 
 
 def _verify_table(file: BinaryFile, table: BackoffTable) -> None:
-    """Read the whole file, and refuse it unless any kernel may run on its table."""
+    """Read the whole file, and refuse it unless its table is safe for every kernel."""
     file.verify()
     in_range = all(
         LOG10_ZERO <= values.min() <= values.max() <= -LOG10_ZERO
         for values in (table.log10_prob, table.log10_backoff)
     )
     trie = table.trie
-    linked = in_range and _is_whole(table.vocabulary) and _is_linked(trie, len(table.vocabulary))
+    linked = (
+        in_range
+        and _words_are_consistent(table.vocabulary)
+        and _numbers_are_in_range(trie, len(table.vocabulary))
+    )
     if not (
-        linked and all(over_rows(_is_sound, range(1, trie.context_count), trie.first, trie.word, trie.suffix))
+        linked
+        and all(
+            over_rows(_rows_are_consistent, range(1, trie.context_count), trie.first, trie.word, trie.suffix)
+        )
     ):
         raise damaged(file.name, "its table")

@@ -45,7 +45,7 @@ def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[s
 
 @dataclass(frozen=True, eq=False)
 class BinaryFile:
-    """An open file. Its lengths have been checked; its arrays' contents have not, until `verify`."""
+    """An open `.lmb` file. Opening checks the lengths of its arrays, and `verify` checks their contents."""
 
     name: str
     facts: dict[str, Any]

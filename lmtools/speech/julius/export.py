@@ -24,7 +24,7 @@ from lmtools.files.jobs import job, note_output
 from lmtools.files.reading import File, as_lines
 from lmtools.files.spooling import spooled
 from lmtools.files.writing import open_output
-from lmtools.formats.arpa.writer import write_arpa
+from lmtools.formats.model_files import ARPA
 from lmtools.grammar.julius_encoding import julius_encoding
 from lmtools.model.ngram_model import Model
 from lmtools.pruning.pruning import Target, prune
@@ -248,9 +248,9 @@ def _write_text(lines: Iterable[str], stream: IO[bytes], codec: str) -> None:
 
 def _write_model(model: Model, stream: IO[bytes], codec: str) -> None:
     if codec == "utf-8":
-        write_arpa(model.table, stream)
+        ARPA.write(model.stored(), stream)
     else:
         utf8 = io.BytesIO()
-        write_arpa(model.table, utf8)
+        ARPA.write(model.stored(), utf8)
         stream.write(utf8.getvalue().decode().encode(codec, "replace"))  # Only a comment can need replacing.
     stream.flush()
