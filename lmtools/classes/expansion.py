@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lmtools.classes.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.classes.paths import ANYWHERE, BETWEEN
 from lmtools.errors import UsageError
 from lmtools.runtime import progress
@@ -18,6 +17,7 @@ from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.building import build_trie
+from lmtools.table.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
 from lmtools.table.scoring import BREAK, START
 from lmtools.table.sorting import distinct_ngrams

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmtools.classes.members import Members
 from lmtools.runtime.kernels import Doubles, Ids, Longs, Rows, inline, int64, kernel
+from lmtools.table.members import Members
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START, Scores, ScoringArrays, step
 from lmtools.table.trie import ROOT, find_child, last_at_most
 

@@ -78,7 +78,7 @@ def _class_ngram(blocks: Iterable[bytes], weights: Sequence[float], name: str, s
     from lmtools.estimation.shards import batches, inputs, model, starting
 
     weighted_blocks = map(batches.Block, blocks, weights)
-    with starting.start_blocks(weighted_blocks, inputs.Format(settings.order), name, settings) as stages:
+    with starting.start_blocks(weighted_blocks, inputs.InputFormat(settings.order), name, settings) as stages:
         return model.ShardedModel(stages)
 
 
