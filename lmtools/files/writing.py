@@ -1,6 +1,7 @@
 """Every output is opened here, and is written whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -17,6 +18,13 @@ from lmtools.files.tables import quoted
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 FORMULA_STARTS = "=+-@"
+
+
+def _open_stream(path: Path) -> IO[bytes]:
+    """Use a descriptor as it is. Opening it again by name would erase a file that the shell is appending to."""
+    name = {"/dev/stdout": "/dev/fd/1", "/dev/stderr": "/dev/fd/2"}.get(str(path), str(path))
+    descriptor = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", name)
+    return open(os.dup(int(descriptor[1])), "wb") if descriptor else open(path, "ab")
 
 
 @contextmanager
@@ -45,7 +53,7 @@ def open_output(file: File) -> Iterator[IO[bytes]]:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
             return
-        with open(path, "wb") if is_stream(path) else _replacing(path) as stream:
+        with _open_stream(path) if is_stream(path) else _replacing(path) as stream:
             if path.suffix in COMPRESSED_SUFFIXES:
                 from xopen import xopen
 
