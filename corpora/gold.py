@@ -4,8 +4,9 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from lmtools.corpora.utterances import (
     Split,
@@ -39,7 +40,7 @@ def read(
     path: File,
     *,
     kind: Kind = None,
-    objects: Sequence[str] = (),
+    objects: Sequence[str] | None = None,
     split: Split = None,
     held_out: float | None = None,
     encoding: str = "utf-8",
@@ -61,7 +62,7 @@ def read(
         pair for name, file in tables.items() for pair in _descriptions(file, name, speakers, encoding)
     ]
     known = {name for _, names in described for name in names}
-    if unknown := [name for name in objects if name not in known]:
+    if unknown := [name for name in objects or () if name not in known]:
         classes = sorted({one.traits["class"] for one, _ in described})
         raise LmtoolsError(
             f"{path}: no object or class {first_few(unknown)}; it has {first_few(classes, 50)}"
@@ -152,38 +153,20 @@ def _descriptions(
     return described
 
 
-def text(
-    path: File,
-    *,
-    ids: bool = False,
-    kind: Kind = None,
-    objects: Sequence[str] = (),
-    split: Split = None,
-    held_out: float | None = None,
-    encoding: str = "utf-8",
-) -> list[str]:
-    """A description a line."""
-    return text_of(
-        read(path, kind=kind, objects=objects, split=split, held_out=held_out, encoding=encoding), ids
-    )
+text = partial(text_of, read)
 
 
-def stats(
-    path: File,
-    *,
-    kind: Kind = None,
-    objects: Sequence[str] = (),
-    split: Split = None,
-    held_out: float | None = None,
-    encoding: str = "utf-8",
-) -> Stats:
+def stats(path: File, *, held_out: float | None = None, **selection: Any) -> Stats:
     """Totals, tables by kind, class and the speakers' traits, and the perplexity of each kind on each."""
-    utterances = read(path, kind=kind, objects=objects, split=split, held_out=held_out, encoding=encoding)
+    utterances = read(path, held_out=held_out, **selection)
     return summarize(utterances) | _cross_perplexity([one for one in utterances if one.text], held_out)
 
 
 def _cross_perplexity(utterances: list[Utterance], held_out: float | None) -> Stats:
-    """Trigrams of each kind, and their merge, on held-out workers. They share a vocabulary, so they compare."""
+    """The perplexity on held-out workers of a trigram of each kind, and of the two merged.
+
+    The models share a vocabulary, since otherwise their perplexities could not be compared.
+    """
     from lmtools import merge, ppl, train
 
     # Some workers of each kind are held out, and none of them is trained on in either kind.

@@ -7,8 +7,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from lmtools.corpora.utterances import (
     Split,
@@ -78,21 +80,25 @@ def prompts(talkers: int = 34, *, seed: int = 0, ids: bool = False) -> Iterator[
 
 
 def _design(talkers: int, chance: random.Random) -> Iterator[tuple[int, list[str]]]:
-    """Latin squares: fillers step with the colour, from offsets set by the letter-digit pair and the talker."""
+    """Each talker's number and the codes of their sentences.
+
+    The fillers form Latin squares. For one letter and digit, each of the four colours gets a different command,
+    preposition and adverb. Which filler comes first depends on the letter and digit, and on the talker.
+    """
     commands, colours, prepositions, letters, digits, adverbs = map(list, SLOTS.values())
     pairs, offsets = list(product(letters, digits)), list(product(range(4), repeat=3))
     chance.shuffle(pairs)
     chance.shuffle(offsets)
     for talker in range(talkers):
-        a, b, c = offsets[talker % len(offsets)]
+        first_command, first_preposition, first_adverb = offsets[talker % len(offsets)]
         codes = [
-            commands[(k + n + a) % 4]
+            commands[(first_command + step + pair_number) % 4]
             + colour
-            + prepositions[(k + n // 4 + b) % 4]
+            + prepositions[(first_preposition + step + pair_number // 4) % 4]
             + "".join(pair)
-            + adverbs[(k + n // 16 + c) % 4]
-            for n, pair in enumerate(pairs)
-            for k, colour in enumerate(colours)
+            + adverbs[(first_adverb + step + pair_number // 16) % 4]
+            for pair_number, pair in enumerate(pairs)
+            for step, colour in enumerate(colours)
         ]
         chance.shuffle(codes)
         yield talker + 1, codes
@@ -164,27 +170,16 @@ def _said(file: Path, encoding: str) -> str:
 
 
 def _keyword(said: str, slot: str) -> str:
-    """The words of a slot's kind, wherever they stand; "-" if there are none. No word is in two slots."""
+    """The words that belong to a slot, or "-". Their position does not matter, as no word is in two slots."""
     return " ".join(word for word in said.split() if word in SLOTS[slot].values()) or "-"
 
 
-def text(
-    path: File,
-    *,
-    ids: bool = False,
-    split: Split = None,
-    held_out: float | None = None,
-    encoding: str = "utf-8",
-) -> list[str]:
-    """A sentence a line, without `sil` and `sp`."""
-    return text_of(read(path, split=split, held_out=held_out, encoding=encoding), ids)
+text = partial(text_of, read)
 
 
-def stats(
-    path: File, *, split: Split = None, held_out: float | None = None, encoding: str = "utf-8"
-) -> Stats:
-    """Totals, and tables by talker and by each keyword."""
-    return summarize(read(path, split=split, held_out=held_out, encoding=encoding))
+def stats(path: File, **selection: Any) -> Stats:
+    """Totals, and tables by talker and by each keyword. The keywords of `read` select the utterances."""
+    return summarize(read(path, **selection))
 
 
 def score(hypothesis: Transcripts, *, encoding: str = "utf-8") -> Stats:

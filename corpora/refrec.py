@@ -59,14 +59,16 @@ def refrec(
     dictionary = read_lexicon(lexicon or _find_lexicon(database), encoding)
     everyone = held_out is None and database.listed_sessions("TST") is None
     tested = database.items if everyone else database.part("test", held_out)
-    spoken = {word for item in database.items if _has_test(item) for word in item.text.split()}
+    spoken = {word for item in database.items if _is_test_item(item) for word in item.text.split()}
     if missing := sorted(word for word in spoken - {"<unk>"} if not dictionary.headword(word)):
         log.warning("%s lacks %s; items with these words are left out", dictionary.name, first_few(missing))
     table = {}
     for test, codes in TESTS.items():
         entries = _vocabulary(test, database.items, dictionary)
         items = [item for item in tested if item.code in codes]
-        said = {item.id: _entries(item.text, dictionary, test == "BC") for item in items if item.intact}
+        said = {
+            item.id: _vocabulary_entries(item.text, dictionary, test == "BC") for item in items if item.intact
+        }
         kept = {
             name: " ".join(words) for name, words in said.items() if words and set(words) <= entries.keys()
         }
@@ -87,7 +89,7 @@ def refrec(
     return {"tests": table}
 
 
-def _has_test(item: Item) -> bool:
+def _is_test_item(item: Item) -> bool:
     return item.intact and any(item.code in codes for codes in TESTS.values())
 
 
@@ -98,13 +100,14 @@ def _find_lexicon(database: Database) -> Path:
     raise FormatError(f"{database.path}: no TABLE/LEXICON.TBL; name the lexicon with --lexicon")
 
 
-def _entries(text: str, lexicon: Lexicon, loop: bool = False) -> list[str]:
+def _vocabulary_entries(text: str, lexicon: Lexicon, loop: bool = False) -> list[str]:
     """A text's vocabulary entries: its words in a loop, or else the whole phrase, joined by underscores."""
     words = lexicon.spoken_words(text)
     return words if loop or not words else ["_".join(words)]
 
 
 def _pronunciations(entry: str, lexicon: Lexicon) -> Sequence[str]:
+    """The lexicon's own for the entry or, for a phrase that it lacks, those of its words in turn."""
     ways = product(*map(lexicon.pronunciations, entry.split("_")))
     return lexicon.pronunciations(entry) or [" ".join(way) for way in islice(ways, MAX_PRONUNCIATIONS)]
 
@@ -114,7 +117,7 @@ def _vocabulary(test: str, items: Sequence[Item], lexicon: Lexicon) -> dict[str,
 
     def answers(codes: Collection[str], loop: bool = False) -> Counter[str]:
         texts = (item.text for item in items if item.code in codes and item.intact)
-        said = (entry for text in texts for entry in _entries(text, lexicon, loop))
+        said = (entry for text in texts for entry in _vocabulary_entries(text, lexicon, loop))
         return Counter(entry for entry in said if _pronunciations(entry, lexicon))
 
     if test in ("I", "BC"):
@@ -127,7 +130,7 @@ def _vocabulary(test: str, items: Sequence[Item], lexicon: Lexicon) -> dict[str,
         for item in (item for item in items if item.code in TESTS[test]):
             # O2 answers a question, so its prompt is not what should be said.
             texts = [item.prompt] * (item.code != "O2") + [item.text] * item.intact
-            options = (entry for text in texts for entry in _entries(text, lexicon))
+            options = (entry for text in texts for entry in _vocabulary_entries(text, lexicon))
             words.update(islice((entry for entry in options if _pronunciations(entry, lexicon)), 1))
     return {word: _pronunciations(word, lexicon) for word in sorted(words)}
 

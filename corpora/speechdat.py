@@ -4,7 +4,9 @@ import logging
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from lmtools.corpora.utterances import (
     Split,
@@ -50,7 +52,7 @@ class Item(Utterance):
     """The corpus code, such as I1."""
     prompt: str
     markers: tuple[str, ...]
-    """Each noise, such as `[spk]`, and each of unintelligible, mispronounced and truncated, in the label."""
+    """What the label marks: noises such as `[spk]`, and "unintelligible", "mispronounced" or "truncated"."""
     label: Path
 
     @property
@@ -89,14 +91,14 @@ def read_label(file: Path, encoding: str = "utf-8") -> Item:
 
 
 def _fields(file: Path, encoding: str) -> dict[str, list[str]]:
-    """The values of each mnemonic, with `EXT:` lines joined on."""
+    """The values under each three-letter key. An `EXT:` line continues the value before it."""
     fields: defaultdict[str, list[str]] = defaultdict(list)
     last: list[str] = []
     for number, line in enumerate(typed_lines(file, encoding), 1):
         if not (line := line.strip()):
             continue
         field = _FIELD.fullmatch(line)
-        if not field or (field[1] == "LHD") != (not fields):
+        if not field or (field[1] == "LHD") != (not fields):  # LHD must come first, and only there.
             expected = (
                 "a field such as 'LBO: 0, , 8000, yes'" if fields else "'LHD:', which starts a label file"
             )
@@ -188,23 +190,12 @@ def read(
     return Database(path, encoding).part(split, held_out)
 
 
-def text(
-    path: File,
-    *,
-    ids: bool = False,
-    split: Split = None,
-    held_out: float | None = None,
-    encoding: str = "utf-8",
-) -> list[str]:
-    """What was said in each item, without markers."""
-    return text_of(read(path, split=split, held_out=held_out, encoding=encoding), ids)
+text = partial(text_of, read)
 
 
-def stats(
-    path: File, *, split: Split = None, held_out: float | None = None, encoding: str = "utf-8"
-) -> Stats:
+def stats(path: File, **selection: Any) -> Stats:
     """Totals, tables by item type and by the speakers' traits, and how often each marker occurs."""
-    items = read(path, split=split, held_out=held_out, encoding=encoding)
+    items = read(path, **selection)
     markers = Counter(marker for item in items for marker in item.markers)
     sessions = len({item.session for item in items})
     table = {marker: {"times": markers[marker]} for marker in sorted(markers)}

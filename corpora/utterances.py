@@ -3,12 +3,13 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.reading import File
 from lmtools.runtime import progress
 from lmtools.speech.transcripts import transcript_lines
 from lmtools.text.listing import first_few
@@ -20,11 +21,15 @@ Stats = dict[str, Any]
 """Figures by name. A value may be a table: for each row's name, its figures by column."""
 
 HELD_OUT = 0.2
+"""The share of the speakers that a split tests on, unless another is given."""
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """`text` is clean, and may be empty. `traits` are what the corpus's statistics are broken down by."""
+    """One thing that was said or typed.
+
+    `text` has no markers, and may be empty. The statistics have a table for each of the `traits`.
+    """
 
     id: str
     speaker: str
@@ -73,12 +78,19 @@ def split_speakers(utterances: list[U], split: Split, held_out: float | None = N
     )
     if len(speakers) < 2:
         raise LmtoolsError(f"--split holds out whole speakers, but the only one is {first_few(speakers)}")
-    test = set(speakers[: min(max(round((held_out or HELD_OUT) * len(speakers)), 1), len(speakers) - 1)])
+    wanted = round((held_out or HELD_OUT) * len(speakers))
+    test = set(speakers[: min(max(wanted, 1), len(speakers) - 1)])  # Each side keeps at least one speaker.
     return [one for one in utterances if (one.speaker in test) == (split == "test")]
 
 
-def text_of(utterances: Sequence[Utterance], ids: bool = False) -> list[str]:
-    """A line for each utterance that has words or, with `ids`, `id text` for every one."""
+def text_of(
+    read: Callable[..., Sequence[Utterance]], path: File, *, ids: bool = False, **selection: Any
+) -> list[str]:
+    """A line for each utterance that has words or, with `ids`, an `id text` line for every one.
+
+    `read` is a corpus's reader, and `selection` holds its keywords, such as `split` and `encoding`.
+    """
+    utterances = read(path, **selection)
     if ids:
         return list(transcript_lines({one.id: one.text for one in utterances}))
     if empty := [one.id for one in utterances if not one.text]:
@@ -100,16 +112,15 @@ def summarize(utterances: Sequence[Utterance]) -> Stats:
 
 
 def _number_order(value: str) -> tuple[str, int, str]:
-    """Puts s2 before s10."""
+    """A sort key that puts s2 before s10."""
     return value.rstrip("0123456789"), len(value), value
 
 
-def _totals(utterances: Iterable[Utterance]) -> Stats:
-    speakers, vocabulary, sentences, words = set(), set(), 0, 0
-    for one in utterances:
-        tokens = one.text.split()
-        speakers.add(one.speaker)
-        vocabulary.update(tokens)
-        sentences += 1
-        words += len(tokens)
-    return {"speakers": len(speakers), "sentences": sentences, "words": words, "vocabulary": len(vocabulary)}
+def _totals(utterances: Sequence[Utterance]) -> Stats:
+    words = [word for one in utterances for word in one.text.split()]
+    return {
+        "speakers": len({one.speaker for one in utterances}),
+        "sentences": len(utterances),
+        "words": len(words),
+        "vocabulary": len(set(words)),
+    }

@@ -47,12 +47,12 @@ def _add_corpus(name: str, summary: str, text_help: str, stats_help: str, **own_
     def text(
         path: Folder, ids: Ids = False, output: Output = "-", quiet: Quiet = False, **selection: Any
     ) -> None:
-        write_lines(output, import_module(f"lmtools.corpora.{name}").text(path, ids=ids, **_given(selection)))
+        write_lines(output, import_module(f"lmtools.corpora.{name}").text(path, ids=ids, **selection))
 
     def stats(
         path: Folder, as_json: Json = False, output: Output = "-", quiet: Quiet = False, **selection: Any
     ) -> None:
-        report(output, import_module(f"lmtools.corpora.{name}").stats(path, **_given(selection)), as_json)
+        report(output, import_module(f"lmtools.corpora.{name}").stats(path, **selection), as_json)
 
     example = f"\n\nExample: lmtools corpus {name}"
     group = typer.Typer(name=name, help=f"{summary}{example} stats {name}/", no_args_is_help=True)
@@ -60,10 +60,6 @@ def _add_corpus(name: str, summary: str, text_help: str, stats_help: str, **own_
     group.command(help=f"{stats_help}{example} stats {name}/")(_selecting(stats, own_flags))
     command.add_typer(group)
     return group
-
-
-def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    return {flag: value for flag, value in flags.items() if value is not None}
 
 
 def _selecting(verb: Callable[..., None], own_flags: Mapping[str, Any]) -> Callable[..., None]:
