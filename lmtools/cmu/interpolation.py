@@ -13,11 +13,9 @@ from lmtools.cmu.files import Dialect, read_rows, read_text, write_blocks, write
 from lmtools.cmu.tables import parse_numbers, write_probabilities
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File, display_name
-
-Doubles = NDArray[np.float64]
+from lmtools.merging.mixture_weights import Doubles, improving_weights
 
 MAX_TAGS = 100_000
-MAX_ROUNDS = 1000
 
 log = logging.getLogger(__name__)
 
@@ -52,16 +50,11 @@ class _Data:
 
     def fit(self, weights: Doubles, free: NDArray[np.bool_], items: slice, stop_ratio: float) -> Doubles:
         """Improve the `free` weights until the perplexity falls by less than `stop_ratio`."""
-        weights, previous, tags = weights.copy(), np.inf, self.tags[items]
-        for _ in range(MAX_ROUNDS):
-            total = self.mixed(weights, items)
-            perplexity = np.exp(-np.log(total).mean())
+        rounds, previous = improving_weights(self.prob[items].T, weights, self.tags[items], free), np.inf
+        for weights, mixed in rounds:  # noqa: B007
+            perplexity = np.exp(-np.log(mixed).mean())
             if perplexity / previous >= stop_ratio:
                 break
-            gains = [np.bincount(tags, column / total, len(weights)) for column in self.prob[items].T]
-            shares = weights * np.column_stack(gains) * free
-            sums, room = shares.sum(axis=1, keepdims=True), (weights * free).sum(axis=1, keepdims=True)
-            np.divide(shares * room, sums, out=weights, where=free & (sums > 0))
             previous = perplexity
         return weights
 

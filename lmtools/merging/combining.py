@@ -13,8 +13,6 @@ from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
 
 MAX_MODELS = 100
-MAX_EM_ROUNDS = 1000
-MIN_WEIGHT = 1e-6
 
 
 def normalised_weights(weights: Sequence[float] | None, count: int) -> Doubles:
@@ -28,17 +26,6 @@ def normalised_weights(weights: Sequence[float] | None, count: int) -> Doubles:
             f"--weights takes {count} positive numbers, one for each input, as in --weights {example}"
         )
     return np.array(weights, np.float64) / math.fsum(weights)
-
-
-def likeliest_weights(prob: Doubles) -> Doubles:
-    """The mixture weights for probabilities `[model, word]`, by expectation maximisation."""
-    prob = np.maximum(prob, 1e-100)
-    weights = np.full(len(prob), 1 / len(prob))
-    for _ in range(MAX_EM_ROUNDS):
-        previous, weights = weights, weights * (prob @ (1 / (weights @ prob))) / prob.shape[1]
-        if np.abs(weights - previous).max() < MIN_WEIGHT:
-            break
-    return normalised_weights(np.maximum(weights, MIN_WEIGHT).tolist(), len(weights))
 
 
 def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) -> dict[str, str]:

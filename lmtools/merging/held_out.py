@@ -38,7 +38,7 @@ class HeldOut:
             raise FormatError(f"{name}: it has no word that the models know, so there is nothing to tune on")
         places = places[np.linspace(0, len(places), min(limit, len(places)), endpoint=False).astype(np.int64)]
         self._windows: Ids = stream[places[:, None] + np.arange(-order, 1)]
-        """Per word, a stream that ends in it."""
+        """A row for each word: its history, and then the word."""
         self._windows[:, 0] = BREAK
         self.words: Ids = self._windows[:, -1].copy()
 
@@ -48,11 +48,11 @@ class HeldOut:
         return float(-log10_prob.sum(dtype=np.float64) * np.log(10))
 
     def matches(self, trie: Trie, order: int) -> Matches:
-        """For the contexts of an order from 1."""
+        """The words whose last `order` words of history are a context of the trie."""
         history = self._windows[:, -order - 1 : -1]
         special = [history == START, history == ABSENT, history == BREAK]
         ids = np.select(special, [self.vocabulary.bos, self.vocabulary.unk, ABSENT], history).astype(np.int32)
-        # Only its first word may start a history.
+        # A history that holds `<s>` after its first word crosses two sentences, and matches nothing.
         ids[:, 1:][special[0][:, 1:]] = ABSENT
         contexts = trie.find(np.ascontiguousarray(ids.T))
         words = np.flatnonzero(contexts)

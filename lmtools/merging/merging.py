@@ -4,19 +4,18 @@ import logging
 from collections.abc import Sequence
 
 from lmtools.errors import UsageError
-from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
 from lmtools.merging.combining import common_record, common_unknown_word, normalised_weights
 from lmtools.merging.complementary import complementary, linear
-from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned, weights_flag
+from lmtools.merging.mixture_weights import weights_flag
+from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned
 from lmtools.merging.union import Union, union_of
 from lmtools.model.ngram_model import Model
-from lmtools.model.text_scores import lang_for
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles
 from lmtools.runtime.parallel import using_jobs
-from lmtools.segmenting.tokenised import Lang, token_blocks
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import respelled
 from lmtools.table.normalised_table import NormalisedTable
@@ -29,16 +28,8 @@ log = logging.getLogger(__name__)
 METHODS = ("complementary", "linear")
 
 
-def _footprint(model_count: int, order: int, *, tuning: bool) -> Footprint:
-    """Each model has a number for every context of the union, and in tuning a second one."""
-    context_bytes = model_count * (8 if tuning else 4)
-    return Footprint(
-        "merging these models", "prune the largest first, or lower --order", 22, context_bytes, order
-    )
-
-
 def _union(tables: list[BackoffTable]) -> Union:
-    """The list is emptied on the way, so that each table's memory is freed as soon as it can be."""
+    """The union of the tables. The list is emptied on the way, so that each one's memory is freed early."""
     # A recogniser's word list was made for the largest model, so its spelling of the unknown word stays.
     unk = common_unknown_word(sorted((table.vocabulary for table in tables), key=len, reverse=True))
     models = []
@@ -50,21 +41,18 @@ def _union(tables: list[BackoffTable]) -> Union:
     return union_of(models, unk)
 
 
-def _default_tau(tables: list[BackoffTable]) -> float:
-    """A model of little text overrates every context that it has seen, so beside a large one it is trusted less."""
-    sizes = [table.trie.size for table in tables]
-    return 1.0 if 10 * min(sizes) >= max(sizes) else CAUTIOUS_TAU
-
-
 def _untuned(
-    tables: list[BackoffTable], method: str, weights: Doubles, tau: float, record: dict[str, str]
+    tables: list[BackoffTable], method: str, weights: Doubles, tau: float | None, record: dict[str, str]
 ) -> BackoffTable:
     settings = f"{method}, weights {weights_flag(weights)}"
     if method == "linear":
         return linear(_union(tables), weights).into_table(record | {"merged": settings})
-    return complementary(_union(tables), weights, tau).into_table(
-        record | {"merged": f"{settings}, tau {tau:g}"}
-    )
+    if tau is None:
+        # A model of little text overrates every context that it has seen, so beside a large one it is trusted less.
+        sizes = [table.trie.size for table in tables]
+        tau = 1.0 if 10 * min(sizes) >= max(sizes) else CAUTIOUS_TAU
+    merged = complementary(_union(tables), weights, tau)
+    return merged.into_table(record | {"merged": f"{settings}, tau {tau:g}"})
 
 
 def merge(
@@ -77,8 +65,6 @@ def merge(
     order: int | None = None,
     force: bool = False,
     lang: Lang = None,
-    dictionary: File | None = None,
-    user_dictionary: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Model:
@@ -90,9 +76,7 @@ def merge(
     `order` lowers the result's order. `force` goes on although the models record different segmenters.
     """
     if not isinstance(models, list | tuple) or len(models) < 2:
-        raise UsageError(
-            "merging takes two or more models, as in: lmtools merge a.arpa b.arpa -o merged.arpa"
-        )
+        raise UsageError("merging takes two or more models, as in: lmtools merge a.arpa b.arpa -o ab.arpa")
     if method not in METHODS:
         raise UsageError(f"--method takes {' or '.join(METHODS)}, not {method!r}")
     check_order(order)
@@ -101,19 +85,19 @@ def merge(
     if tau is not None and not 0 <= tau <= MAX_TAU:
         raise UsageError(f"--tau takes a number from 0 to {MAX_TAU}, as in --tau 0.5")
     shares = normalised_weights(weights, len(models))
-    footprint = _footprint(len(models), order or MAX_ORDER, tuning=tune is not None)
+    context_bytes = len(models) * (4 if tune is None else 8)  # One or two floats for each model.
+    remedy = "prune the largest first, or lower --order"
+    footprint = Footprint("merging these models", remedy, 22, context_bytes, order or MAX_ORDER)
     with using_jobs(jobs):
         tables = [model.word_table().truncated(footprint.order) for model in footprint.read(models, encoding)]
         record = common_record([table.record for table in tables], force=force)
         footprint.require([table.trie.counts for table in tables])
         with progress.task("Merging"):
             if tune is None:
-                table = _untuned(tables, method, shares, _default_tau(tables) if tau is None else tau, record)
+                table = _untuned(tables, method, shares, tau, record)
             else:
-                lang = lang_for(record, lang, dictionary, user_dictionary)
-                table = tuned(
-                    _union(tables), method, token_blocks(tune, lang, encoding), text_name(tune), record
-                )
+                blocks = token_blocks(tune, choose_segmenter(lang, record), encoding)
+                table = tuned(_union(tables), method, blocks, text_name(tune), record)
     log.info(f"Merged: {table.record['merged']}")
     log_kept(table.trie.counts)
     return Model(table)

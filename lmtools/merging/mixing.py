@@ -11,10 +11,10 @@ from lmtools.loading.loading import ModelSource, as_model
 from lmtools.merging.combining import (
     common_record,
     common_unknown_word,
-    likeliest_weights,
     normalised_weights,
     unknown_shares,
 )
+from lmtools.merging.mixture_weights import likeliest_weights, weights_flag
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.model.text_scores import SentenceMarking, blocks_for, encode_block
@@ -156,5 +156,5 @@ def mix(
         mixture = Mixture([as_model(model, encoding) for model in models], weights, force=force)
         if tune is not None:
             mixture.tune(tune, lang=lang, encoding=encoding)
-            log.info(f"tuned: --weights {','.join(f'{weight:.4g}' for weight in mixture.weights)}")
+            log.info(f"tuned: --weights {weights_flag(mixture.weights)}")
     return mixture

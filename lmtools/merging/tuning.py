@@ -7,23 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.merging.combining import MIN_WEIGHT, likeliest_weights, normalised_weights
-from lmtools.merging.complementary import blend, history_weights, linear, merged_backoffs
-from lmtools.merging.contextual import (
-    BIAS,
-    FEATURES,
-    PARTS,
-    TRUST,
-    TRUST_UNIT,
-    blend_by_context,
-    gather_evidence,
-)
-from lmtools.merging.held_out import HeldOut, Matches
-from lmtools.merging.profiles import Profile
+from lmtools.merging import contextual
+from lmtools.merging.complementary import alone, complementary, linear
+from lmtools.merging.contextual import BIAS, FEATURES, PARTS, TRUST, TRUST_UNIT
+from lmtools.merging.held_out import HeldOut
+from lmtools.merging.listings import Listed, Lister
+from lmtools.merging.mixture_weights import likeliest_weights, positive_shares, weights_flag
 from lmtools.merging.union import Union
-from lmtools.merging.weight_fitting import Evidence, fit, log_likelihood
+from lmtools.merging.weight_fitting import OrderTerms, fit
 from lmtools.model.ngram_model import Model
-from lmtools.runtime.kernels import Doubles, Flags, Floats, Rows
+from lmtools.runtime.kernels import Doubles, Floats
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.trie import Trie
@@ -36,6 +29,7 @@ MAX_WORDS_TIMES_MODELS = 200_000
 """More held-out text than this changes the weights too little to be worth the time."""
 
 MIN_EXPECTED_BACKOFFS = 20
+"""With fewer than this, it may be chance that a model never backs off."""
 
 # Standard deviations of the priors on the coefficients. They are what keeps a short text from being overfitted.
 WEIGHT_SPREAD = 3.0
@@ -51,86 +45,65 @@ class _Candidate(NamedTuple):
     """Nats to add to its cost, for having been fitted more closely."""
 
 
-class _Listed(NamedTuple):
-    """What the models list for the held-out words whose history of some length is a context, as `[model, word]`."""
-
-    prob: Floats
-    """Zero where `unlisted`."""
-    unlisted: Flags
-    size: Rows
-    leftover: Floats
-    backoff: Floats
-
-    @classmethod
-    def of(cls, profiles: list[Profile], match: Matches) -> "_Listed":
-        columns = []
-        for profile in profiles:
-            listing = profile.scattered_listing(match.contexts)
-            columns.append(
-                (*profile.listed_probs(match.rows), listing.size, listing.leftover, listing.backoff)
-            )
-        return cls._make(map(np.stack, zip(*columns, strict=True)))
-
-
-def weights_flag(weights: Doubles) -> str:
-    """Weights as `--weights` takes them."""
-    return ",".join(f"{weight:.4g}" for weight in weights)
-
-
 class _Tuner:
+    """Fits each kind of merge to the words of one held-out text."""
+
     def __init__(self, union: Union, text: HeldOut) -> None:
         self.union, self.model_count, self.order = union, len(union.components), union.trie.order
-        self.profiles = [Profile(union, model) for model in union.components]
+        self.listers, self.log_histories = [], []
+        for model in union.components:
+            own = alone(union, model)
+            self.listers.append(Lister(union, model, own.prob))
+            self.log_histories.append(own.log_history())
         self.matches = [text.matches(union.trie, order) for order in range(1, self.order)]
-        self.unigrams: Floats = np.array(
-            [model.unigrams[text.words] for model in union.components], np.float32
-        )
-        self.listed = [_Listed.of(self.profiles, match) for match in self.matches]
+        self.unigrams: Floats = np.array([own.unigrams[text.words] for own in union.components], np.float32)
+        self.listed = self._look_up(self.listers)
+
+    def _look_up(self, listers: list[Lister]) -> list[list[Listed]]:
+        """What the models have for the held-out words, as `[order][model]`."""
+        return [[lister.listed(match.contexts, match.rows) for lister in listers] for match in self.matches]
 
     def linear_weights(self) -> Doubles:
         prob = self.unigrams.astype(np.float64)
-        for match, own in zip(self.matches, self.listed, strict=True):
-            prob[:, match.words] = own.prob + own.unlisted * own.backoff * prob[:, match.words]
+        for match, models in zip(self.matches, self.listed, strict=True):
+            for own, model in zip(prob, models, strict=True):
+                own[match.words] = model.prob + model.unlisted * model.listing.backoff * own[match.words]
         return likeliest_weights(prob)
 
-    def complementary(self, weights: Doubles, tau: float, order: int) -> NormalisedTable:
-        histories = [profile.log_history for profile in self.profiles]
-        return blend(self.union, self.union.components, history_weights(histories, weights, tau), order)
-
     def weights_and_tau(self, weights: Doubles, tau: float) -> tuple[Doubles, float]:
-        """Better values. The normalisers of the back-off are held as the given values make them."""
-        lower = self.complementary(weights, tau, max(self.order - 1, 1))
-        direct = self.unigrams[:, None]
+        """Better values for complementary back-off. The back-off weights stay as the given values make them."""
+        lower = complementary(self.union, weights, tau, self.log_histories, max(self.order - 1, 1)).prob
+        listed = self._look_up([Lister(self.union, model, lower) for model in self.union.components])
         features = np.stack([np.ones_like(self.unigrams), np.zeros_like(self.unigrams)], axis=1)
         zero = np.zeros(1, np.float32)
-        orders = [Evidence(np.arange(direct.shape[2]), features, zero, direct, zero)]
-        for order, (match, own) in enumerate(zip(self.matches, self.listed, strict=True), 1):
-            history = np.stack([profile.log_history[match.contexts] for profile in self.profiles])
+        orders = [OrderTerms(np.arange(features.shape[2]), features, zero, self.unigrams[:, None], zero)]
+        for match, models in zip(self.matches, listed, strict=True):
+            history = np.stack([own[match.contexts] for own in self.log_histories])
             features = np.stack([np.ones_like(history), history - history.max(axis=0)], axis=1)
-            carry = own.unlisted * merged_backoffs(self.union, lower.level(order), match.contexts)
-            orders.append(Evidence(match.words, features, zero, own.prob[:, None], carry[:, None]))
+            direct = np.array([[model.prob] for model in models])
+            carry = np.array([[model.unlisted * model.listing.backoff] for model in models])
+            orders.append(OrderTerms(match.words, features, zero, direct, carry))
         start = np.zeros((self.order, self.model_count, 1, 2))
         start[..., TRUST] = 1
+        # Each model has its own weight, and all share one τ. A negative τ is replaced by zero.
         spreads = [np.tile([WEIGHT_SPREAD, 0.0], (1, self.model_count, 1, 1)), np.array([[[[0.0, 1.0]]]])]
         fitted = fit(start, spreads, orders)[0][0, :, 0]
         if fitted[0, TRUST] < 0:
             fitted = fit(start * 0, spreads[:1], orders)[0][0, :, 0]
-        weights = np.maximum(np.exp(fitted[:, BIAS] - fitted[:, BIAS].max()), MIN_WEIGHT)
-        return normalised_weights(weights.tolist(), len(weights)), min(float(fitted[0, TRUST]), MAX_TAU)
+        weights = positive_shares(np.exp(fitted[:, BIAS] - fitted[:, BIAS].max()))
+        return weights, min(float(fitted[0, TRUST]), MAX_TAU)
 
     def plain(self, method: str, weights: Doubles, tau: float) -> _Candidate:
         """A merge that flags can describe."""
+        flag = f"--weights {weights_flag(weights)}"
         if method == "linear":
-            return _Candidate(
-                f"--method linear --weights {weights_flag(weights)}", partial(linear, self.union, weights)
-            )
-        return _Candidate(
-            f"--weights {weights_flag(weights)} --tau {tau:.3g}",
-            partial(self.complementary, weights, tau, self.order),
-        )
+            return _Candidate(f"--method linear {flag}", partial(linear, self.union, weights))
+        build = partial(complementary, self.union, weights, tau, self.log_histories)
+        return _Candidate(f"{flag} --tau {tau:.3g}", build)
 
-    def contextual(self, weights: Doubles, tau: float) -> _Candidate:
-        orders = gather_evidence(self.profiles, self.unigrams, self.matches)
+    def by_context(self, weights: Doubles, tau: float) -> _Candidate:
+        """The merge of `contextual`. Its fit starts from the given complementary back-off."""
+        orders = contextual.held_out_terms(self.log_histories, self.unigrams, self.matches, self.listed)
         start = np.zeros((self.order, self.model_count, PARTS, FEATURES))
         start[..., BIAS], start[..., TRUST] = np.log(weights)[:, None], TRUST_UNIT * tau
         spreads = [
@@ -139,19 +112,20 @@ class _Tuner:
             np.full((1, self.model_count, PARTS, FEATURES), ORDER_OR_MODEL_SPREAD),
             np.full(start.shape, OWN_SPREAD),
         ]
-        coefficients, cost = fit(start, spreads, orders)
-        penalty = cost + log_likelihood(coefficients, orders)[0].sum()
-        build = partial(blend_by_context, self.union, self.profiles, coefficients)
+        coefficients, penalty = fit(start, spreads, orders)
+        build = partial(
+            contextual.blend_by_context, self.union, self.listers, self.log_histories, coefficients
+        )
         return _Candidate("weights by order and context", build, 2 * penalty)
 
     def trained_on_text(self) -> int | None:
         """The number, from 1, of a model that expects to back off often on the text, and hardly ever does."""
         for model in range(self.model_count):
             expected = found = tried = 0.0
-            for own in self.listed:
-                known = own.size[model] > 0
-                expected += own.leftover[model, known].sum()
-                found += np.count_nonzero(own.unlisted[model, known])
+            for own in (models[model] for models in self.listed):
+                known = own.listing.size > 0
+                expected += own.listing.leftover[known].sum()
+                found += np.count_nonzero(own.unlisted[known])
                 tried += np.count_nonzero(known)
             if expected > max(MIN_EXPECTED_BACKOFFS, 0.2 * tried, 10 * found):
                 return model + 1
@@ -171,7 +145,7 @@ class _Tuner:
         if method == "complementary":
             weights, tau = self.weights_and_tau(*self.weights_and_tau(weights, 0.5))
             yield self.plain(method, weights, tau)
-            yield self.contextual(weights, tau)
+            yield self.by_context(weights, tau)
 
 
 def tuned(
@@ -179,9 +153,8 @@ def tuned(
 ) -> BackoffTable:
     """The merge that suits some blocks of tokens best. Each candidate's settings and perplexity are logged."""
     trie = Trie.of_words(len(union.vocabulary))
-    words = Model(
-        BackoffTable(union.vocabulary, trie, np.zeros(trie.size, np.float32), np.zeros(1, np.float32), record)
-    )
+    zeros = np.zeros(trie.size, np.float32)
+    words = Model(BackoffTable(union.vocabulary, trie, zeros, zeros[:1], record))
     text = HeldOut(words, union.trie.order, blocks, name, MAX_WORDS_TIMES_MODELS // len(union.components))
     log.info(f"perplexity of {len(text.words):,} held-out words:")
 

@@ -14,6 +14,7 @@ from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
 
 _NO_WORD = 2**31
+"""Sorts after every word."""
 
 
 class Component(NamedTuple):
@@ -23,9 +24,9 @@ class Component(NamedTuple):
     prob: Floats
     leftover: Floats
     union_row: Rows
-    """Each row's place in the union. They rise."""
+    """Each row's place in the union. Both have their rows in the same order, so these numbers rise."""
     unigrams: Doubles
-    """By word of the union, with the model's unknown-word mass shared out."""
+    """The probability of each word of the union. Words that the model lacks share its unknown word's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,8 @@ class Union:
 
 
 class _Side(NamedTuple):
+    """One of two tries that are being joined, or the result."""
+
     first: Rows
     word: Ids
     suffix: Rows
@@ -51,9 +54,9 @@ class _Side(NamedTuple):
 
 @inline
 def own_rows(first: Rows, union_row: Rows, own: int, context: int) -> tuple[int, int, int]:
-    """A model's rows after a context of the union, and the model's next context.
+    """The start and stop of a model's rows after a context of the union, and the next value of `own`.
 
-    `own` is the model's first context that is not before `context`.
+    `own` is a cursor for walking through the contexts in order: the model's first that is not before `context`.
     """
     if own < len(first) - 1 and union_row[own] == context:
         return int64(first[own]), int64(first[own + 1]), own + 1
@@ -95,7 +98,7 @@ def _side(trie: Trie, ids: Ids) -> _Side:
 
 
 def _join(a: Trie, ids_a: Ids, b: Trie, ids_b: Ids, word_count: int) -> tuple[Trie, Rows, Rows]:
-    """The union of two tries whose words have the given rising ids in it, and each one's rows there."""
+    """The union of two tries, and the place of each one's rows in it. The ids place their words, and rise."""
     room = a.size + b.size + word_count + 1
     check_size([room])
     side_a, side_b = _side(a, ids_a), _side(b, ids_b)

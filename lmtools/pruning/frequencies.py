@@ -29,7 +29,7 @@ _SETTLED = 0.01
 """The iteration ends when a pass moves the word frequencies by less than this in all."""
 
 _PLAIN_PASSES, _MAX_PASSES = 8, 40
-"""Beyond the model's order."""
+"""After so many passes beyond the model's order, the iteration starts to average, and gives up."""
 
 
 class Interpolated(NamedTuple):
@@ -43,12 +43,12 @@ class Interpolated(NamedTuple):
     backoff: Floats
 
     @classmethod
-    def of(cls, masses: NormalisedTable) -> "Interpolated":
-        trie = masses.trie
+    def of(cls, table: NormalisedTable) -> "Interpolated":
+        trie = table.trie
         own, backoff = np.zeros(trie.size, np.float32), np.zeros(trie.context_count, np.float32)
         for order in range(1, trie.order):
-            over_rows(_split, trie.rows(order), masses.level(order), own, backoff, size=1 << 14)
-        return cls(trie.first, trie.suffix, masses.prob, masses.leftover, own, backoff)
+            over_rows(_split, trie.rows(order), table.level(order), own, backoff, size=1 << 14)
+        return cls(trie.first, trie.suffix, table.prob, table.leftover, own, backoff)
 
 
 @kernel
@@ -65,7 +65,7 @@ def _split(start: int, stop: int, level: Level, own: Floats, backoff: Floats) ->
 
 @inline
 def at_or_zero(values: Doubles, row: int) -> float:
-    """For sums over longer n-grams, which the top order has no room for."""
+    """Read a sum over longer n-grams. The longest rows have none, so the array stops before them."""
     return float(values[row]) if row < len(values) else 0.0
 
 
@@ -76,53 +76,55 @@ def _advance(
     model: Interpolated,
     joint: Floats,
     unlisted: Floats,
-    extra_visits: Doubles,
-    extra_joint: Doubles,
+    extra: tuple[Doubles, Doubles],
 ) -> None:
-    """Let one more word follow the contexts of an order. H(h), in `joint`, gives J(h,w) there and Φ(h).
+    """Let one more word follow the contexts of an order: from H(h), which is in `joint`, find J(h,w) and Φ(h).
 
-    With A(h) = H(h) + Σ [A(vh) · α(vh) − H(vh)], the weight with which h is consulted, and
-    E(h,w) = Σ [A(vh) · own(vh,w) + E(vh,w)] over the rows that extend it: J(h,w) = A(h) · P(w|h) + E(h,w).
+    A context h is visited when it is the longest that matches, and when a longer one, vh, backs off to it. So its
+    visits are A(h) = H(h) + Σ [A(vh) · α(vh) − H(vh)]. The longer contexts also predict w by themselves, as often as
+    E(h,w) = Σ [A(vh) · own(vh,w) + E(vh,w)]. Then J(h,w) = A(h) · P(w|h) + E(h,w). `extra` holds those two sums.
     """
+    extra_visits, extra_joint = extra
     for context in range(uint32(start), uint32(stop)):
         visits = max(joint[context] + at_or_zero(extra_visits, context), RAREST)
         extra_visits[uint32(model.suffix[context])] += visits * model.backoff[context] - joint[context]
         unlisted[context] = visits * model.leftover[context]
         for row in range(uint32(model.first[context]), uint32(model.first[context + 1])):
             prefetch_ahead(extra_joint, model.suffix, int64(row))
-            extra = at_or_zero(extra_joint, row)
-            joint[row] = max(visits * model.prob[row] + extra, RAREST * model.prob[row])
-            extra_joint[uint32(model.suffix[row])] += visits * model.own[row] + extra
+            longer = at_or_zero(extra_joint, row)
+            joint[row] = max(visits * model.prob[row] + longer, RAREST * model.prob[row])
+            extra_joint[uint32(model.suffix[row])] += visits * model.own[row] + longer
 
 
-def _as_histories(masses: NormalisedTable, joint: Floats) -> None:
+def _as_histories(table: NormalisedTable, joint: Floats) -> None:
     """Turn the frequencies of the last words said into those of histories: after `</s>` comes `<s>`."""
-    bos, eos = masses.vocabulary.bos, masses.vocabulary.eos
-    joint[ROOT] = joint[masses.trie.span(1)].sum(dtype=np.float64)
+    bos, eos = table.vocabulary.bos, table.vocabulary.eos
+    joint[ROOT] = joint[table.trie.span(1)].sum(dtype=np.float64)
     if bos != ABSENT:
         joint[bos + 1] = joint[eos + 1] if eos != ABSENT else _SENTENCE_RATE * joint[ROOT]
         joint[ROOT] += joint[bos + 1] if eos == ABSENT else 0
 
 
-def _unsaid_start(masses: NormalisedTable, joint: Floats, unlisted: Floats) -> Frequencies:
-    if masses.vocabulary.bos != ABSENT:
-        joint[masses.vocabulary.bos + 1] = 0
-    return Frequencies(NormalisedTable(masses.vocabulary, masses.trie, joint, unlisted))
+def _as_frequencies(table: NormalisedTable, joint: Floats, unlisted: Floats) -> Frequencies:
+    """Wrap the arrays. `<s>` has served as a history, but it is never predicted."""
+    if table.vocabulary.bos != ABSENT:
+        joint[table.vocabulary.bos + 1] = 0
+    return Frequencies(NormalisedTable(table.vocabulary, table.trie, joint, unlisted))
 
 
-def stationary(masses: NormalisedTable) -> Frequencies:
+def stationary(table: NormalisedTable) -> Frequencies:
     """The frequencies in endless text drawn from a model of order 2 or more, by power iteration."""
-    trie, model, words = masses.trie, Interpolated.of(masses), masses.trie.span(1)
+    trie, model, words = table.trie, Interpolated.of(table), table.trie.span(1)
     joint, unlisted = np.zeros(trie.size, np.float32), np.zeros(trie.context_count, np.float32)
     extra_visits, extra_joint = np.zeros(trie.starts[-3]), np.zeros(trie.context_count)
-    joint[words] = masses.prob[words]
+    joint[words] = table.prob[words]
     for done in range(trie.order + _MAX_PASSES):
         # Sentences of one length, as from a grammar, would cycle for ever without averaging.
         before = joint[: trie.size if done >= trie.order + _PLAIN_PASSES else words.stop].copy()
-        _as_histories(masses, joint)
+        _as_histories(table, joint)
         for order in range(min(done + 1, trie.order - 1), -1, -1):
             rows = trie.rows(order)
-            _advance(rows.start, rows.stop, model, joint, unlisted, extra_visits, extra_joint)
+            _advance(rows.start, rows.stop, model, joint, unlisted, (extra_visits, extra_joint))
         settled = np.abs(joint[words] - before[words]).sum() < _SETTLED * joint[words].sum()
         if (settled and done >= trie.order) or done == trie.order + _MAX_PASSES - 1:
             break
@@ -130,7 +132,7 @@ def stationary(masses: NormalisedTable) -> Frequencies:
             joint += before
             joint /= 2
         extra_visits[:] = extra_joint[:] = 0
-    return _unsaid_start(masses, joint, unlisted)
+    return _as_frequencies(table, joint, unlisted)
 
 
 @kernel
@@ -142,23 +144,23 @@ def _chain(start: int, stop: int, first: Rows, prob: Floats, joint: Floats, unli
             joint[row] = history * prob[row]
 
 
-def chain_rule(masses: NormalisedTable) -> Frequencies:
+def chain_rule(table: NormalisedTable) -> Frequencies:
     """The frequencies if each order of a model is an estimate in its own right: J(h,w) = P(h) · P(w|h)."""
-    trie, joint, unlisted = masses.trie, masses.prob.copy(), masses.leftover.copy()
-    _as_histories(masses, joint)
+    trie, joint, unlisted = table.trie, table.prob.copy(), table.leftover.copy()
+    _as_histories(table, joint)
     for order in range(1, trie.order):
-        over_rows(_chain, trie.rows(order), trie.first, masses.prob, joint, unlisted)
-    return _unsaid_start(masses, joint, unlisted)
+        over_rows(_chain, trie.rows(order), trie.first, table.prob, joint, unlisted)
+    return _as_frequencies(table, joint, unlisted)
 
 
-def overshoot(masses: NormalisedTable) -> float:
+def overshoot(table: NormalisedTable) -> float:
     """By how much, in all, the listed bigrams make words more frequent than the unigrams say they are.
 
     Near zero if the unigrams are word frequencies. Those of Kneser-Ney, and of a refitted model, are not.
     """
-    trie, bigrams = masses.trie, masses.trie.span(2)
-    history = masses.prob[: trie.starts[2]].copy()
-    _as_histories(masses, history)
-    joint = history[trie.prefixes(trie.rows(2))] * masses.prob[bigrams]
+    trie, bigrams = table.trie, table.trie.span(2)
+    history = table.prob[: trie.starts[2]].copy()
+    _as_histories(table, history)
+    joint = history[trie.prefixes(trie.rows(2))] * table.prob[bigrams]
     implied = np.bincount(trie.suffix[bigrams], joint, len(history))
-    return float(np.maximum(implied - masses.prob[: len(history)], 0).sum())
+    return float(np.maximum(implied - table.prob[: len(history)], 0).sum())

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.text_scores import blocks_for, lang_for
+from lmtools.model.text_scores import blocks_for
 from lmtools.pruning.frequencies import Frequencies
-from lmtools.pruning.recipes import ALTERNATIVES, Recipe
+from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
 from lmtools.pruning.refit import refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.runtime import progress
@@ -76,57 +75,53 @@ def check_method(method: str) -> None:
         raise UsageError(f"--method takes one of {', '.join(METHODS)}; not {method!r}")
 
 
-def stolcke_rows(masses: NormalisedTable, target: Target) -> Flags:
+def stolcke_rows(table: NormalisedTable, target: Target) -> Flags:
     """All but the rows that cost least."""
-    cost = row_costs(masses, masses.log_history(), target.min_order)
-    protect_needed(masses.trie, cost, target.min_order)
+    cost = row_costs(table, table.log_history(), target.min_order)
+    protect_needed(table.trie, cost, target.min_order)
     if target.threshold is not None:
         return cost >= math.log1p(target.threshold)
-    return costliest(cost, target.rows(masses.trie))
+    return costliest(cost, target.rows(table.trie))
 
 
 class Pruner:
-    """Shrinks one model to any number of sizes. A recipe of None stands for Stolcke's method."""
+    """Shrinks one model to any number of sizes. A blend of None stands for Stolcke's method."""
 
     def __init__(self, model: LanguageModel, method: str) -> None:
         FOOTPRINTS[method].require([model.counts])
-        self._model, self._masses = model, NormalisedTable.of(model.table)
-        self.recipe: Recipe | None = None
-        if method != "stolcke" and self._masses.trie.order > 1:
-            self.recipe = Recipe.for_model(self._masses) if method == "auto" else Recipe()
+        self._model, self._table = model, NormalisedTable.of(model.table)
+        self.blend: FrequencyBlend | None = None
+        if method != "stolcke" and self._table.trie.order > 1:
+            self.blend = FrequencyBlend.for_model(self._table) if method == "auto" else FrequencyBlend()
 
-    def models(self, targets: Sequence[Target], recipe: Recipe | None) -> Iterator[LanguageModel]:
+    def models(self, targets: Sequence[Target], blend: FrequencyBlend | None) -> Iterator[LanguageModel]:
         """A model for each target. One that drops nothing leaves the probabilities as they are."""
-        masses, frequencies = self._masses, None
+        table, frequencies = self._table, None
         for target in targets:
-            keep = None
-            if recipe is None or target.threshold is not None or target.rows(masses.trie) == masses.trie.size:
-                keep = stolcke_rows(masses, target)
-            if keep is not None and (recipe is None or keep.all()):
-                yield self._finished(masses.select(keep), f"stolcke, {target}")
-                continue
-            assert recipe is not None
-            frequencies = frequencies or recipe.frequencies(masses)
-            if keep is None:
-                kept = shrink(frequencies, target.rows(masses.trie), target.min_order)
+            keep = None if target.threshold is None else stolcke_rows(table, target)
+            if blend is None or (target.rows(table.trie) == table.trie.size if keep is None else keep.all()):
+                small, how = table.select(stolcke_rows(table, target) if keep is None else keep), "stolcke"
             else:
-                kept = Frequencies(frequencies.select(keep))
-            yield self._finished(refit(kept), f"{recipe}, {target}")
-
-    def _finished(self, small: NormalisedTable, how: str) -> LanguageModel:
-        return self._model.with_table(small.into_table({**self._model.table.record, "pruned": how}))
+                frequencies = frequencies or blend.frequencies(table)
+                if keep is None:
+                    kept = shrink(frequencies, target.rows(table.trie), target.min_order)
+                else:
+                    kept = Frequencies(frequencies.select(keep))
+                small, how = refit(kept), str(blend)
+            record = {**self._model.table.record, "pruned": f"{how}, {target}"}
+            yield self._model.with_table(small.into_table(record))
 
     def best(self, target: Target, sentences: list[str]) -> LanguageModel:
-        """Of the models that several recipes give, the one with the least perplexity on held-out sentences."""
+        """Of the models that several blends give, the one with the least perplexity on held-out sentences."""
 
-        def attempt(recipe: Recipe | None) -> tuple[float, LanguageModel]:
-            [model] = self.models([target], recipe)
+        def attempt(blend: FrequencyBlend | None) -> tuple[float, LanguageModel]:
+            [model] = self.models([target], blend)
             perplexity = ppl(model, sentences, lang="none").perplexity
-            log.info(f"Perplexity {perplexity:,.2f} with {recipe or 'stolcke'}")
+            log.info(f"Perplexity {perplexity:,.2f} with {blend or 'stolcke'}")
             return perplexity, model
 
-        recipes = dict.fromkeys([self.recipe, *ALTERNATIVES, None] if self.recipe else [None])
-        return min(map(attempt, recipes), key=lambda result: result[0])[1]
+        blends = dict.fromkeys([self.blend, *ALTERNATIVES, None] if self.blend else [None])
+        return min(map(attempt, blends), key=lambda result: result[0])[1]
 
 
 def held_out(model: LanguageModel, text: Text, lang: Lang, encoding: str) -> list[str]:
@@ -148,8 +143,6 @@ def prune(
     method: str = "auto",
     tune: Text | None = None,
     lang: Lang = None,
-    dictionary: File | None = None,
-    user_dictionary: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> LanguageModel:
@@ -166,16 +159,10 @@ def prune(
         raise UsageError("--tune chooses the method; leave out --method")
     with using_jobs(jobs):
         [model] = FOOTPRINTS[method].read([model], encoding)
-        sentences = None
-        if tune is not None:
-            sentences = held_out(
-                model, tune, lang_for(model.record, lang, dictionary, user_dictionary), encoding
-            )
+        sentences = [] if tune is None else held_out(model, tune, lang, encoding)
         with progress.task("Pruning"):
             pruner = Pruner(model, method)
-            [small] = (
-                [pruner.best(target, sentences)] if sentences else pruner.models([target], pruner.recipe)
-            )
+            [small] = [pruner.best(target, sentences)] if sentences else pruner.models([target], pruner.blend)
     log.info(f"Pruned by {small.table.record['pruned']}")
     log_kept(small.table.trie.counts, model.table.trie.counts)
     return small

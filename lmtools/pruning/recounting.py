@@ -1,8 +1,8 @@
 """A Kneser-Ney model of the counts that a model of another smoothing was made from.
 
-Each listed word has left about the same mass to the unlisted ones, so x = own(h,w) · |S(h)| / backoff(h) grows with
-the count of (h,w), whatever the context. It is the count itself under Witten-Bell, and (count − D) / D under a
-discount D. In a merged model it is a weighted count.
+Smoothing takes about the same mass from each word that is listed after a context. A row's *strength* is its own
+probability divided by that mass, and grows with its count, whatever the context. It is the count itself under
+Witten-Bell, and (count − D) / D under a discount D. In a merged model it is a weighted count.
 """
 
 import numpy as np
@@ -25,12 +25,12 @@ _LEAST_DISCOUNT = 0.3
 _SAMPLE = 100_000
 
 
-def completeness(masses: NormalisedTable) -> float:
+def completeness(table: NormalisedTable) -> float:
     """The share of the longest contexts, not starting a sentence, that are the suffix of a row.
 
     It is one if every n-gram of the training text is listed, and far less after cut-offs or pruning.
     """
-    trie, bos = masses.trie, masses.vocabulary.bos
+    trie, bos = table.trie, table.vocabulary.bos
     extended = np.zeros(trie.context_count, bool)
     extended[trie.suffix[trie.span(trie.order)]] = True
     begin, end = (bos + 1, bos + 2) if bos != ABSENT else (1, 1)
@@ -41,74 +41,72 @@ def completeness(masses: NormalisedTable) -> float:
 
 
 @kernel
-def _counts(start: int, stop: int, first: Rows, own: Floats, shared: Floats, count: Floats) -> None:
+def _divide(start: int, stop: int, first: Rows, own: Floats, shared: Floats, strength: Floats) -> None:
     for context in range(start, stop):
         unit = max(shared[context] / max(first[context + 1] - first[context], 1), 1 / _MAX_COUNT)
         for row in range(first[context], first[context + 1]):
-            count[row] = max(own[row], 0) / unit
+            strength[row] = max(own[row], 0) / unit
 
 
 def _sample(values: Floats) -> Floats:
     return values[:: len(values) // _SAMPLE + 1]
 
 
-def _strengths(masses: NormalisedTable) -> Floats:
-    """x for each row of order 2 and up."""
-    trie, model, longer = masses.trie, Interpolated.of(masses), slice(masses.trie.starts[2], None)
+def _strengths(table: NormalisedTable) -> Floats:
+    """The strength of each row of order 2 and up."""
+    trie, model, longer = table.trie, Interpolated.of(table), slice(table.trie.starts[2], None)
     backs_off = np.mean(_sample(model.own[longer]) < -1e-3 * _sample(model.prob[longer])) > 1e-3
     own, shared = (model.prob, model.leftover) if backs_off else (model.own, model.backoff)
-    count = model.own
-    over_rows(_counts, range(1, trie.context_count), trie.first, own, shared, count)
-    return count
+    over_rows(_divide, range(1, trie.context_count), trie.first, own, shared, model.own)
+    return model.own
 
 
-def _singleton(x: Floats) -> tuple[float, bool]:
-    """The x of an n-gram that was seen once, as most were, and whether those n-grams agree on it."""
-    low, typical = np.quantile(_sample(x), [0.15, 0.4])
+def _singleton(strengths: Floats) -> tuple[float, bool]:
+    """The strength of an n-gram that was seen once, as most were, and whether those n-grams agree on it."""
+    low, typical = np.quantile(_sample(strengths), [0.15, 0.4])
     return float(typical), bool(low > 0.85 * typical)
 
 
-def shows_counts(masses: NormalisedTable) -> bool:
+def shows_counts(table: NormalisedTable) -> bool:
     """False for a model, such as a tuned merge, whose longest rows have been discounted each in its own way."""
-    singleton, agreed = _singleton(_strengths(masses)[masses.trie.span(masses.trie.order)])
+    singleton, agreed = _singleton(_strengths(table)[table.trie.span(table.trie.order)])
     return agreed or singleton > 0.4
 
 
-def _occurrences(masses: NormalisedTable) -> Floats:
+def _occurrences(table: NormalisedTable) -> Floats:
     """The count of each row, as nearly as it can be told."""
-    trie, count = masses.trie, _strengths(masses)
+    trie, count = table.trie, _strengths(table)
     for order in range(2, trie.order + 1):
-        x = count[trie.span(order)]
-        singleton, agreed = _singleton(x)
-        if agreed and singleton < 0.9:  # It is (1 − D) / D.
-            x += 1
-            np.maximum(np.divide(x, 1 + singleton, out=x), 1, out=x)
-    unigrams = masses.prob[trie.span(1)]
+        strengths = count[trie.span(order)]
+        singleton, agreed = _singleton(strengths)
+        if agreed and singleton < 0.9:  # The model has a discount D, and `singleton` is (1 − D) / D.
+            strengths += 1
+            np.maximum(np.divide(strengths, 1 + singleton, out=strengths), 1, out=strengths)
+    unigrams = table.prob[trie.span(1)]
     least = unigrams[unigrams > 0].min()
-    if np.mean(unigrams < 1.01 * least) < 0.05:  # Only unseen words, with the share that every word is given.
+    if (
+        np.mean(unigrams < 1.01 * least) < 0.05
+    ):  # So few words are unseen ones, and all were given their share.
         unigrams = np.maximum(unigrams - least, 0)
     count[trie.span(1)] = unigrams / unigrams.sum() * count[trie.span(2)].sum()
     return count
 
 
-@kernel
-def _continue(count: Floats, longer: Doubles, distinct: Doubles) -> None:
-    for row in range(len(count)):
-        if longer[row] > 0:
-            count[row] = distinct[row] * min(max(count[row] / longer[row], 1 / _MAX_WEIGHT), _MAX_WEIGHT)
-
-
 def _to_continuations(trie: Trie, count: Floats, order: int) -> None:
-    """Count each word before an n-gram once. What a merge's weights did to the n-gram's count stays."""
+    """Replace each count by the number of distinct words before the n-gram, keeping any weight from a merge."""
     rows, above = trie.span(order), trie.span(order + 1)
     longer, distinct = np.zeros(rows.stop), np.zeros(rows.stop)
     for values, totals in ((count[above], longer), (np.minimum(count[above], 1), distinct)):
         add_to_suffixes(0, len(values), trie.suffix[above], values, totals)
-    _continue(count[rows], longer[rows], distinct[rows])
+    extended = longer[rows] > 0
+    weight = np.divide(count[rows], longer[rows], out=longer[rows], where=extended)
+    np.multiply(
+        distinct[rows], weight.clip(1 / _MAX_WEIGHT, _MAX_WEIGHT, weight), out=count[rows], where=extended
+    )
 
 
 def _discounts(count: Floats) -> Doubles:
-    """For the counts from 0 to 4."""
+    """Kneser-Ney's discounts for the counts from 0 to 4."""
     smoothing = SMOOTHINGS["kneser-ney"]
     statistics = counts_of_counts(np.maximum(np.rint(_sample(count)), 1).astype(np.int32))
     subtract = ((smoothing.rule and smoothing.rule(statistics)) or smoothing.fixed).subtract
@@ -124,9 +122,8 @@ def _smooth(
         total = shared = lower = 0.0
         for row in range(first[context], first[context + 1]):
             whole = int(min(prob[row], 3))
-            discount = discounts[whole] + (discounts[whole + 1] - discounts[whole]) * min(
-                prob[row] - whole, 1
-            )
+            fraction = min(prob[row] - whole, 1)
+            discount = discounts[whole] + (discounts[whole + 1] - discounts[whole]) * fraction
             total += prob[row]
             shared += discount
             prob[row] = max(prob[row] - discount, 0)
@@ -139,20 +136,18 @@ def _smooth(
         leftover[context] = shared / total * max(1 - lower, leftover[suffix[context]])
 
 
-def as_kneser_ney(masses: NormalisedTable) -> NormalisedTable:
+def as_kneser_ney(table: NormalisedTable) -> NormalisedTable:
     """The same rows, smoothed again. Words that follow no other, such as `<unk>`, keep their probability."""
-    trie, count = masses.trie, _occurrences(masses)
+    trie, count = table.trie, _occurrences(table)
     for order in range(1, trie.order):
         _to_continuations(trie, count, order)
     seen = np.zeros(trie.starts[2], bool)
     seen[trie.suffix[trie.span(2)]] = True
-    old, new = masses.prob[: len(seen)], count[: len(seen)]
+    old, new = table.prob[: len(seen)], count[: len(seen)]
     total = new[seen].sum()
     new[:] = np.where(seen, new * (old[seen].sum() / total), old) if total > 0 else old
     leftover = np.zeros(trie.context_count, np.float32)
     for order in range(1, trie.order):
-        discounts = _discounts(count[trie.span(order + 1)])
-        over_rows(
-            _smooth, trie.rows(order), trie.first, trie.suffix, discounts, count, leftover, size=1 << 14
-        )
-    return NormalisedTable(masses.vocabulary, trie, count, leftover)
+        contexts, discounts = trie.rows(order), _discounts(count[trie.span(order + 1)])
+        over_rows(_smooth, contexts, trie.first, trie.suffix, discounts, count, leftover, size=1 << 14)
+    return NormalisedTable(table.vocabulary, trie, count, leftover)

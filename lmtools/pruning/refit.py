@@ -18,7 +18,7 @@ STAGES = (2.2, 1.3)
 
 FINAL_ROUNDS = 12
 
-_TRUST = np.float32(0.15)
+_FREQUENCY_POWER = np.float32(0.15)
 """Costs are weighted by this power of the row's frequency: what a model says of rare rows holds up less well."""
 
 _LEAST_USE = 0.01
@@ -28,6 +28,8 @@ _TINY = 1e-6
 
 
 class _Fit(NamedTuple):
+    """A model y that is being fitted. Backing off is seen as drawing again until an unlisted word comes up."""
+
     first: Rows
     suffix: Rows
     uses: Floats
@@ -37,9 +39,9 @@ class _Fit(NamedTuple):
     prob: Floats
     leftover: Floats
     redrawn: Doubles
-    """Per context g, Σ `masked` rates less Σ Φ(h), over the contexts h that back off to it."""
+    """Per context g: how many draws from it the longer contexts reject."""
     masked: Doubles
-    """Per row (g,w), Σ Φ(h) / (1 − Σ y(v) over v listed after h), over those h that list w."""
+    """Per row (g,w): how many draws from g are made for a longer context that lists w, and so would reject it."""
 
 
 @kernel
@@ -52,7 +54,7 @@ def add_to_suffixes(start: int, stop: int, suffix: Rows, values: Floats, totals:
 
 @kernel
 def _mask(start: int, stop: int, fit: _Fit) -> None:
-    """A context that backs off draws from the shorter one until it gets a word that it does not list."""
+    """Add to `redrawn` and `masked`. A context h makes Φ(h) / (1 − Σ y(v) over the v that it lists) draws."""
     for context in range(start, stop):
         begin, end = fit.first[context], fit.first[context + 1]
         if begin == end:
@@ -99,7 +101,7 @@ def _uses(joint: Floats, claimed: Doubles, uses: Floats) -> None:
 
 
 def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> NormalisedTable:
-    """The model with the same rows that best predicts text of these frequencies. No rounds gives J(h,w) / H(h)."""
+    """The model with the same rows that best predicts text of these frequencies. Zero rounds give J(h,w) / H(h)."""
     trie = frequencies.trie
     fit = _Fit(
         trie.first,
@@ -129,7 +131,7 @@ def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> NormalisedTab
 
 
 @kernel
-def _totals(start: int, stop: int, first: Rows, joint: Floats, history: Floats) -> None:
+def _add_listed(start: int, stop: int, first: Rows, joint: Floats, history: Floats) -> None:
     for context in range(start, stop):
         total = RAREST + history[context]
         for row in range(first[context], first[context + 1]):
@@ -139,11 +141,11 @@ def _totals(start: int, stop: int, first: Rows, joint: Floats, history: Floats) 
 
 def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
     """Stolcke's costs in the refitted model, with the true frequency of each context."""
-    trie, masses, history = frequencies.trie, refit(frequencies, rounds), frequencies.leftover.copy()
-    over_rows(_totals, range(trie.context_count), trie.first, frequencies.prob, history)
-    cost = row_costs(masses, np.log(history, out=history), min_order)
-    del masses, history
-    cost[trie.starts[min_order] :] *= frequencies.prob[trie.starts[min_order] :] ** _TRUST
+    trie, table, history = frequencies.trie, refit(frequencies, rounds), frequencies.leftover.copy()
+    over_rows(_add_listed, range(trie.context_count), trie.first, frequencies.prob, history)
+    cost = row_costs(table, np.log(history, out=history), min_order)
+    del table, history
+    cost[trie.starts[min_order] :] *= frequencies.prob[trie.starts[min_order] :] ** _FREQUENCY_POWER
     protect_needed(trie, cost, min_order)
     return cost
 

@@ -39,16 +39,16 @@ def _protect(start: int, stop: int, first: Rows, suffix: Rows, cost: Floats) -> 
         cost[context] = max(cost[context], highest)
 
 
-def row_costs(masses: NormalisedTable, log_history: Floats, min_order: int) -> Floats:
+def row_costs(table: NormalisedTable, log_history: Floats, min_order: int) -> Floats:
     """The relative entropy, in nats, that dropping each row alone would add. Infinite below `min_order`.
 
     `log_history` has ln P(h) for each context.
     """
-    trie = masses.trie
+    trie = table.trie
     cost = np.empty(trie.size, np.float32)
     cost[: trie.starts[min(min_order, trie.order + 1)]] = np.inf
     for order in range(min_order - 1, trie.order):
-        over_rows(_costs, trie.rows(order), masses.level(order), log_history, cost, size=1 << 14)
+        over_rows(_costs, trie.rows(order), table.level(order), log_history, cost, size=1 << 14)
     return cost
 
 

@@ -97,7 +97,7 @@ def curve(
             yield UNPRUNED, full
             for method in dict.fromkeys(methods):
                 pruner = Pruner(full, method)
-                yield from ((method, small) for small in pruner.models(targets, pruner.recipe))
+                yield from ((method, small) for small in pruner.models(targets, pruner.blend))
 
         given = [(name, source) for name, sources in (compare or {}).items() for source in sources]
         others, points = [], []

@@ -147,21 +147,21 @@ class NormalisedTable:
     def of(cls, table: BackoffTable) -> "NormalisedTable":
         """Any model, normalised, and without the rows that run across sentences."""
         table = within_sentences(table)
-        masses = cls(
+        normalised = cls(
             table.vocabulary, table.trie, from_log10(table.log10_prob), from_log10(table.log10_backoff)
         )
-        masses.leftover[ROOT] = 0
+        normalised.leftover[ROOT] = 0
         if table.vocabulary.bos != ABSENT:
-            masses.prob[table.vocabulary.bos + 1] = 0
-        unigrams = masses.prob[masses.trie.span(1)]
+            normalised.prob[table.vocabulary.bos + 1] = 0
+        unigrams = normalised.prob[normalised.trie.span(1)]
         total = unigrams.sum(dtype=np.float64)
         if total == 0:
             raise FormatError("every word of the model has probability zero; build the model again")
         if abs(total - 1) > TOLERANCE / 10:
             unigrams /= total
-        for order in range(1, masses.trie.order):
-            over_rows(_normalise, masses.trie.rows(order), masses.level(order))
-        return masses
+        for order in range(1, normalised.trie.order):
+            over_rows(_normalise, normalised.trie.rows(order), normalised.level(order))
+        return normalised
 
     def level(self, order: int) -> Level:
         """For kernels over the contexts of an order from 1. The contexts below must have their final values."""

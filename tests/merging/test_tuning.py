@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 import lmtools
-from lmtools.merging.weight_fitting import Evidence, log_likelihood
+from lmtools.merging.weight_fitting import OrderTerms, log_likelihood
 from lmtools.runtime import memory
 from tests.merging.test_merging import METHODS, models
 from tests.reference import assert_sound, corpora
@@ -33,7 +33,7 @@ def test_any_tuned_merge_is_normalised(first, second, text, method):
 def test_the_gradient_is_that_of_the_likelihood():
     rng = np.random.default_rng(0)
     orders = [
-        Evidence(words, *(rng.random((2, 3, len(words)), np.float32) for _ in range(4)))
+        OrderTerms(words, *(rng.random((2, 3, len(words)), np.float32) for _ in range(4)))
         for words in (np.arange(9), np.array([1, 2, 5, 7]), np.array([2, 7]))
     ]
     point, direction = rng.normal(size=(2, 3, 2, 3, 3))

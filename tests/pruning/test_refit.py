@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import lmtools
 from lmtools.pruning import frequencies
-from lmtools.pruning.recipes import Recipe
+from lmtools.pruning.frequency_blend import FrequencyBlend
 from lmtools.pruning.recounting import as_kneser_ney
 from lmtools.table.normalised_table import NormalisedTable
 from tests.reference import BOS, EOS, SMOOTHINGS, Backoff, corpora
@@ -88,17 +88,17 @@ def test_a_refitted_model_predicts_each_kept_ngram_as_often_as_the_full_one():
 @pytest.mark.parametrize("smoothing", ["witten-bell", "witten-bell-interpolated", "absolute"])
 def test_recounting_gives_the_kneser_ney_model_of_the_text(smoothing):
     text = zipf_sentences(3000)
-    masses = as_kneser_ney(NormalisedTable.of(lmtools.train(text, smoothing=smoothing).table))
+    table = as_kneser_ney(NormalisedTable.of(lmtools.train(text, smoothing=smoothing).table))
     direct = NormalisedTable.of(lmtools.train(text, smoothing="kneser-ney").table)
     trigrams = direct.trie.span(3)
-    assert np.median(np.abs(masses.prob[trigrams] / direct.prob[trigrams] - 1)) < 0.02
+    assert np.median(np.abs(table.prob[trigrams] / direct.prob[trigrams] - 1)) < 0.02
 
 
-def test_the_recipe_comes_from_the_numbers_alone():
-    def recipe(**options):
-        masses = NormalisedTable.of(lmtools.train(zipf_sentences(5000), **options).table)
-        return Recipe.for_model(masses)
+def test_the_blend_comes_from_the_numbers_alone():
+    def blend(**options):
+        table = NormalisedTable.of(lmtools.train(zipf_sentences(5000), **options).table)
+        return FrequencyBlend.for_model(table)
 
-    assert recipe(smoothing="kneser-ney") == Recipe()
-    assert recipe().recounted > 0.9
-    assert recipe(cutoffs=[0, 1]).chained > 0.5
+    assert blend(smoothing="kneser-ney") == FrequencyBlend()
+    assert blend().recounted > 0.9
+    assert blend(cutoffs=[0, 1]).chained > 0.5

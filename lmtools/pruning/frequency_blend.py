@@ -11,17 +11,17 @@ from lmtools.runtime.parallel import over_rows
 from lmtools.table.normalised_table import NormalisedTable
 
 _OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)
-"""From a model whose lower orders are plain estimates, through merges of both kinds, to Kneser-Ney."""
+"""Typical values of `overshoot`. The first is for plain word frequencies, the last for Kneser-Ney, and merges of the
+two lie between. The shares below are given at each of these values, and were chosen on held-out text."""
 
-_COUNTED = (0.95, 0.5, 0.15, 0), (0.1, 0, 0, 0)
-_REWEIGHTED = (0.5, 0.3, 0.1, 0), (0, 0, 0, 0)
-_CUT = (0.5, 0.2, 0, 0), (0.55, 0.1, 0, 0)
-"""For three kinds of model, the shares `recounted` and `chained` at each overshoot, chosen on held-out text."""
+_WITH_COUNTS = {"recounted": (0.95, 0.5, 0.15, 0), "chained": (0.1, 0, 0, 0)}
+_WITH_HIDDEN_COUNTS = {"recounted": (0.5, 0.3, 0.1, 0)}
+_WITH_MISSING_NGRAMS = {"recounted": (0.5, 0.2, 0, 0), "chained": (0.55, 0.1, 0, 0)}
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The default is plain refit: the frequencies of the model's own text."""
+class FrequencyBlend:
+    """How to blend three estimates of the frequencies. The default takes only those of text drawn from the model."""
 
     recounted: float = 0
     """The share of the model that is replaced by a Kneser-Ney model of its counts."""
@@ -29,20 +29,23 @@ class Recipe:
     """The share of the frequencies that comes from the chain rule."""
 
     @classmethod
-    def for_model(cls, masses: NormalisedTable) -> "Recipe":
-        """The recipe of `auto`."""
-        excess = overshoot(masses)
+    def for_model(cls, table: NormalisedTable) -> "FrequencyBlend":
+        """The blend that suits a model, judging by its numbers alone."""
+        excess = overshoot(table)
         if excess >= _OVERSHOOTS[-1]:
             return cls()
-        shares = _CUT if completeness(masses) < 0.9 else _COUNTED if shows_counts(masses) else _REWEIGHTED
-        return cls(*(round(float(np.interp(excess, _OVERSHOOTS, share)), 2) for share in shares))
+        if completeness(table) < 0.9:
+            shares = _WITH_MISSING_NGRAMS
+        else:
+            shares = _WITH_COUNTS if shows_counts(table) else _WITH_HIDDEN_COUNTS
+        return cls(**{key: round(float(np.interp(excess, _OVERSHOOTS, shares[key])), 2) for key in shares})
 
-    def frequencies(self, masses: NormalisedTable) -> Frequencies:
+    def frequencies(self, table: NormalisedTable) -> Frequencies:
         frequencies = stationary(
-            _blend(as_kneser_ney(masses), masses, self.recounted) if self.recounted else masses
+            _blend(as_kneser_ney(table), table, self.recounted) if self.recounted else table
         )
         if self.chained:
-            _blend(frequencies, chain_rule(masses), 1 - self.chained)
+            _blend(frequencies, chain_rule(table), 1 - self.chained)
         return frequencies
 
     def __str__(self) -> str:
@@ -50,7 +53,7 @@ class Recipe:
         return ", ".join(["refit", *(f"{share:.0%} {name}" for name, share in shares.items() if share)])
 
 
-ALTERNATIVES = (Recipe(), Recipe(0, 0.75), Recipe(0.5, 0), Recipe(1, 0), Recipe(0.8, 0.3))
+ALTERNATIVES = [FrequencyBlend(*shares) for shares in ((0, 0), (0, 0.75), (0.5, 0), (1, 0), (0.8, 0.3))]
 """What `--tune` tries as well."""
 
 
