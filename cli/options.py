@@ -40,7 +40,6 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.", rich_help_panel=_COMMON),
 ]
-Quiet = Annotated[bool, typer.Option("--quiet", "-q")]
 ModelFile = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),

@@ -32,7 +32,6 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Check that a model is sound, and say what KenLM, pocketsphinx, Kaldi and Julius would make of it.
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from lmtools.cli.options import Encoding, Json, Output, Quiet, Seed, inputs
+from lmtools.cli.options import Encoding, Json, Output, Seed, inputs
 from lmtools.files.writing import write_lines
 
 command = typer.Typer(
@@ -44,14 +44,10 @@ def _add_corpus(name: str, summary: str, text_help: str, stats_help: str, **own_
     `own_flags` gives the annotation of each flag that only this corpus has.
     """
 
-    def text(
-        path: Folder, ids: Ids = False, output: Output = "-", quiet: Quiet = False, **selection: Any
-    ) -> None:
+    def text(path: Folder, ids: Ids = False, output: Output = "-", **selection: Any) -> None:
         write_lines(output, import_module(f"lmtools.corpora.{name}").text(path, ids=ids, **selection))
 
-    def stats(
-        path: Folder, as_json: Json = False, output: Output = "-", quiet: Quiet = False, **selection: Any
-    ) -> None:
+    def stats(path: Folder, as_json: Json = False, output: Output = "-", **selection: Any) -> None:
         report(output, import_module(f"lmtools.corpora.{name}").stats(path, **selection), as_json)
 
     example = f"\n\nExample: lmtools corpus {name}"
@@ -124,7 +120,6 @@ def prompts(
     seed: Seed = 0,
     ids: Ids = False,
     output: Output = "-",
-    quiet: Quiet = False,
 ) -> None:
     """For each talker in turn, every combination of colour, letter and digit, with balanced fillers.
 
@@ -136,7 +131,7 @@ def prompts(
 
 
 @grid_verbs.command()
-def grammar(output: Output = "-", quiet: Quiet = False) -> None:
+def grammar(output: Output = "-") -> None:
     """The JSGF grammar, for recognize --grammar.
 
     Example: lmtools corpus grid grammar -o grid.jsgf
@@ -147,7 +142,7 @@ def grammar(output: Output = "-", quiet: Quiet = False) -> None:
 
 
 @grid_verbs.command()
-def dictionary(output: Output = "-", quiet: Quiet = False) -> None:
+def dictionary(output: Output = "-") -> None:
     """The words' pronunciations, with the letters' names, for recognize --lexicon.
 
     Example: lmtools corpus grid dictionary -o grid.dict
@@ -168,7 +163,6 @@ def score(
     as_json: Json = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Error rates for colour, letter, digit and sentence, and the letters that were confused.
 
@@ -192,7 +186,6 @@ def refrec(
     held_out: HeldOut = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
-    quiet: Quiet = False,
 ) -> None:
     """Write the vocabulary, grammar, references and audio of the tests I, Q, A, BC, O and W.
 

@@ -54,7 +54,6 @@ def julius(
     encoding: options.Encoding = "utf-8",
     output_encoding: speech_options.OutputEncoding = None,
     jobs: options.Jobs = None,
-    quiet: options.Quiet = False,
 ) -> None:
     """Make Julius's two language models, dictionary and jconf from raw Japanese text.
 

@@ -22,8 +22,9 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
 from lmtools.runtime.kernels import Bytes, Doubles
 from lmtools.runtime.parallel import ordered_map
+from lmtools.segmenting.characters import SPACE_TOKEN
 from lmtools.segmenting.lines import as_block, regroup, sum_lines, tokenised_lines
-from lmtools.segmenting.segmenter import SPACE_TOKEN, Segmenter
+from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
 from lmtools.text.word_table import ABSENT

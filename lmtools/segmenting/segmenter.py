@@ -10,7 +10,6 @@ from typing import Any
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.runtime.parallel import job_count, ordered_map
 from lmtools.runtime.workers import ProcessPool
-from lmtools.segmenting.characters import SPACE_TOKEN as SPACE_TOKEN
 from lmtools.segmenting.japanese import is_unsegmented
 from lmtools.segmenting.normalising import NORMALISATION, normalise
 from lmtools.segmenting.tokenizer import Settings, Tokenizer, new_tokenizer

@@ -30,6 +30,7 @@ class Settings:
 class Tokenizer(Protocol):
     """Splits text that has been normalised."""
 
+    settings: Settings
     own_output: re.Pattern[str] | None = None
     """Matches a whole line of this tokenizer's output, if tokenising such a line again would spoil it."""
 
