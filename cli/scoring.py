@@ -9,6 +9,7 @@ import typer
 from lmtools.cli import options
 from lmtools.cli.flag_groups import FlagGroup, flags_under
 from lmtools.errors import UsageError
+from lmtools.runtime.parallel import using_jobs
 
 if TYPE_CHECKING:
     from lmtools.model.language_model import LanguageModel
@@ -43,10 +44,12 @@ class Wrapping:
             raise UsageError("--weights and --tune are for mixtures; add --mix OTHER_MODEL")
 
         import lmtools
+        from lmtools.loading.loading import as_model
         from lmtools.merging.combining import common_record
         from lmtools.segmenting.tokenised import choose_segmenter, given_settings
 
-        models = [lmtools.load(path, encoding=encoding, jobs=jobs) for path in [file, *(self.mix or [])]]
+        with using_jobs(jobs):
+            models = [as_model(path, encoding) for path in [file, *(self.mix or [])]]
         # With --lang the user says how the text is split, so the models' own segmenters need not agree.
         force = "lang" in given_settings(lang)
         lang = choose_segmenter(lang, common_record([model.record for model in models], force=force))

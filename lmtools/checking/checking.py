@@ -162,7 +162,7 @@ def check(
 def repair(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
     """The model normalised. Reading fills its holes, and saving gives it the layout that all decoders load."""
     with using_jobs(jobs):
-        model = as_model(model, encoding)
+        model = as_model(model, encoding, alone=True)
         table = model.table
         if _has_patched_end(table):
             log10_prob = table.log10_prob.copy()

@@ -40,7 +40,7 @@ class Description:
 def info(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> Description:
     """Describe a model or a model file. Of a binary word model, only the header is read."""
     with using_jobs(jobs):
-        model = as_model(model, encoding)
+        model = as_model(model, encoding, alone=True)
         counts, vocabulary = model.counts, model.vocabulary
     markers = [marker for marker in (BOS, EOS) if marker in vocabulary]
     classes = counts[0] if isinstance(model, ClassModel) else None
@@ -52,6 +52,6 @@ def info(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None
 def list_words(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> list[str]:
     """A model's words in byte order. A binary file is verified first."""
     with using_jobs(jobs):
-        model = as_model(model, encoding)
+        model = as_model(model, encoding, alone=True)
         _ = model.table
     return model.vocabulary.words

@@ -30,7 +30,7 @@ def convert(
     if ngrams is not None and not expand:
         raise UsageError("--ngrams goes with --expand; to shrink a model, use `lmtools prune --ngrams`")
     with using_jobs(jobs):
-        model = as_model(model, encoding)
+        model = as_model(model, encoding, alone=True)
         if order is not None:
             model = model.with_table(model.table.truncated(order))
         if expand and isinstance(model, ClassModel):

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -39,6 +39,16 @@ class ModelInput:
     def open(cls, file: File, encoding: str = "utf-8", *, note_layout: bool = False) -> "ModelInput":
         chunks = read_bytes(file)
         return cls(file, next(chunks, b""), chunks, encoding, note_layout)
+
+    def beside_text(self) -> "ModelInput":
+        """For a job whose `encoding` may be that of a text. A model that it wrote from that text is in UTF-8."""
+        start = self.head.decode(errors="replace")[:-1]
+        is_valid = "\ufffd" not in start and "\x1b" not in start  # ISO-2022 is made of escapes and ASCII.
+        return (
+            replace(self, encoding="utf-8")
+            if is_valid and (start[:2] == "# " or not start.isascii())
+            else self
+        )
 
     @property
     def name(self) -> str:

@@ -42,7 +42,7 @@ class Footprint:
     def read(self, sources: Sequence[ModelSource], encoding: str) -> Iterator[LanguageModel]:
         """Each model in turn, unless the headers of the ARPA files among them show that the job cannot fit."""
         files = {
-            i: ModelInput.open(file, encoding)
+            i: ModelInput.open(file, encoding).beside_text()
             for i, file in enumerate(sources)
             if not isinstance(file, LanguageModel)
         }

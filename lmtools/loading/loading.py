@@ -22,6 +22,9 @@ def model_in(file: OpenedModel) -> Model | ClassModel:
     return ClassModel(Model(file), file.members) if file.members else Model(file)
 
 
-def as_model(source: ModelSource, encoding: str = "utf-8") -> LanguageModel:
-    """A model as it is, or the model in a file."""
-    return source if isinstance(source, LanguageModel) else load(source, encoding=encoding)
+def as_model(source: ModelSource, encoding: str = "utf-8", *, alone: bool = False) -> LanguageModel:
+    """A model as it is, or the model in a file. If it is the job's only input, say that it is `alone`."""
+    if isinstance(source, LanguageModel):
+        return source
+    file = ModelInput.open(source, encoding)
+    return model_in(read_model(file if alone else file.beside_text()))

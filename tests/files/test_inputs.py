@@ -69,6 +69,12 @@ def test_a_model_is_in_utf_8_or_in_the_encoding_of_the_text(cli, tmp_path, model
     assert "OOVs               0 " in legacy.out
 
 
+@pytest.mark.parametrize(("encoding", "word"), [("iso-2022-jp", "緑茶"), ("latin-1", "Ã©")])
+def test_the_encoding_of_a_model_alone_is_obeyed(cli, tmp_path, encoding, word):
+    (tmp_path / "m.arpa").write_text(arpa_text(lmtools.train([word], lang="none")), encoding=encoding)
+    assert word in cli("convert", tmp_path / "m.arpa", "--encoding", encoding).out
+
+
 def test_a_file_named_gz_may_be_plain(cli, tmp_path):
     (tmp_path / "t.txt.gz").write_text(CLEAN)
     assert cli("train", tmp_path / "t.txt.gz").out == cli("train", stdin=CLEAN).out != ""

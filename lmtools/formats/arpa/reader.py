@@ -327,13 +327,5 @@ def read_arpa(blocks: Iterable[bytes], name: str) -> OpenedModel:
 
 
 def read(source: ModelInput) -> OpenedModel:
-    blocks = decode_blocks(
-        source.chunks(), source.name, "utf-8" if _is_utf8(source.head) else source.encoding
-    )
+    blocks = decode_blocks(source.chunks(), source.name, source.encoding)
     return _Reader(blocks, source.name, source.note_layout, source.head).read()
-
-
-def _is_utf8(head: bytes) -> bool:
-    """Whether a file is plainly UTF-8, so that an `--encoding` must be meant for the text beside it."""
-    is_ours = head.startswith(b"# ")
-    return (is_ours or not head.isascii()) and "\ufffd" not in head.decode(errors="replace")[:-1]
