@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 Doubles = NDArray[np.float64]
 
@@ -14,7 +15,7 @@ MIN_WEIGHT = 1e-6
 
 
 def improving_weights(
-    prob: Doubles, weights: Doubles, tags: NDArray[np.int32] | None = None, free: ArrayLike = True
+    prob: Doubles, weights: Doubles, tags: NDArray[np.int32] | None = None, free: Any = True
 ) -> Iterator[tuple[Doubles, Doubles]]:
     """Yield `weights` and then ever better ones, each with the probability that it gives to every word.
 
@@ -31,7 +32,7 @@ def improving_weights(
             gains = np.column_stack([np.bincount(tags, own / mixed, len(weights)) for own in prob])
         shares = weights * gains * free
         total, room = shares.sum(axis=1, keepdims=True), (weights * free).sum(axis=1, keepdims=True)
-        weights = np.divide(shares * room, total, out=weights.copy(), where=np.logical_and(free, total > 0))
+        weights = np.divide(shares * room, total, out=weights.copy(), where=free & (total > 0))
 
 
 def likeliest_weights(prob: Doubles) -> Doubles:

@@ -14,9 +14,9 @@ _OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)
 """Typical values of `overshoot`. The first is for plain word frequencies, the last for Kneser-Ney, and merges of the
 two lie between. The shares below are given at each of these values, and were chosen on held-out text."""
 
-_WITH_COUNTS = {"recounted": (0.95, 0.5, 0.15, 0), "chained": (0.1, 0, 0, 0)}
-_WITH_HIDDEN_COUNTS = {"recounted": (0.5, 0.3, 0.1, 0)}
-_WITH_MISSING_NGRAMS = {"recounted": (0.5, 0.2, 0, 0), "chained": (0.55, 0.1, 0, 0)}
+_PLAIN_COUNTS: dict[str, tuple[float, ...]] = {"recounted": (0.95, 0.5, 0.15, 0), "chained": (0.1, 0, 0, 0)}
+_HIDDEN_COUNTS: dict[str, tuple[float, ...]] = {"recounted": (0.5, 0.3, 0.1, 0)}
+_MISSING_NGRAMS: dict[str, tuple[float, ...]] = {"recounted": (0.5, 0.2, 0, 0), "chained": (0.55, 0.1, 0, 0)}
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,13 @@ class FrequencyBlend:
         excess = overshoot(table)
         if excess >= _OVERSHOOTS[-1]:
             return cls()
-        if completeness(table) < 0.9:
-            shares = _WITH_MISSING_NGRAMS
-        else:
-            shares = _WITH_COUNTS if shows_counts(table) else _WITH_HIDDEN_COUNTS
+        complete = completeness(table) >= 0.9
+        shares = _MISSING_NGRAMS if not complete else _PLAIN_COUNTS if shows_counts(table) else _HIDDEN_COUNTS
         return cls(**{key: round(float(np.interp(excess, _OVERSHOOTS, shares[key])), 2) for key in shares})
 
     def frequencies(self, table: NormalisedTable) -> Frequencies:
-        frequencies = stationary(
-            _blend(as_kneser_ney(table), table, self.recounted) if self.recounted else table
-        )
+        share = self.recounted
+        frequencies = stationary(_blend(as_kneser_ney(table), table, share) if share else table)
         if self.chained:
             _blend(frequencies, chain_rule(table), 1 - self.chained)
         return frequencies
