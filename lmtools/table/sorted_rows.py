@@ -75,7 +75,9 @@ class SortedRows(ABC):
     def columns(self) -> dict[str, Column]:
         """The arrays of the `BackoffTable` and its `Trie`."""
 
-        def column(name: str, dtype: type, root: int, top_order: int, end: Iterable[int] = ()) -> Column:
+        def column(
+            name: str, dtype: type[np.generic], root: int, top_order: int, end: Iterable[int] = ()
+        ) -> Column:
             before, after = np.array([root], dtype), np.array(end, dtype)
             chunks = (chunk for order in range(1, top_order + 1) for chunk in self.chunks(name, order))
             return Column(

@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import pairwise
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -18,12 +18,21 @@ from lmtools.table.trie import MAX_ORDER, Trie
 from lmtools.text.tokens import PADDING, SPACE, scan
 from lmtools.text.vocabulary import Vocabulary
 
-_MEMBER_ARRAYS = {"first": np.int32, "word": np.int32, "class_id": np.int32, "log10_prob": np.float32}
+_MEMBER_ARRAYS: dict[str, Any] = {
+    "first": np.int32,
+    "word": np.int32,
+    "class_id": np.int32,
+    "log10_prob": np.float32,
+}
 
 
 def write(model: StoredModel, stream: IO[bytes]) -> None:
     rows, members = model.rows, model.members
-    facts = {"counts": rows.counts, "unknown_word": rows.vocabulary.unk_word, "record": dict(rows.record)}
+    facts: dict[str, Any] = {
+        "counts": rows.counts,
+        "unknown_word": rows.vocabulary.unk_word,
+        "record": dict(rows.record),
+    }
     columns = _vocabulary_columns(rows.vocabulary, "vocabulary") | rows.columns()
     if members:
         facts["classes"] = {"unknown_word": members.vocabulary.unk_word}
