@@ -7,12 +7,14 @@ with one parameter, annotated `Annotated[Result, FlagGroup(function)]`.
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
 import typer
 
 from lmtools.cli.console import be_quiet
+from lmtools.runtime.parallel import using_jobs
 
 
 def flags_under(heading: str) -> Callable[..., Any]:
@@ -22,9 +24,14 @@ def flags_under(heading: str) -> Callable[..., Any]:
     )
 
 
-_Quiet = Annotated[
-    bool, flags_under("Common")("", "No progress or summary.", "--quiet", "-q", callback=be_quiet)
-]
+def _every_command(
+    jobs: Annotated[
+        int | None, flags_under("Common")("N", "Cores to use. Default: all.", "--jobs", "-j")
+    ] = None,
+    quiet: Annotated[bool, flags_under("Common")("", "No progress or summary.", "--quiet", "-q")] = False,
+) -> AbstractContextManager[None]:
+    be_quiet(quiet)
+    return using_jobs(jobs)
 
 
 @dataclass(frozen=True)
@@ -37,13 +44,15 @@ class FlagGroup:
     def flags(self) -> dict[str, inspect.Parameter]:
         return dict(inspect.signature(self.build).parameters)
 
+    def take(self, arguments: dict[str, Any]) -> Any:
+        """Remove the group's flags from a call's arguments, and build its object from them."""
+        return self.build(**{flag: arguments.pop(flag) for flag in self.flags})
+
 
 def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command as typer must see it: each group's parameter gives way to its flags, and --quiet is added."""
-    parameters = dict(inspect.signature(command).parameters)
-    parameters["quiet"] = inspect.Parameter(
-        "quiet", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=_Quiet
-    )
+    """The command as typer must see it: with each group's flags in its place, and then --jobs and --quiet."""
+    command = inspect.unwrap(command)  # A subcommand is expanded each time that the application is built.
+    parameters, common = inspect.signature(command).parameters, FlagGroup(_every_command)
     groups = {
         name: mark
         for name, parameter in parameters.items()
@@ -52,16 +61,16 @@ def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     }
 
     @functools.wraps(command)
-    def expanded(quiet: bool = False, **arguments: Any) -> Any:
-        for name, group in groups.items():
-            arguments[name] = group.build(**{flag: arguments.pop(flag) for flag in group.flags})
-        return command(**arguments)
+    def expanded(**arguments: Any) -> Any:
+        with common.take(arguments):
+            built = {name: group.take(arguments) for name, group in groups.items()}
+            return command(**arguments, **built)
 
     flags = [
         flag.replace(kind=flag.KEYWORD_ONLY)
         for name, parameter in parameters.items()
         for flag in (groups[name].flags.values() if name in groups else [parameter])
-    ]
+    ] + [flag.replace(kind=flag.KEYWORD_ONLY) for flag in common.flags.values()]
     expanded.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     expanded.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return expanded

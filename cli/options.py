@@ -36,10 +36,6 @@ Encoding = Annotated[
     str,
     typer.Option(metavar="NAME", help="The input's encoding, such as shift_jis.", rich_help_panel=_COMMON),
 ]
-Jobs = Annotated[
-    int | None,
-    typer.Option("--jobs", "-j", metavar="N", help="Cores to use. Default: all.", rich_help_panel=_COMMON),
-]
 ModelFile = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),

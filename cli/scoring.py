@@ -9,7 +9,6 @@ import typer
 from lmtools.cli import options
 from lmtools.cli.flag_groups import FlagGroup, flags_under
 from lmtools.errors import UsageError
-from lmtools.runtime.parallel import using_jobs
 
 if TYPE_CHECKING:
     from lmtools.model.language_model import LanguageModel
@@ -35,9 +34,7 @@ class Wrapping:
     weights: Weights = None
     tune: Tune = None
 
-    def open(
-        self, file: Path, lang: "Lang", encoding: str, jobs: int | None
-    ) -> tuple["LanguageModel", "Lang"]:
+    def open(self, file: Path, lang: "Lang", encoding: str) -> tuple["LanguageModel", "Lang"]:
         """The model, and how to segment its text."""
         shares = options.comma_list(self.weights, float, "--weights 0.7,0.3")
         if not self.mix and (shares or self.tune):
@@ -48,15 +45,14 @@ class Wrapping:
         from lmtools.merging.combining import common_record
         from lmtools.segmenting.tokenised import choose_segmenter, given_settings
 
-        with using_jobs(jobs):
-            models = [as_model(path, encoding) for path in [file, *(self.mix or [])]]
+        models = [as_model(path, encoding) for path in [file, *(self.mix or [])]]
         # With --lang the user says how the text is split, so the models' own segmenters need not agree.
         force = "lang" in given_settings(lang)
         lang = choose_segmenter(lang, common_record([model.record for model in models], force=force))
         model = models[0]
         if self.mix:
             model = lmtools.mix(
-                models, weights=shares, tune=self.tune, force=force, lang=lang, encoding=encoding, jobs=jobs
+                models, weights=shares, tune=self.tune, force=force, lang=lang, encoding=encoding
             )
         if self.transparent:
             model = lmtools.Transparent(model, self.transparent, encoding=encoding)

@@ -31,7 +31,6 @@ def command(
     ] = False,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Check that a model is sound, and say what KenLM, pocketsphinx, Kaldi and Julius would make of it.
 
@@ -44,11 +43,11 @@ def command(
     from lmtools.checking.checking import check, repair
 
     decoders = [name.strip() for names in decoders or [] for name in names.split(",")]
-    checkup = check(file, decoders=decoders, encoding=encoding, jobs=jobs)
+    checkup = check(file, decoders=decoders, encoding=encoding)
     if mend:
         log.info("\n".join(checkup.lines()))
-        checkup = check(repair(checkup.model, jobs=jobs), decoders=decoders, jobs=jobs)
-        checkup.model.save(output, jobs=jobs)
+        checkup = check(repair(checkup.model), decoders=decoders)
+        checkup.model.save(output)
     else:
         write_lines(output, checkup.lines())
     if checkup.failures:

@@ -16,7 +16,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Learn word classes from text, and write them as a list that `train --classes FILE` reads.
 
@@ -30,5 +29,5 @@ def command(
     from lmtools.classes.clustering import cluster
     from lmtools.classes.lists import write_class_list
 
-    learnt = cluster(files, classes, vocab_size=vocab_size, lang=lang, encoding=encoding, jobs=jobs)
+    learnt = cluster(files, classes, vocab_size=vocab_size, lang=lang, encoding=encoding)
     write_class_list(output, learnt)

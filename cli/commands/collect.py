@@ -51,7 +51,6 @@ def command(
     rejects: prose_options.Rejects = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Search the web, and write its prose a sentence a line.
 
@@ -83,5 +82,4 @@ def command(
         format=format,
         rejects=rejects,
         encoding=encoding,
-        jobs=jobs,
     )

@@ -25,7 +25,6 @@ def command(
     ] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Write a model as binary (-o NAME.lmb) or clean ARPA; lower its order, or expand its classes.
 
@@ -36,7 +35,5 @@ def command(
 
     from lmtools.editing.converting import convert
 
-    converted = convert(
-        file, order=order, unk=unk, expand=expand, ngrams=ngrams, encoding=encoding, jobs=jobs
-    )
-    converted.save(output, jobs=jobs)
+    converted = convert(file, order=order, unk=unk, expand=expand, ngrams=ngrams, encoding=encoding)
+    converted.save(output)

@@ -10,7 +10,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Count the n-grams of text, for train --counts. Each line is the words, a tab and the count.
 
@@ -22,4 +21,4 @@ def command(
 
     from lmtools.training.count_writer import count
 
-    count(files, output, order=order, lang=lang, encoding=encoding, jobs=jobs, **counting)
+    count(files, output, order=order, lang=lang, encoding=encoding, **counting)

@@ -44,7 +44,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Prune to several sizes, and tabulate size against perplexity and word error.
 
@@ -81,6 +80,5 @@ def command(
         plot=plot,
         lang=lang,
         encoding=encoding,
-        jobs=jobs,
     )
     write_lines(output, table_lines(points))

@@ -5,15 +5,12 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli import options
-
 
 def command(
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="A new folder to keep the texts and models in."),
     ] = None,
-    jobs: options.Jobs = None,
 ) -> None:
     """Segment, train, merge, prune and score two small Japanese sample texts, offline.
 
@@ -22,4 +19,4 @@ def command(
     from lmtools.corpora.demo import demo
     from lmtools.files.writing import write_lines
 
-    write_lines("-", [str(demo(output, jobs=jobs))])
+    write_lines("-", [str(demo(output))])

@@ -53,7 +53,6 @@ def julius(
     user_dictionary: options.UserDictionary = None,
     encoding: options.Encoding = "utf-8",
     output_encoding: speech_options.OutputEncoding = None,
-    jobs: options.Jobs = None,
 ) -> None:
     """Make Julius's two language models, dictionary and jconf from raw Japanese text.
 
@@ -82,5 +81,4 @@ def julius(
         user_dictionary=user_dictionary,
         encoding=encoding,
         output_encoding=output_encoding,
-        jobs=jobs,
     )

@@ -48,7 +48,6 @@ def command(
     ] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Keep the prose, and drop junk, repeats and other languages.
 
@@ -78,5 +77,4 @@ def command(
         rejects=rejects,
         plot=plot,
         encoding=encoding,
-        jobs=jobs,
     )

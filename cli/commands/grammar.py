@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Jobs, Output, Seed, Texts, inputs, model_output
+from lmtools.cli.options import Encoding, Output, Seed, Texts, inputs, model_output
 from lmtools.cli.speech_options import OutputEncoding
 from lmtools.cli.training_options import Order
 from lmtools.errors import LmtoolsError, UsageError
@@ -128,7 +128,6 @@ def arpa(
     voca: Voca = None,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
 ) -> None:
     """Make an n-gram model from a grammar's expected counts, to merge with a general one.
 
@@ -140,4 +139,4 @@ def arpa(
     from lmtools.grammar.model import grammar_model
 
     rules = read_grammar(grammar, voca=voca, encoding=encoding)
-    grammar_model(rules, order=order, sample_size=sample_size, jobs=jobs).save(output, jobs=jobs)
+    grammar_model(rules, order=order, sample_size=sample_size).save(output)

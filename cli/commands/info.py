@@ -17,7 +17,6 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Show a model's counts and vocabulary, and how it was made.
 
@@ -28,8 +27,8 @@ def command(
     from lmtools.checking.describing import info, list_words
 
     if vocab:
-        words = list_words(file, encoding=encoding, jobs=jobs)
+        words = list_words(file, encoding=encoding)
         write_lines(output, [json.dumps(words, ensure_ascii=False)] if as_json else words)
     else:
-        result = info(file, encoding=encoding, jobs=jobs)
+        result = info(file, encoding=encoding)
         write_lines(output, [json.dumps(asdict(result), ensure_ascii=False)] if as_json else result.lines())

@@ -29,7 +29,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Merge models of any orders and vocabularies, with no corpus.
 
@@ -53,6 +52,5 @@ def command(
         force=force,
         lang=lang,
         encoding=encoding,
-        jobs=jobs,
     )
-    model.save(output, jobs=jobs)
+    model.save(output)

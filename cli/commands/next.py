@@ -20,13 +20,12 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """List the likeliest next words, with their probabilities.
 
     Example: lmtools next model.lmb once upon a --top 5
     """
     options.inputs([model], "lmtools next model.lmb once upon a")
-    scorer, how = wrapping.open(model, lang, encoding, jobs)
+    scorer, how = wrapping.open(model, lang, encoding)
     words = scorer.next(" ".join(context or []), None if everything else top, bos=bos, lang=how)
     write_lines(output, (f"{table_cell(word)}\t{prob:.6g}" for word, prob in words))

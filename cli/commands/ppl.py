@@ -35,16 +35,15 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Measure a model's perplexity on text.
 
     Example: lmtools ppl model.arpa test.txt
     """
     _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
-    scorer, how = wrapping.open(model, lang, encoding, jobs)
+    scorer, how = wrapping.open(model, lang, encoding)
 
     from lmtools import ppl
 
-    result = ppl(scorer, files, lang=how, encoding=encoding, jobs=jobs)
+    result = ppl(scorer, files, lang=how, encoding=encoding)
     write_lines(output, [json.dumps(asdict(result))] if as_json else _report(result))

@@ -31,7 +31,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Shrink a model to a share, a count or a threshold, with no corpus.
 
@@ -53,6 +52,5 @@ def command(
         tune=tune,
         lang=lang,
         encoding=encoding,
-        jobs=jobs,
     )
-    small.save(output, jobs=jobs)
+    small.save(output)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lmtools.cli.options import Encoding, Jobs, Output, inputs, model_output
+from lmtools.cli.options import Encoding, Output, inputs, model_output
 from lmtools.cli.speech_options import AcousticModel, Lexicon
 from lmtools.errors import UsageError
 
@@ -56,7 +56,6 @@ def command(
     ] = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
 ) -> None:
     """Recognise speech with a model or a grammar, and write `id text` lines.
 
@@ -81,7 +80,6 @@ def command(
             acoustic_model=acoustic_model,
             partial=partial,
             encoding=encoding,
-            jobs=jobs,
         )
         rows = (
             [table_cell(one.id), str(one.score), table_cell(one.prompt), table_cell(one.heard)]
@@ -101,6 +99,5 @@ def command(
         acoustic_model=acoustic_model,
         missing_words=missing_words,
         encoding=encoding,
-        jobs=jobs,
     )
     write_lines(output, transcript_lines(texts))

@@ -6,7 +6,6 @@ import typer
 
 from lmtools.cli import options, scoring
 from lmtools.files.writing import open_output
-from lmtools.runtime.parallel import using_jobs
 
 
 def command(
@@ -19,16 +18,15 @@ def command(
     weights: scoring.Weights = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Draw random sentences from a model.
 
     Example: lmtools sample model.lmb --count 5 --seed 1
     """
     options.inputs([model], "lmtools sample model.lmb")
-    sampler, _ = scoring.Wrapping(transparent, mix, weights).open(model, "none", encoding, jobs)
+    sampler, _ = scoring.Wrapping(transparent, mix, weights).open(model, "none", encoding)
 
     from lmtools.model.sampling import sample_blocks
 
-    with using_jobs(jobs), open_output(output) as stream:
+    with open_output(output) as stream:
         stream.writelines(sample_blocks(sampler, count, seed, max_words))

@@ -23,15 +23,14 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Score each sentence or word of a text, as a table or into JSON Lines.
 
     Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
     """
     _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
-    scorer, how = wrapping.open(model, lang, encoding, jobs)
+    scorer, how = wrapping.open(model, lang, encoding)
 
     from lmtools import score
 
-    score(scorer, files, output, per=per, jsonl=jsonl, lang=how, encoding=encoding, jobs=jobs)
+    score(scorer, files, output, per=per, jsonl=jsonl, lang=how, encoding=encoding)

@@ -8,7 +8,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Split raw text into sentences and words.
 
@@ -17,4 +16,4 @@ def command(
     from lmtools.segmenting.segmenting import write_segmented
 
     files = options.inputs(texts, "lmtools segment raw.txt")
-    write_segmented(files, output, lang, encoding=encoding, jobs=jobs)
+    write_segmented(files, output, lang, encoding=encoding)

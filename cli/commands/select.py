@@ -36,7 +36,6 @@ def command(
     ] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Pick the lines of a pool that suit a domain, or that cover the most sounds.
 
@@ -59,14 +58,13 @@ def command(
             count=count,
             lang=lang,
             encoding=encoding,
-            jobs=jobs,
         )
     elif cover and count is not None and not (like or tune or keep or lang):
         from lmtools.files.writing import write_lines
         from lmtools.speech.coverage import select_covering
 
         lines = select_covering(
-            pool, lexicon=lexicon, count=count, cover=cover, longest=longest, encoding=encoding, jobs=jobs
+            pool, lexicon=lexicon, count=count, cover=cover, longest=longest, encoding=encoding
         )
         write_lines(output, lines)
     elif cover and count is None:

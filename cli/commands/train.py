@@ -36,7 +36,6 @@ def command(
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
-    jobs: options.Jobs = None,
 ) -> None:
     """Train an n-gram model on text, a sentence a line.
 
@@ -57,7 +56,6 @@ def command(
         lang=lang,
         classes=classes,
         encoding=encoding,
-        jobs=jobs,
         **counting,
     )
-    model.save(output, jobs=jobs)
+    model.save(output)

@@ -65,11 +65,11 @@ def segment(
     return (line for block in blocks for line in as_lines(block))
 
 
-def write_segmented(text: Text, file: File, lang: Lang, *, encoding: str, jobs: int | None) -> None:
+def write_segmented(text: Text, file: File, lang: Lang, *, encoding: str) -> None:
     """Segment text into a file, or "-", with a sentence on each line."""
     sentences = 0
     with open_output(file) as stream:
-        for block in _segmented_blocks(text, lang, encoding, jobs):
+        for block in _segmented_blocks(text, lang, encoding, None):
             stream.write(block)
             sentences += count_lines(block)
         if not sentences:
