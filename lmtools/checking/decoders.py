@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from lmtools.formats.arpa.quirks import LONG_LINE_BYTES, Layout, Quirks
-from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
+from lmtools.model.interface import BACKWARD, DIRECTION_KEY
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.text.vocabulary import BOS, EOS
 

@@ -1,30 +1,29 @@
 """Turns a class model into word n-grams, within a budget.
 
-Each class n-gram stands for every choice of members, a *tuple*. A tuple is worth what its class n-gram adds to
-backing off, times its members' shares. The worthiest give the word n-grams, and the class model scores those.
+A *tuple* is a class n-gram with one member chosen for each class. Its *worth* is what the class n-gram gains over
+backing off, times the members' shares of their classes. The tuples above a threshold give the word n-grams, and the
+class model then scores those.
 """
 
 import logging
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from lmtools.classes.paths import ANYWHERE, BETWEEN
-from lmtools.errors import UsageError
 from lmtools.runtime import progress
-from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, Rows, kernel
+from lmtools.runtime.kernels import Doubles, Ids, Longs, kernel
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.building import build_trie
 from lmtools.table.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
-from lmtools.table.scoring import BREAK, START
+from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.table.sorting import distinct_ngrams
-from lmtools.table.trie import MAX_ROWS, Trie
-
-if TYPE_CHECKING:
-    from lmtools.classes.model import ClassModel
+from lmtools.table.trie import MAX_ROWS, ROOT, Trie
+from lmtools.text.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +39,14 @@ _BISECTIONS = 30
 
 
 class Ranking(NamedTuple):
-    """Class `c` has the places from `first[c]` to just before `first[c + 1]`, by falling share."""
+    """The members of class `c` are `member[first[c]:first[c + 1]]`, the likeliest first."""
 
     first: Longs
     member: Ids
     log_share: Doubles
 
 
-class Level(NamedTuple):
+class ClassNgrams(NamedTuple):
     """The class n-grams of one order, as `[position, row]`, and the logarithm of their worth."""
 
     ngrams: Ids
@@ -56,22 +55,32 @@ class Level(NamedTuple):
 
 @kernel
 def _tuples(
-    level: Level, ranking: Ranking, bar: float, limit: int, place: Longs, left: Doubles, out: Ids
+    classes: ClassNgrams,
+    ranking: Ranking,
+    threshold: float,
+    limit: int,
+    place: Longs,
+    margin: Doubles,
+    out: Ids,
 ) -> int:
-    """Count the tuples whose log worth is over `bar`, but not far past `limit`. Fill `out` if it has room."""
-    count, last = 0, len(level.ngrams) - 1
-    for row in range(len(level.log_worth)):
-        depth, left[0], place[0] = 0, level.log_worth[row] - bar, ranking.first[level.ngrams[0, row]]
+    """Count the tuples whose log worth is over `threshold`, but not far past `limit`. Fill `out` if it has room."""
+    count, last = 0, len(classes.ngrams) - 1
+    for row in range(len(classes.log_worth)):
+        depth, margin[0], place[0] = (
+            0,
+            classes.log_worth[row] - threshold,
+            ranking.first[classes.ngrams[0, row]],
+        )
         while depth >= 0 and count <= limit:
-            if place[depth] == ranking.first[level.ngrams[depth, row] + 1] or (
-                left[depth] + ranking.log_share[place[depth]] <= 0
+            if place[depth] == ranking.first[classes.ngrams[depth, row] + 1] or (
+                margin[depth] + ranking.log_share[place[depth]] <= 0
             ):
                 depth -= 1
                 place[depth] += 1
             elif depth < last:
-                left[depth + 1] = left[depth] + ranking.log_share[place[depth]]
+                margin[depth + 1] = margin[depth] + ranking.log_share[place[depth]]
                 depth += 1
-                place[depth] = ranking.first[level.ngrams[depth, row]]
+                place[depth] = ranking.first[classes.ngrams[depth, row]]
             else:
                 for position in range(len(out)):
                     out[position, count] = ranking.member[place[position]]
@@ -80,10 +89,12 @@ def _tuples(
     return count
 
 
-def _count(level: Level, ranking: Ranking, bar: float, limit: int, out: Ids | None = None) -> int:
-    room = len(level.ngrams) + 1
+def _count(
+    classes: ClassNgrams, ranking: Ranking, threshold: float, limit: int, out: Ids | None = None
+) -> int:
+    room = len(classes.ngrams) + 1
     out = np.empty((0, 0), np.int32) if out is None else out
-    return _tuples(level, ranking, bar, limit, np.zeros(room, np.int64), np.zeros(room), out)
+    return _tuples(classes, ranking, threshold, limit, np.zeros(room, np.int64), np.zeros(room), out)
 
 
 def _ranking(members: Members, class_count: int, keep_whole: bool) -> Ranking:
@@ -93,12 +104,12 @@ def _ranking(members: Members, class_count: int, keep_whole: bool) -> Ranking:
     return Ranking(np.append(0, np.cumsum(sizes)), member.astype(np.int32), log_share[member])
 
 
-def _levels(table: BackoffTable) -> list[Level]:
+def _class_ngrams(table: BackoffTable) -> list[ClassNgrams]:
     """Each order of a normalised table. No row is worth more than its prefix or suffix."""
-    trie, masses = table.trie, NormalisedTable.of(table)
-    log_history, backoff = masses.log_history(), from_log10(table.log10_backoff)
-    prob = np.maximum(masses.prob, SMALLEST_PROB, dtype=np.float64)
-    log_worth, levels = np.full(trie.size, -np.inf), []
+    trie, normalised = table.trie, NormalisedTable.of(table)
+    log_history, backoff = normalised.log_history(), from_log10(table.log10_backoff)
+    prob = np.maximum(normalised.prob, SMALLEST_PROB, dtype=np.float64)
+    log_worth, orders = np.full(trie.size, -np.inf), []
     for order in range(trie.order, 0, -1):
         rows, prefixes = trie.span(order), trie.prefixes(trie.rows(order))
         p, q = prob[rows], np.maximum(backoff[prefixes] * prob[trie.suffix[rows]], SMALLEST_PROB)
@@ -106,15 +117,15 @@ def _levels(table: BackoffTable) -> list[Level]:
         log_worth[rows] = np.maximum(log_worth[rows], log_history[prefixes] + np.log(gain))
         for needed in (prefixes, trie.suffix[rows]):
             np.maximum.at(log_worth, needed, log_worth[rows] + 1e-9)
-        levels.append(Level(trie.ngrams(order), log_worth[rows]))
-    return levels[::-1]
+        orders.append(ClassNgrams(trie.ngrams(order), log_worth[rows]))
+    return orders[::-1]
 
 
-def _bar(levels: list[Level], ranking: Ranking, limit: int) -> float:
-    """About the lowest bar that at most `limit` tuples are over; −∞ if they all fit."""
+def _threshold(orders: list[ClassNgrams], ranking: Ranking, limit: int) -> float:
+    """About the lowest threshold that at most `limit` tuples are over; −∞ if they all fit."""
 
-    def total(bar: float) -> int:
-        return sum(map_all(lambda level: _count(level, ranking, bar, limit), levels))
+    def total(threshold: float) -> int:
+        return sum(map_all(lambda classes: _count(classes, ranking, threshold, limit), orders))
 
     if total(-np.inf) <= limit:
         return -np.inf
@@ -144,90 +155,78 @@ def _windows(tuples: Ids, members: Members, backward: bool, order: int) -> Ids:
     return np.concatenate(windows, axis=1)
 
 
-def _word_ngrams(model: "ClassModel", levels: list[Level], ranking: Ranking, bar: float) -> list[Ids]:
-    """Those of each order from 2."""
+def _word_ngrams(
+    members: Members, backward: bool, orders: list[ClassNgrams], ranking: Ranking, threshold: float
+) -> list[Ids]:
+    """The word n-grams of each order from 2, which come from the tuples over the threshold."""
 
-    def tuples_of(level: Level) -> Ids:
-        tuples = np.empty((len(level.ngrams), _count(level, ranking, bar, MAX_ROWS)), np.int32)
-        _count(level, ranking, bar, MAX_ROWS, tuples)
+    def tuples_of(classes: ClassNgrams) -> Ids:
+        tuples = np.empty((len(classes.ngrams), _count(classes, ranking, threshold, MAX_ROWS)), np.int32)
+        _count(classes, ranking, threshold, MAX_ROWS, tuples)
         return tuples
 
-    members, tuples = model.members, map_all(tuples_of, levels)
+    tuples = map_all(tuples_of, orders)
     if members.is_partition:
         return [members.word[part] for part in tuples[1:]]
 
     def ngrams_of(order: int) -> Ids:
-        windows = [_windows(part, members, model.is_backward, order) for part in tuples[:order]]
+        windows = [_windows(part, members, backward, order) for part in tuples[:order]]
         return distinct_ngrams(np.hstack(windows))[0]
 
-    return map_all(ngrams_of, range(2, model.order + 1))
+    return map_all(ngrams_of, range(2, len(orders) + 1))
 
 
-def _scored(model: "ClassModel", trie: Trie) -> Floats:
-    """The probability of each row's last word after its other words."""
+def _within(table: BackoffTable, members: Members, backward: bool, budget: int) -> tuple[list[Ids], bool]:
+    """The word n-grams of each order from 2, `budget` at most, and whether they are all that there are."""
+    orders, limit = _class_ngrams(table), budget
+    ranking = _ranking(members, len(table.vocabulary), NEW_MEMBERS_KEY in table.record)
+    # A tuple gives one n-gram, unless a member has several words: then even a tuple of one can give some.
+    counted = orders if members.longest > 1 else orders[1:]
+    while True:
+        threshold = _threshold(counted, ranking, limit)
+        size = sum(_count(rows, ranking, threshold, limit) for rows in counted)
+        require_memory(size * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
+        ngrams = _word_ngrams(members, backward, orders, ranking, threshold)
+        if (found := sum(part.shape[1] for part in ngrams)) <= budget:
+            return ngrams, threshold == -np.inf
+        limit = int(0.99 * size * budget / found)
+
+
+def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: Callable[[Ids, int], Scores]) -> NormalisedTable:
+    """The rows of a trie, each with the probability of its last word after its other words."""
     prob = np.zeros(trie.size, np.float32)
 
     def score(part: tuple[int, range]) -> None:
         order, rows = part
         stream = np.vstack([np.full(len(rows), BREAK, np.int32), trie.ngrams(order, rows)]).T.ravel()
-        stream[(stream == model.vocabulary.bos) & (stream >= 0)] = START
-        scores = model.score_ids(stream, ANYWHERE if order > 1 else BETWEEN)
+        stream[(stream == vocabulary.bos) & (stream >= 0)] = START
+        scores = score_ids(stream, ANYWHERE if order > 1 else BETWEEN)
         prob[rows.start : rows.stop] = np.exp(scores.log10_prob[order :: order + 1] * np.log(10))
 
     map_all(score, [(order, rows) for order in range(1, trie.order + 1) for rows in split(trie.rows(order))])
-    prob[model.vocabulary.bos + 1] = 0
+    prob[vocabulary.bos + 1] = 0
     prob[trie.span(1)] /= prob[trie.span(1)].sum(dtype=np.float64)
-    return prob
-
-
-def _masses(model: "ClassModel", trie: Trie) -> NormalisedTable:
-    prob = _scored(model, trie)
-    prefixes: Rows = trie.prefixes(range(1, trie.size))
-    listed = np.bincount(prefixes, prob[1:], trie.context_count)
+    listed = np.bincount(trie.prefixes(range(1, trie.size)), prob[1:], trie.context_count)
     leftover = np.maximum(1 - listed, 1e-7).astype(np.float32)
-    leftover[0] = 0
-    return NormalisedTable(model.vocabulary, trie, prob, leftover)
+    leftover[ROOT] = 0
+    return NormalisedTable(vocabulary, trie, prob, leftover)
 
 
-def _normalised(model: "ClassModel") -> "ClassModel":
-    """The model as `merge` would mend it. A sentence marker's class keeps nothing but the marker."""
-    members, names, words = model.members, model.classes.vocabulary, model.vocabulary
-    leading = members.word[members.first[:-1]]
-    kept = np.isin(members.class_id, (names.bos, names.eos)) == np.isin(leading, (words.bos, words.eos))
-    if not kept.all():
-        texts = [text for text, keep in zip(members.texts, kept, strict=True) if keep]
-        members = Members.of(texts, members.class_id[kept], members.log10_prob[kept], words.unk_word)
-    return model.normalised(members)
-
-
-def _within(model: "ClassModel", budget: int) -> tuple[list[Ids], bool]:
-    """The word n-grams of each order from 2, `budget` at most, and whether they are all that there are."""
-    members, levels, limit = model.members, _levels(model.table), budget
-    ranking = _ranking(members, len(model.classes.vocabulary), NEW_MEMBERS_KEY in model.record)
-    # A tuple gives one n-gram, unless a member has several words: then even a tuple of one can give some.
-    counted = levels if members.longest > 1 else levels[1:]
-    while True:
-        bar = _bar(counted, ranking, limit)
-        size = sum(_count(level, ranking, bar, limit) for level in counted)
-        require_memory(size * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
-        orders = _word_ngrams(model, levels, ranking, bar)
-        if (found := sum(part.shape[1] for part in orders)) <= budget:
-            return orders, bar == -np.inf
-        limit = int(0.99 * size * budget / found)
-
-
-def expand_classes(model: "ClassModel", ngrams: int | None = None) -> BackoffTable:
-    """A normalised word model with all the words, and at most `ngrams` longer n-grams."""
-    if ngrams is not None and not 0 <= ngrams <= MAX_ROWS // 2:
-        raise UsageError(f"--ngrams takes a count up to {MAX_ROWS // 2:,}, as in --ngrams 1000000")
-    record = {key: text for key, text in model.record.items() if key not in _CLASS_KEYS}
-    record["expanded"] = model.record.get("classes", "classes")
-    budget = DEFAULT_NGRAMS + 2 * sum(model.counts) if ngrams is None else ngrams
+def expand_classes(
+    table: BackoffTable,
+    members: Members,
+    backward: bool,
+    score_ids: Callable[[Ids, int], Scores],
+    budget: int,
+) -> BackoffTable:
+    """A word model with all the words and at most `budget` longer n-grams, from the parts of a normalised model."""
+    record = {key: text for key, text in table.record.items() if key not in _CLASS_KEYS}
+    record["expanded"] = table.record.get("classes", "classes")
     with progress.task("Expanding the classes"):
-        model = _normalised(model)
-        orders, is_all = _within(model, budget)
-        table = _masses(model, build_trie(len(model.vocabulary), orders)[0]).into_table(record)
+        ngrams, is_all = _within(table, members, backward, budget)
+        trie = build_trie(len(members.vocabulary), ngrams)[0]
+        words = _scored(trie, members.vocabulary, score_ids).into_table(record)
     which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
-    found = sum(part.shape[1] for part in orders)
+    found = sum(part.shape[1] for part in ngrams)
     log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {which}")
-    return table
+    return words

@@ -7,8 +7,9 @@ import numpy as np
 
 from lmtools.classes.text import count_pairs
 from lmtools.estimation.corpus import GAP
-from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, int64, kernel
-from lmtools.table.trie import last_at_most
+from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, kernel
+from lmtools.table.phrase_trie import NO_ARC, build_phrase_trie, find_arc
+from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import Vocabulary
 
 _UNSEEN_PAIR = 0.01
@@ -16,34 +17,24 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Phrases(NamedTuple):
-    """A trie over word ids. Arc `k` has the rising key `node << 32 | word`, and leads to `target[k]`."""
+    """The members of several words, as a trie of word ids with one root."""
 
     starts_one: Flags
-    """Per word."""
-    key: Longs
-    target: Ids
+    """For each word, whether a phrase starts with it."""
+    keys: Longs
     value: Ids
-    """Per node: that of the phrase that ends there, or `GAP`."""
+    """For each arc, the value of the phrase that ends with it, or `GAP`."""
 
     @classmethod
     def of(cls, values: Mapping[str, int], types: Vocabulary) -> "Phrases":
-        """Those with a word outside `types` can never match, and are left out."""
-        ids = {word: index for index, word in enumerate(types)} if values else {}
-        arcs: dict[int, int] = {}
-        ends: dict[int, int] = {}
-        for text, value in values.items():
-            if all(word in ids for word in text.split(" ")):
-                node = 0
-                for word in text.split(" "):
-                    node = arcs.setdefault(node << 32 | ids[word], len(arcs) + 1)
-                ends[node] = value
-        key = np.array(sorted(arcs), np.int64)
-        return cls(
-            np.isin(np.arange(len(types)), key),
-            key,
-            np.array([arcs[k] for k in key.tolist()], np.int32),
-            np.array([ends.get(node, GAP) for node in range(len(arcs) + 1)], np.int32),
-        )
+        """A phrase with a word outside `types` can never match, and is left out."""
+        texts = [text for text in values if all(word in types for word in text.split(" "))]
+        first = np.cumsum([0, *(text.count(" ") + 1 for text in texts)])
+        words = types.look_up(scan(" ".join(texts).encode()))
+        keys, node_after = build_phrase_trie(first, words, np.zeros(len(texts), np.int32), 1)
+        value = np.full(len(keys), GAP, np.int32)
+        value[node_after[first[1:] - 1] - 1] = [values[text] for text in texts]
+        return cls(np.isin(np.arange(len(types)), keys), keys, value)
 
 
 @kernel
@@ -51,14 +42,13 @@ def _match(stream: Ids, of_word: Ids, phrases: Phrases, out: Ids) -> int:
     count = start = 0
     while start < len(stream):
         out[count], node, end = of_word[stream[start]], 0, start + 1
-        for position in range(start, len(stream) * phrases.starts_one[stream[start]]):
-            key = node << 32 | stream[position]
-            arc = last_at_most(phrases.key, 0, len(phrases.key), key)  # type: ignore[arg-type]
-            if phrases.key[arc] != key:
+        for position in range(start, len(stream) if phrases.starts_one[stream[start]] else start):
+            arc = find_arc(phrases.keys, node, stream[position])
+            if arc == NO_ARC:
                 break
-            node = int64(phrases.target[arc])
-            if phrases.value[node] != GAP:
-                out[count], end = phrases.value[node], position + 1
+            node = arc + 1
+            if phrases.value[arc] != GAP:
+                out[count], end = phrases.value[arc], position + 1
         count, start = count + 1, end
     return count
 
@@ -69,10 +59,11 @@ def match(stream: Ids, of_word: Ids, phrases: Phrases) -> Ids:
     return out[: _match(stream, of_word, phrases, out)]
 
 
-class Chooser:
+class ClassChooser:
     """Gives each occurrence of an ambiguous member a class, by how often each class has the same neighbours.
 
-    Streams hold members, and the first of `rivals[i]` stands for them all. Only other members are evidence.
+    `rivals[i]` numbers the members that are spelt alike, and the first of them stands for all in the `streams`.
+    Only neighbours whose own class is certain are counted.
     """
 
     def __init__(
@@ -83,9 +74,9 @@ class Chooser:
         self._index = np.full(len(class_id) + 1, GAP)
         self._index[self._rivals[:, 0]] = np.arange(len(rivals))
         self._class_id, self._share = np.append(class_id, GAP), np.append(share, 0)
-        self._evidence = np.where(self._index == GAP, self._class_id, GAP).astype(np.int32)
+        self._certain_class = np.where(self._index == GAP, self._class_id, GAP).astype(np.int32)
         contested = np.isin(np.arange(class_id.max() + 2), self._class_id[self._rivals])
-        keys, times = count_pairs((self._evidence[stream] for stream in streams), GAP, contested)
+        keys, times = count_pairs((self._certain_class[stream] for stream in streams), GAP, contested)
         self._keys, self._times = np.append(keys, np.iinfo(np.int64).max), np.append(times, 0)
         self._totals = np.bincount(keys >> 32, times, class_id.max() + 2)
 
@@ -96,12 +87,14 @@ class Chooser:
         return times
 
     def resolved(self, streams: Iterable[Ids]) -> Iterator[Ids]:
-        """The occurrences are shared out in proportion to the odds, evenly rather than at random."""
+        """The streams with each class chosen. Choices follow the odds evenly, rather than at random."""
         done = 0
         for stream in streams:
             places = np.flatnonzero(self._index[stream] != GAP)
             rivals = self._rivals[self._index[stream[places]]]
-            before, after = (self._evidence[stream[places + step], None].astype(np.int64) for step in (-1, 1))
+            before, after = (
+                self._certain_class[stream[places + step], None].astype(np.int64) for step in (-1, 1)
+            )
             classes = self._class_id[rivals]
             odds = self._seen(before, classes) * self._seen(classes, after) / (self._totals[classes] + 1)
             odds = np.cumsum(odds * self._share[rivals], axis=1)

@@ -1,38 +1,41 @@
 """The class n-gram model: P(w|h) = P(class | classes before) · P(w | class), summed over the readings."""
 
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from lmtools.classes.expansion import expand_classes
+from lmtools.classes.expansion import DEFAULT_NGRAMS, expand_classes
 from lmtools.classes.paths import (
     ANYWHERE,
     BETWEEN,
+    STATE_WIDTH,
     Paths,
     Readings,
+    advance_readings,
     choose_readings,
     forward,
     member_arcs,
 )
+from lmtools.errors import UsageError
 from lmtools.formats.stored import StoredModel
+from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
-from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Longs, Rows
+from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, Rows
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.members import Members
 from lmtools.table.normalised_table import NormalisedTable
-from lmtools.table.scoring import BREAK, START, Scores, ScoringArrays
+from lmtools.table.scoring import BREAK, START, Scores, ScoringArrays, States
+from lmtools.table.trie import MAX_ROWS
 from lmtools.text.tags import tags_of
-from lmtools.text.tokens import Tokens, scan
+from lmtools.text.tokens import scan
 from lmtools.text.word_table import ABSENT
 
 
 class ClassModel(LanguageModel):
-    """`classes` is an n-gram model of class names, and `vocabulary` has the words of their `members`.
-
-    In a stream, `len(vocabulary) + c` is an OOV whose tag is class `c`.
-    """
+    """`classes` is an n-gram model of class names, and `vocabulary` has the words of their `members`."""
 
     def __init__(self, classes: Model, members: Members) -> None:
         self.classes, self.members = classes, members
@@ -47,11 +50,6 @@ class ClassModel(LanguageModel):
     def counts(self) -> list[int]:
         return self.classes.counts
 
-    @property
-    def memory(self) -> int:
-        """Where readings compete, older words still have a say, but it soon fades."""
-        return self.order - 1 if self.members.is_partition else (self.order + 1) * self.members.longest
-
     def with_table(self, table: BackoffTable) -> "ClassModel":
         return ClassModel(Model(table), self.members)
 
@@ -62,7 +60,24 @@ class ClassModel(LanguageModel):
         )
 
     def word_table(self) -> BackoffTable:
-        return expand_classes(self)
+        return self.expanded()
+
+    def expanded(self, ngrams: int | None = None) -> BackoffTable:
+        """A normalised word model with all the words, and at most `ngrams` longer n-grams."""
+        if ngrams is not None and not 0 <= ngrams <= MAX_ROWS // 2:
+            raise UsageError(f"--ngrams takes a count up to {MAX_ROWS // 2:,}, as in --ngrams 1000000")
+        members, names, words = self.members, self.classes.vocabulary, self.vocabulary
+        # The class of a sentence marker keeps nothing but that marker.
+        leading = members.word[members.first[:-1]]
+        kept = np.isin(members.class_id, (names.bos, names.eos)) == np.isin(leading, (words.bos, words.eos))
+        if not kept.all():
+            texts = list(compress(members.texts, kept))
+            members = Members.of(texts, members.class_id[kept], members.log10_prob[kept], words.unk_word)
+        model, budget = (
+            self.normalised(members),
+            DEFAULT_NGRAMS + 2 * sum(self.counts) if ngrams is None else ngrams,
+        )
+        return expand_classes(model.table, model.members, self.is_backward, model.score_ids, budget)
 
     def stored(self) -> StoredModel:
         return StoredModel(self.classes.stored().rows, self.members)
@@ -78,58 +93,72 @@ class ClassModel(LanguageModel):
         in_own_tag = self.classes.vocabulary.look_up(tags)[words] == members.class_id
         return bool((in_own_tag & (tags.start > tokens.start)[words]).any())
 
-    def word_ids(self, tokens: Tokens) -> Ids:
-        ids, names = self.vocabulary.look_up(tokens), self.classes.vocabulary
-        if len(unknown := np.flatnonzero(ids == ABSENT)) and self.is_tagged:
-            tag_tokens = tags_of(tokens, unknown)
-            tags = names.look_up(tag_tokens)
-            is_untagged = tag_tokens.start == tokens.start[unknown]
-            tags[is_untagged | np.isin(tags, (ABSENT, names.bos, names.eos))] = names.unk
-            ids[unknown] = np.where(tags == ABSENT, ABSENT, len(self.vocabulary) + tags)
-        return ids
+    @cached_property
+    def entries(self) -> Entries:
+        return Entries(self.vocabulary, self.classes.vocabulary if self.is_tagged else None)
 
-    def is_oov(self, stream: Ids) -> Flags:
-        return super().is_oov(stream) | (stream >= len(self.vocabulary))
+    @property
+    def history_length(self) -> int:
+        """Where readings compete, older words still have a say, but it soon fades."""
+        return self.order - 1 if self.members.is_partition else (self.order + 1) * self.members.longest
+
+    @property
+    def state_width(self) -> int:
+        return self.classes.state_width if self.members.is_partition else STATE_WIDTH
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        if self.members.is_partition:
+            class_of, log10_share = self._by_entry
+            scores, after = self.classes.advance(states, class_of[words])
+            np.add(scores.log10_prob, log10_share[words], out=scores.log10_prob)
+        else:
+            scores, after = Scores.empty(len(words)), states.copy()
+            advance_readings(
+                self._paths, self._known(words), scores, Readings.empty(), after, after.view(np.float32)
+            )
+        return scores, after
 
     def score_ids(self, stream: Ids, after_break: int = BETWEEN) -> Scores:
-        if not self.members.is_partition:
-            scores = _room_for(len(stream))
-            forward(self._paths, after_break, self._known(stream), scores, Readings.room())
-            return scores
-        class_of, log10_share = self._by_entry
-        scores = self.classes.score_ids(class_of[stream])
-        np.add(scores.log10_prob, log10_share[stream], out=scores.log10_prob)
+        """With `after_break` set to `ANYWHERE`, the words after a `BREAK` may begin inside a member."""
+        if self.members.is_partition:
+            class_of, log10_share = self._by_entry
+            scores = self.classes.score_ids(class_of[stream])
+            np.add(scores.log10_prob, log10_share[stream], out=scores.log10_prob)
+        else:
+            scores = Scores.empty(len(stream))
+            forward(self._paths, after_break, self._known(stream), scores, Readings.empty())
         return scores
 
     def distribution(self, history: Ids) -> Doubles:
-        readings, (words, probs, groups) = Readings.room(), self._choices
-        count = forward(self._paths, BETWEEN, self._known(history), _room_for(len(history)), readings)
+        readings, (words, probs, groups) = Readings.empty(), self._choices
+        count = forward(self._paths, BETWEEN, self._known(history), Scores.empty(len(history)), readings)
         contexts, nodes, shares = readings.context[:count], readings.node[:count], readings.prob[:count]
         class_count = len(self.classes.vocabulary)
         group_prob = np.bincount(
             class_count + nodes, shares * (nodes > ANYWHERE), max(groups[-1] + 1, class_count)
         )
         between = nodes <= ANYWHERE
-        for classes, share in zip(self._spelt(contexts[between]), shares[between], strict=True):
+        for classes, share in zip(self._class_histories(contexts[between]), shares[between], strict=True):
             group_prob[:class_count] += share * self.classes.distribution(classes)
         return np.bincount(words, group_prob[groups] * probs, len(self.vocabulary)).astype(np.float64)
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         (words, _, groups), mass_before = self._choices, self._mass_before
         contexts, nodes = chosen = np.empty((2, len(histories)), np.int32)
-        scratch = _room_for(histories.shape[1]), Readings.room()
+        scratch = Scores.empty(histories.shape[1]), Readings.empty()
         choose_readings(self._paths, self._known(histories), rng.random(len(histories)), *scratch, chosen)
-        classes = self.classes.draw(self._spelt(contexts), rng)
+        classes = self.classes.draw(self._class_histories(contexts), rng)
         group = np.where(nodes > ANYWHERE, len(self.classes.vocabulary) + nodes, classes)
         low, high = np.searchsorted(groups, group), np.searchsorted(groups, group, "right")
         mass = mass_before[low] + rng.random(len(group)) * (mass_before[high] - mass_before[low])
         return words.take(np.minimum(np.searchsorted(mass_before, mass, "right"), high) - 1)
 
     def _known(self, stream: Ids) -> Ids:
+        """The stream with the unknown word's id in place of `ABSENT`."""
         return np.ascontiguousarray(np.where(stream == ABSENT, self.vocabulary.unk, stream), np.int32)
 
-    def _spelt(self, contexts: Rows) -> Ids:
-        """Rows of the class n-gram as histories."""
+    def _class_histories(self, contexts: Rows) -> Ids:
+        """The classes of some rows of the class n-gram, a history for each."""
         trie, rows = self.table.trie, contexts.copy()
         histories = np.full((len(rows), self.order), BREAK, np.int32)
         for position in range(self.order - 1, 0, -1):
@@ -165,11 +194,14 @@ class ClassModel(LanguageModel):
         arcs = member_arcs(
             self.members, np.power(10, self._unknown_log10, dtype=np.float64), self.is_backward
         )
-        return Paths(ScoringArrays.of(self.table), np.array(self.table.trie.starts, np.int32), arcs)
+        return Paths(ScoringArrays.of(self.table), arcs)
 
     @cached_property
     def _choices(self) -> tuple[Ids, Doubles, Longs]:
-        """Each word that can come next, its probability, and its rising group: a class, or after those a node."""
+        """Each word that can come next, its probability within its group, and that group, by which they are sorted.
+
+        A group is a class that the word begins or, numbered after the classes, a node inside a member.
+        """
         arcs = self._paths.arcs
         nodes, words = arcs.key >> 32, arcs.key.astype(np.int32)
         groups = np.where(nodes == BETWEEN, arcs.class_id, len(self.classes.vocabulary) + nodes)
@@ -179,8 +211,5 @@ class ClassModel(LanguageModel):
 
     @cached_property
     def _mass_before(self) -> Doubles:
+        """The running sum of the probabilities of `_choices`."""
         return np.append(0, np.cumsum(self._choices[1]))
-
-
-def _room_for(length: int) -> Scores:
-    return Scores(np.empty(length, np.float32), np.empty(length, np.uint8))

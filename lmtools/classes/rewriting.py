@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from lmtools.classes.lists import Listed
-from lmtools.classes.matching import Chooser, Phrases, match
+from lmtools.classes.matching import ClassChooser, Phrases, match
 from lmtools.classes.text import IdText, count_ids
 from lmtools.errors import FormatError
 from lmtools.estimation.corpus import GAP
@@ -18,16 +18,16 @@ from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary
 
 NAME = ""
-"""As a member's text: the class's own name, where the training text holds it."""
+"""The text of a stand-in member, for the places where the training text holds the class's own name."""
 
 
 @dataclass
-class Roster:
-    """Numbers the pairs of class and member."""
+class MemberNumbers:
+    """Gives each pair of a class and a member a number."""
 
     numbers: dict[tuple[str, str], int] = field(default_factory=dict)
     weights: dict[int, float] = field(default_factory=dict)
-    """Those that were given."""
+    """By number, the weights that the list gave."""
 
     def add(self, class_name: str, text: str) -> int:
         return self.numbers.setdefault((class_name, text), len(self.numbers))
@@ -40,19 +40,21 @@ class Roster:
 
 @dataclass(frozen=True)
 class Rewriting:
-    roster: Roster
+    """A text in which each word or phrase has become a member of a class."""
+
+    members: MemberNumbers
     streams: Callable[[], Iterator[Ids]]
-    """The text as the roster's numbers, and `GAP`."""
+    """The text as the numbers of members, and `GAP`."""
     counts: Doubles
-    """Per number, with the weights."""
+    """How often each member occurs, times the weights of the texts."""
     in_names: frozenset[str] = frozenset()
     """The words into which the segmenter cuts class names."""
 
 
-def _by_type(text: IdText, roster: Roster, numbers: Sequence[int]) -> Rewriting:
+def _by_type(text: IdText, members: MemberNumbers, numbers: Sequence[int]) -> Rewriting:
     number_of = np.array(numbers, np.int32)
-    counts = np.bincount(number_of + 1, text.amounts, len(roster.numbers) + 1)[1:]
-    return Rewriting(roster, partial(text.streams, number_of), counts.astype(np.float64))
+    counts = np.bincount(number_of + 1, text.amounts, len(members.numbers) + 1)[1:]
+    return Rewriting(members, partial(text.streams, number_of), counts.astype(np.float64))
 
 
 def from_tags(text: IdText, name: str, unk: str) -> Rewriting:
@@ -66,15 +68,15 @@ def from_tags(text: IdText, name: str, unk: str) -> Rewriting:
             unknown = word.removesuffix(TAG_SEPARATOR + tag) in (unk, *UNKNOWN_WORDS)
             yield unk if unknown and tag == word else tag, unk if unknown else word
 
-    roster, vocabulary = Roster(), text.vocabulary
-    of_word = [roster.add(*pair) for pair in classes_of(vocabulary)]
+    members, vocabulary = MemberNumbers(), text.vocabulary
+    of_word = [members.add(*pair) for pair in classes_of(vocabulary)]
     numbers = np.append(of_word, GAP)[text.word_of].tolist()
     if len(outside := np.flatnonzero((text.word_of == vocabulary.unk) & (text.word_of != GAP))):
         pairs = classes_of(Vocabulary.of(text.types.words[index] for index in outside))
         for index, (tag, word) in zip(outside, pairs, strict=True):
-            numbers[index] = roster.add(unk if tag == word else tag, unk)
-    rewriting = _by_type(text, roster, numbers)
-    tagged = rewriting.counts[[tag != word for tag, word in roster.numbers]].sum()
+            numbers[index] = members.add(unk if tag == word else tag, unk)
+    rewriting = _by_type(text, members, numbers)
+    tagged = rewriting.counts[[tag != word for tag, word in members.numbers]].sum()
     if 10 * tagged < text.amounts.sum() - 2 * text.amounts[text.types.eos] or not tagged:
         raise FormatError(
             f"{name}: --classes tags needs tokens like tea+NOUN, and few or none are; "
@@ -85,46 +87,46 @@ def from_tags(text: IdText, name: str, unk: str) -> Rewriting:
 
 def _listed_readings(
     vocabulary: Vocabulary, listed: Sequence[Listed], unk: str, tokenize: Callable[[str], str]
-) -> tuple[Roster, dict[str, list[int]]]:
+) -> tuple[MemberNumbers, dict[str, list[int]]]:
     """The members, and for each word or phrase those that it may be."""
-    roster = Roster()
+    members = MemberNumbers()
     readings: dict[str, list[int]] = {}
     for class_name, words, weight in listed:
         words = unk if words in UNKNOWN_WORDS else words
-        if (number := roster.add(class_name, words)) not in readings.setdefault(words, []):
+        if (number := members.add(class_name, words)) not in readings.setdefault(words, []):
             readings[words].append(number)
         if weight is not None:
-            roster.weights[number] = roster.weights.get(number, 0) + weight
+            members.weights[number] = members.weights.get(number, 0) + weight
     inner = [word for words in readings if " " in words for word in words.split(" ")]
     names = dict.fromkeys(entry.class_name for entry in listed)
     for word in [*vocabulary, *inner]:
         if word not in readings and word not in names:
-            readings[word] = [roster.add(word, word)]
+            readings[word] = [members.add(word, word)]
     for word in sorted(names.keys() & set(inner) - readings.keys()):  # As `city` is in "mexico city".
-        roster.add(word + TAG_SEPARATOR + "word", word)
+        members.add(word + TAG_SEPARATOR + "word", word)
     for name in names:
-        readings.setdefault(name, [roster.add(name, NAME)])
+        readings.setdefault(name, [members.add(name, NAME)])
         if " " in (segmented := tokenize(name)):
-            readings.setdefault(segmented, [roster.add(name, NAME)])
-    return roster, readings
+            readings.setdefault(segmented, [members.add(name, NAME)])
+    return members, readings
 
 
 def from_list(text: IdText, listed: Sequence[Listed], unk: str, tokenize: Callable[[str], str]) -> Rewriting:
     """Unlisted words are classes of their own, and so is each word of a longer member."""
-    roster, readings = _listed_readings(text.vocabulary, listed, unk, tokenize)
+    members, readings = _listed_readings(text.vocabulary, listed, unk, tokenize)
     unknown = readings[unk][0] if unk in readings else GAP
     numbers = [readings[word][0] if word in readings else unknown for word in text.types]
     phrases = Phrases.of({words: found[0] for words, found in readings.items() if " " in words}, text.types)
     rivals = [found for found in readings.values() if len(found) > 1]
-    if not rivals and not len(phrases.key):
-        return _by_type(text, roster, numbers)
+    if not rivals and not len(phrases.keys):
+        return _by_type(text, members, numbers)
     rewrite = partial(match, of_word=np.array(numbers, np.int32), phrases=phrases)
     chooser = None
     if rivals:
-        class_id = roster.class_ids(unk)[1]
-        weights = np.array([roster.weights.get(number, 1.0) for number in range(len(class_id))])
+        class_id = members.class_ids(unk)[1]
+        weights = np.array([members.weights.get(number, 1.0) for number in range(len(class_id))])
         shares = weights / np.bincount(class_id, weights)[class_id]
-        chooser = Chooser(rivals, class_id, shares, ordered_map(rewrite, text.streams()))
+        chooser = ClassChooser(rivals, class_id, shares, ordered_map(rewrite, text.streams()))
 
     def streams() -> Iterator[Ids]:
         matched = ordered_map(rewrite, text.streams())
@@ -132,5 +134,5 @@ def from_list(text: IdText, listed: Sequence[Listed], unk: str, tokenize: Callab
 
     in_names = {word for name in {entry.class_name for entry in listed} for word in tokenize(name).split(" ")}
     in_members = {word for entry in listed if " " in entry.text for word in entry.text.split(" ")}
-    counts = count_ids(streams(), text.weights, len(roster.numbers))[1]
-    return Rewriting(roster, streams, counts, frozenset(in_names - in_members))
+    counts = count_ids(streams(), text.weights, len(members.numbers))[1]
+    return Rewriting(members, streams, counts, frozenset(in_names - in_members))

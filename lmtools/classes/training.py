@@ -43,7 +43,7 @@ def _weights(rewriting: Rewriting, class_id: Ids, is_name: Longs) -> Doubles:
     An unseen member counts once, or less where the unseen would outweigh the seen.
     The occurrences of the class's name are shared by all.
     """
-    counts, given = rewriting.counts, rewriting.roster.weights
+    counts, given = rewriting.counts, rewriting.members.weights
 
     def by_class(values: Doubles | Longs) -> Doubles:
         return np.bincount(class_id, values)[class_id].astype(np.float64)
@@ -85,8 +85,8 @@ def _class_ngram(blocks: Iterable[bytes], weights: Sequence[float], name: str, s
 def _trained(
     rewriting: Rewriting, kind: str, settings: Settings, text_weights: Sequence[float], source: str
 ) -> ClassModel:
-    unk, pairs, counts = settings.rule.unk, list(rewriting.roster.numbers), rewriting.counts
-    names, class_id = rewriting.roster.class_ids(unk)
+    unk, pairs, counts = settings.rule.unk, list(rewriting.members.numbers), rewriting.counts
+    names, class_id = rewriting.members.class_ids(unk)
     is_name = np.array([text == NAME for _, text in pairs], np.int64)
     weights = _weights(rewriting, class_id, is_name)
     kept = [

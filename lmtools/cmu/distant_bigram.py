@@ -4,33 +4,61 @@ import numpy as np
 
 from lmtools.errors import LmtoolsError
 from lmtools.formats.stored import StoredModel
+from lmtools.model.entries import Entries
+from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import BREAK, Scores
+from lmtools.table.scoring import BREAK, Scores, States
 
 
-class DistantBigram(Model):
+class DistantBigram(LanguageModel):
     """Predicts each word from the one that stands `distance` + 1 places before it."""
 
     def __init__(self, table: BackoffTable, distance: int) -> None:
-        super().__init__(table)
-        self.distance, self.order = distance, distance + 2
+        self._bigram, self.distance = Model(table), distance
+        self.vocabulary, self.order, self.record = table.vocabulary, distance + 2, table.record
+
+    @property
+    def entries(self) -> Entries:
+        return self._bigram.entries
+
+    @property
+    def history_length(self) -> int:
+        return self.distance + 1
+
+    @property
+    def state_width(self) -> int:
+        return self.distance + 1
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        """A state holds the bigram's state after each of the last words, the oldest first."""
+        scores, newest = self._bigram.advance(states[:, :1], words)
+        return scores, np.hstack([states[:, 1:], newest]) * (words != BREAK)[:, None]
 
     def score_ids(self, stream: Ids) -> Scores:
         span, breaks = self.distance + 1, np.cumsum(stream == BREAK)
         triples = np.full((len(stream), 3), BREAK, np.int32)
         triples[span:, 1] = np.where(breaks[span:] == breaks[:-span], stream[:-span], BREAK)
         triples[:, 2] = stream
-        log10_prob, matched_order = super().score_ids(triples.ravel())
+        log10_prob, matched_order = self._bigram.score_ids(triples.ravel())
         return Scores(log10_prob[2::3], matched_order[2::3])
 
     def distribution(self, history: Ids) -> Doubles:
         window = np.append(np.full(self.order, BREAK, np.int32), history)[-self.distance - 1 :]
-        return super().distribution(window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32))
+        return self._bigram.distribution(
+            window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32)
+        )
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        return super().draw(histories[:, : max(histories.shape[1] - self.distance, 1)], rng)
+        return self._bigram.draw(histories[:, : max(histories.shape[1] - self.distance, 1)], rng)
+
+    @property
+    def table(self) -> BackoffTable:
+        return self._bigram.table
+
+    def with_table(self, table: BackoffTable) -> "DistantBigram":
+        return DistantBigram(table, self.distance)
 
     def word_table(self) -> BackoffTable:
         raise LmtoolsError(
@@ -38,4 +66,4 @@ class DistantBigram(Model):
         )
 
     def stored(self) -> StoredModel:
-        return StoredModel(super().stored().rows, distance=self.distance)
+        return StoredModel(self._bigram.stored().rows, distance=self.distance)

@@ -62,7 +62,7 @@ class Scored:
 
 
 def _stream_ids(model: LanguageModel, words: Sequence[bytes]) -> Ids:
-    ids = model.word_ids(scan(b" ".join(words)))
+    ids = model.entries.of_tokens(scan(b" ".join(words)))
     if isinstance(model, ClassModel):  # In palmkit, an OOV only keeps a class that has an unknown word.
         members, size = model.members, len(model.vocabulary)
         open_classes = members.class_id[members.word[members.first[:-1]] == model.vocabulary.unk]
@@ -75,7 +75,7 @@ def _score(model: LanguageModel, stream: Ids) -> tuple[Doubles, Bytes]:
     log10_prob, matched_order = np.empty(len(stream)), np.empty(len(stream), np.uint8)
 
     def score_part(part: range) -> None:
-        start = max(part.start - model.memory, 0)
+        start = max(part.start - model.history_length, 0)
         scores = model.score_ids(stream[start : part.stop])
         log10_prob[part.start : part.stop] = scores.log10_prob[part.start - start :]
         matched_order[part.start : part.stop] = scores.matched_order[part.start - start :]
@@ -94,7 +94,7 @@ def score_tokens(
 ) -> Scored:
     """Score each token after those before it. The history is also emptied after the tokens at `restarts`."""
     ids = _stream_ids(model, words)
-    is_oov = model.is_oov(ids)
+    is_oov = model.entries.is_oov(ids)
     is_cue = np.array([word in cues for word in words], bool) & ~is_oov
     cuts = np.where(is_oov, forcing.unknown, is_cue * forcing.cues)
     for place, word in enumerate(words if forcing.listed else ()):

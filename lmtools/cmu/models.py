@@ -64,7 +64,7 @@ def _check_distance(distance: int, table: BackoffTable, has_classes: bool, name:
         raise FormatError(f"{name}: a distance is for bigrams, and at most {MAX_DISTANCE}")
 
 
-def _word_model(table: BackoffTable, distance: int) -> Model:
+def _word_model(table: BackoffTable, distance: int) -> LanguageModel:
     old = table.vocabulary
     if UNK.decode() in old:  # Beside it, `<unk>` is a word like any other.
         table = replace(table, vocabulary=Vocabulary(old.data, old.offsets, UNK.decode(), old.slots))

@@ -1,6 +1,5 @@
 """`convert`: the same model, ready to be saved in another format, at a lower order, or without classes."""
 
-from lmtools.classes.expansion import expand_classes
 from lmtools.classes.model import ClassModel
 from lmtools.errors import UsageError
 from lmtools.loading.loading import ModelSource, as_model
@@ -34,7 +33,7 @@ def convert(
         if order is not None:
             model = model.with_table(model.table.truncated(order))
         if expand and isinstance(model, ClassModel):
-            model = Model(expand_classes(model, ngrams))
+            model = Model(model.expanded(ngrams))
         elif ngrams is not None:
             raise UsageError("this model has no classes to expand; shrink it with `lmtools prune --ngrams`")
         return model if unk in (None, model.vocabulary.unk_word) else _with_unknown_word(model, str(unk))

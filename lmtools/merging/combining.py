@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.model.language_model import DIRECTION_KEY
+from lmtools.model.interface import DIRECTION_KEY
 from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.segmenting.segmenter import RECORD_KEYS
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
@@ -57,22 +58,42 @@ def common_unknown_word(vocabularies: Sequence[Vocabulary]) -> str | None:
     return None
 
 
-def unknown_shares(vocabulary: Vocabulary, ids: Sequence[Ids], unigrams: Sequence[Doubles]) -> list[Doubles]:
-    """How each model's unknown-word mass is shared among that word and the words that only the others know.
+class Placement(NamedTuple):
+    """Where one model's words lie in a common vocabulary, and how its unknown word covers the rest."""
 
-    `ids[i]` places model i's words in the common `vocabulary`, and `unigrams[i]` has their probabilities. The
-    shares follow the other models' unigrams, sum to one, and are zero for a model's own words.
+    ids: Ids
+    unk: int
+    """The unknown word's id in the model's own vocabulary."""
+    share: Doubles
+    """For each common word, its share of the unknown word's probability. The model's own words get none."""
+
+    def spread(self, own_prob: Doubles) -> Doubles:
+        """A distribution over the model's own words, as one over the common vocabulary."""
+        prob = np.zeros(len(self.share))
+        prob[self.ids] = own_prob
+        if self.unk != ABSENT:
+            prob[self.ids[self.unk]] = 0
+            prob += self.share * own_prob[self.unk]
+        return prob
+
+
+def place_words(
+    common: Vocabulary, vocabularies: Sequence[Vocabulary], ids: Sequence[Ids], unigrams: Sequence[Doubles]
+) -> list[Placement]:
+    """Share each model's unknown word among itself and the words that only the others know, by their unigrams.
+
+    `ids[i]` places model i's words in the `common` vocabulary, and `unigrams[i]` has their probabilities.
     """
-    everyone = np.zeros(len(vocabulary))
+    everyone = np.zeros(len(common))
     for own_ids, own in zip(ids, unigrams, strict=True):
         everyone[own_ids] += own
-    shares = []
-    for own_ids, own in zip(ids, unigrams, strict=True):
+    placements = []
+    for vocabulary, own_ids, own in zip(vocabularies, ids, unigrams, strict=True):
         share = everyone.copy()
         share[own_ids] = 0
-        if vocabulary.unk != ABSENT:
-            own_unk = own[own_ids == vocabulary.unk].sum()
-            others_unk = everyone[vocabulary.unk] - own_unk
-            share[vocabulary.unk] = others_unk if others_unk > 1e-9 * own_unk else max(own_unk, 1e-30)
-        shares.append(share / (share.sum() or 1))
-    return shares
+        if common.unk != ABSENT:
+            own_unk = own[own_ids == common.unk].sum()
+            others_unk = everyone[common.unk] - own_unk
+            share[common.unk] = others_unk if others_unk > 1e-9 * own_unk else max(own_unk, 1e-30)
+        placements.append(Placement(own_ids, vocabulary.unk, share / (share.sum() or 1)))
+    return placements

@@ -33,7 +33,7 @@ class HeldOut:
         streams = ordered_map(lambda block: encode_block(model, block, SentenceMarking())[1].ids, blocks)
         stream = np.concatenate([np.full(order, BREAK, np.int32), *streams])
         self.vocabulary = model.vocabulary
-        places = np.flatnonzero((stream > START) & ~model.is_oov(stream))
+        places = np.flatnonzero((stream > START) & ~model.entries.is_oov(stream))
         if not (stream[places] != self.vocabulary.eos).any():
             raise FormatError(f"{name}: it has no word that the models know, so there is nothing to tune on")
         places = places[np.linspace(0, len(places), min(limit, len(places)), endpoint=False).astype(np.int64)]

@@ -1,20 +1,21 @@
 """`mix`: a linear mixture at query time, of any kinds of model."""
 
 import logging
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.merging.combining import (
+    Placement,
     common_record,
     common_unknown_word,
     normalised_weights,
-    unknown_shares,
+    place_words,
 )
 from lmtools.merging.mixture_weights import likeliest_weights, weights_flag
+from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.model.text_scores import SentenceMarking, blocks_for, encode_block
@@ -22,45 +23,62 @@ from lmtools.runtime.kernels import Doubles, Floats, Ids
 from lmtools.runtime.parallel import ordered_map, using_jobs
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import BREAK, START, Scores, stream_map
+from lmtools.table.scoring import BREAK, START, Scores, States
 from lmtools.text.sources import Text, text_name
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
 
 log = logging.getLogger(__name__)
 
+_MAX_FILLERS = 32
+"""How many fillers a history has room for, when they are transparent to only some of the models."""
+
 
 class _Part:
-    """One model, seen through the mixture's vocabulary."""
+    """One model, seen through the mixture's entries."""
 
-    def __init__(self, model: LanguageModel, ids: Ids, share: Doubles, unk: int) -> None:
-        self.model, self.ids, self.share = model, ids, share
-        self.to_model = stream_map(ids, len(share))
-        shared = np.append(self.to_model[: len(share)] == ABSENT, [False] * -BREAK)
-        self.factor = np.where(shared, np.append(share, [0] * -BREAK), 1.0)
-        """By stream entry: the share of the model's own probability that the word gets."""
-        if unk != ABSENT:
-            self.factor[[unk, ABSENT]] = share[unk]
+    def __init__(self, model: LanguageModel, placement: Placement, entries: Entries) -> None:
+        self.model, self._placement = model, placement
+        words = np.full(len(entries.vocabulary), ABSENT, np.int32)
+        words[placement.ids] = np.arange(len(placement.ids))
+        self.to_model = entries.translation(model.entries, words)
+        self._factor = np.ones(len(self.to_model))
+        """For each entry, the part of the model's own probability that it gets."""
+        lacking = np.flatnonzero(model.entries.is_oov(words))
+        self._factor[lacking] = placement.share[lacking]
+        if (unk := entries.vocabulary.unk) != ABSENT:
+            self._factor[entries.is_oov(np.r_[: len(entries), BREAK:0])] = placement.share[unk]
 
-    def score(self, stream: Ids) -> tuple[Doubles, Scores]:
-        scores = self.model.score_ids(self.to_model[stream])
-        return np.exp(scores.log10_prob * np.log(10)) * self.factor[stream], scores
-
-    def distribution(self, history: Ids) -> Doubles:
-        own, unk = self.model.distribution(self.to_model[history]), self.model.vocabulary.unk
-        prob = np.zeros(len(self.share))
-        prob[self.ids] = own
-        if unk != ABSENT:
-            prob[self.ids[unk]] = 0
-            prob += own[unk] * self.share
+    def prob(self, entries: Ids, own_scores: Scores) -> Doubles:
+        prob: Doubles = np.exp(own_scores.log10_prob * np.log(10)) * self._factor[entries]
         return prob
 
+    def score_ids(self, stream: Ids) -> Scores:
+        return self.model.score_ids(self.to_model[stream])
+
+    def distribution(self, history: Ids) -> Doubles:
+        return self._placement.spread(self.model.distribution(self.to_model[history]))
+
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        own = self.model.draw(self.to_model[histories], rng)
-        words, unknown = self.ids[own], own == self.model.vocabulary.unk
+        own, (ids, unk, share) = self.model.draw(self.to_model[histories], rng), self._placement
+        words, unknown = ids[own], own == unk
         if unknown.any():
-            words[unknown] = rng.choice(len(self.share), np.count_nonzero(unknown), p=self.share)
+            words[unknown] = rng.choice(len(share), np.count_nonzero(unknown), p=share)
         return words
+
+
+def _common_entries(vocabulary: Vocabulary, parts: Sequence[Entries], ids: Sequence[Ids]) -> Entries:
+    """A word is unlisted if no model lists it, and transparent if every model skips it."""
+    listed, skipped = np.zeros((2, len(vocabulary)), np.int32)
+    for part, part_ids in zip(parts, ids, strict=True):
+        listed[np.delete(part_ids, part.unlisted)] += 1
+        skipped[part_ids[part.transparent]] += 1
+    tag_sets = [part.tags for part in parts if part.tags]
+    tags = (
+        Vocabulary.union(tag_sets, common_unknown_word(tag_sets), one_unknown=True)[0] if tag_sets else None
+    )
+    words = np.arange(len(vocabulary), dtype=np.int32)
+    return Entries(vocabulary, tags, words[listed == 0], words[skipped == len(parts)])
 
 
 class Mixture(LanguageModel):
@@ -72,26 +90,50 @@ class Mixture(LanguageModel):
         self.models, self.weights = list(models), normalised_weights(weights, len(models))
         self.order = max(model.order for model in models)
         self.record = common_record([model.record for model in models], force=force)
-        unk = common_unknown_word([model.vocabulary for model in models])
-        self.vocabulary, ids = Vocabulary.union([model.vocabulary for model in models], unk, one_unknown=True)
+        vocabularies = [model.vocabulary for model in models]
+        self.vocabulary, ids = Vocabulary.union(
+            vocabularies, common_unknown_word(vocabularies), one_unknown=True
+        )
+        self._entries = _common_entries(self.vocabulary, [model.entries for model in models], ids)
         unigrams = [model.distribution(np.array([BREAK], np.int32)) for model in models]
-        self._parts = [
-            _Part(*part, self.vocabulary.unk)
-            for part in zip(models, ids, unknown_shares(self.vocabulary, ids, unigrams), strict=True)
-        ]
+        placements = place_words(self.vocabulary, vocabularies, ids, unigrams)
+        self._parts = [_Part(*pair, self._entries) for pair in zip(models, placements, strict=True)]
+        self._merged: tuple[list[float], BackoffTable] | None = None
 
     @property
-    def memory(self) -> int:
-        return max(model.memory for model in self.models)
+    def entries(self) -> Entries:
+        return self._entries
+
+    @property
+    def history_length(self) -> int:
+        disagree = any(
+            len(model.entries.transparent) > len(self.entries.transparent) for model in self.models
+        )
+        return max(model.history_length for model in self.models) + _MAX_FILLERS * disagree
+
+    @property
+    def state_width(self) -> int:
+        return sum(model.state_width for model in self.models)
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        """A state is the models' states, side by side."""
+        scores, after, start = [], np.empty_like(states), 0
+        for part in self._parts:
+            own = slice(start, start := start + part.model.state_width)
+            own_scores, after[:, own] = part.model.advance(states[:, own], part.to_model[words])
+            scores.append(own_scores)
+        return self._mixed(words, scores), after
 
     def score_ids(self, stream: Ids) -> Scores:
-        prob, matched = np.zeros(len(stream)), np.zeros(len(stream), np.uint8)
-        for part, weight in zip(self._parts, self.weights, strict=True):
-            part_prob, scores = part.score(stream)
-            prob += weight * part_prob
+        return self._mixed(stream, (part.score_ids(stream) for part in self._parts))
+
+    def _mixed(self, entries: Ids, of_parts: Iterable[Scores]) -> Scores:
+        prob, matched = np.zeros(len(entries)), np.zeros(len(entries), np.uint8)
+        for part, weight, scores in zip(self._parts, self.weights, of_parts, strict=True):
+            prob += weight * part.prob(entries, scores)
             np.maximum(matched, scores.matched_order, out=matched)
         log10_prob: Floats = np.log10(np.maximum(prob, 1e-100)).astype(np.float32)
-        log10_prob[stream <= START] = 0
+        log10_prob[entries <= START] = 0
         return Scores(log10_prob, matched)
 
     def distribution(self, history: Ids) -> Doubles:
@@ -108,13 +150,12 @@ class Mixture(LanguageModel):
         return words
 
     def word_table(self) -> BackoffTable:
-        return self._merged
-
-    @cached_property
-    def _merged(self) -> BackoffTable:
         from lmtools.merging.merging import merge  # Scoring with a mixture needs none of its kernels.
 
-        return merge(self.models, method="linear", weights=self.weights.tolist(), force=True).table
+        weights = np.asarray(self.weights).tolist()
+        if self._merged is None or self._merged[0] != weights:
+            self._merged = weights, merge(self.models, method="linear", weights=weights, force=True).table
+        return self._merged[1]
 
     def with_table(self, table: BackoffTable) -> Model:
         return Model(table)
@@ -124,8 +165,8 @@ class Mixture(LanguageModel):
 
         def probabilities(block: bytes) -> Doubles:
             stream = encode_block(self, block, SentenceMarking())[1].ids
-            scored = (stream > START) & ~self.is_oov(stream)
-            return np.stack([part.score(stream)[0][scored] for part in self._parts])
+            scored = (stream > START) & ~self.entries.is_oov(stream)
+            return np.stack([part.prob(stream, part.score_ids(stream))[scored] for part in self._parts])
 
         blocks = ordered_map(probabilities, blocks_for(self, text, lang, encoding))
         prob = np.concatenate([np.empty((len(self._parts), 0)), *blocks], axis=1)

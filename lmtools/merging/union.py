@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.merging.combining import unknown_shares
+from lmtools.merging.combining import place_words
 from lmtools.runtime.kernels import Doubles, Floats, Ids, Rows, gather, inline, int64, kernel, prefetch_ahead
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.trie import Trie, check_size
 from lmtools.text.vocabulary import Vocabulary
-from lmtools.text.word_table import ABSENT
 
 _NO_WORD = 2**31
 """Sorts after every word."""
@@ -121,15 +120,10 @@ def union_of(models: Sequence[NormalisedTable], unk: str | None) -> Union:
         trie, moved, added = _join(trie, trie_ids, model.trie, model_ids, len(vocabulary))
         union_rows = [*([gather(moved, rows) for rows in union_rows] or [moved]), added]
         trie_ids = np.arange(len(vocabulary), dtype=np.int32)
-    own_unigrams = [model.prob[model.trie.span(1)].astype(np.float64) for model in models]
-    components = []
-    for model, model_ids, own, rows, share in zip(
-        models, ids, own_unigrams, union_rows, unknown_shares(vocabulary, ids, own_unigrams), strict=True
-    ):
-        unigrams = np.zeros(len(vocabulary))
-        unigrams[model_ids] = own
-        if model.vocabulary.unk != ABSENT:
-            unigrams[vocabulary.unk] = 0
-            unigrams += share * own[model.vocabulary.unk]
-        components.append(Component(model.trie.first, model.prob, model.leftover, rows, unigrams))
+    unigrams = [model.prob[model.trie.span(1)].astype(np.float64) for model in models]
+    placements = place_words(vocabulary, [model.vocabulary for model in models], ids, unigrams)
+    components = [
+        Component(model.trie.first, model.prob, model.leftover, rows, placement.spread(own))
+        for model, rows, placement, own in zip(models, union_rows, placements, unigrams, strict=True)
+    ]
     return Union(vocabulary, trie, components)

@@ -1,7 +1,7 @@
-"""What every kind of model can do, built on three things that each kind does in its own way."""
+"""What every kind of model can do with text and files, built on the few methods of `Predictor`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import cast
 
@@ -11,6 +11,7 @@ from lmtools.errors import UsageError
 from lmtools.files.reading import File
 from lmtools.formats.model_files import write_model
 from lmtools.formats.stored import StoredModel
+from lmtools.model.interface import Predictor
 from lmtools.model.sampling import sample_blocks
 from lmtools.model.text_scores import (
     ScoredBlock,
@@ -23,46 +24,22 @@ from lmtools.model.text_scores import (
     score_block,
     sentence_scores,
 )
-from lmtools.runtime.kernels import Doubles, Flags, Ids
+from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import BREAK, START, Scores
+from lmtools.table.scoring import START, States
 from lmtools.text.sources import Text, as_line
-from lmtools.text.tokens import Tokens, scan
-from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.tokens import scan
 from lmtools.text.word_table import ABSENT
-
-DIRECTION_KEY = "direction"
-BACKWARD = "backward"
 
 Sentence = str | Sequence[str]
 """A string, or a list of tokens, which is never segmented again."""
 
 
-class LanguageModel(ABC):
-    """A distribution over the next word: a word n-gram, a class n-gram or a mixture.
-
-    A *stream* holds ids in `vocabulary`, `ABSENT` for other words, and `START` and `BREAK`.
-    """
-
-    vocabulary: Vocabulary
-    order: int
-    record: Mapping[str, str]
-    """How the model was made."""
-
-    @abstractmethod
-    def score_ids(self, stream: Ids) -> Scores:
-        """Score each word of a stream."""
-
-    @abstractmethod
-    def distribution(self, history: Ids) -> Doubles:
-        """The probability of each word of `vocabulary` after a stream. That of `<s>` is zero."""
-
-    @abstractmethod
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        """A random next word for each row of `[history, memory]` stream entries."""
+class LanguageModel(Predictor):
+    """A word n-gram, a class n-gram or a mixture, with all that can be done with any of them."""
 
     @abstractmethod
     def word_table(self) -> BackoffTable:
@@ -91,31 +68,8 @@ class LanguageModel(ABC):
         with using_jobs(jobs):
             write_model(self.stored(), file, to)
 
-    @property
-    def memory(self) -> int:
-        """How many earlier words can matter."""
-        return self.order - 1
-
-    def word_ids(self, tokens: Tokens) -> Ids:
-        """The stream entry of each token. A class model has entries of its own for the OOVs of each class."""
-        return self.vocabulary.look_up(tokens)
-
-    def is_oov(self, stream: Ids) -> Flags:
-        """Which entries are outside the vocabulary, or are the unknown word itself."""
-        oov: Flags = (stream == ABSENT) | (stream == self.vocabulary.unk)
-        return oov
-
-    def is_context(self, stream: Ids) -> Flags:
-        """Which entries later words are predicted from."""
-        return np.ones(len(stream), bool)
-
-    @cached_property
-    def is_backward(self) -> bool:
-        """Whether the model predicts each word from those after it."""
-        return self.record.get(DIRECTION_KEY) == BACKWARD
-
     def __contains__(self, word: str | bytes) -> bool:
-        return not self.is_oov(np.array([self.vocabulary.id(as_line(word))], np.int32))[0]
+        return not self.entries.is_oov(np.array([self.vocabulary.id(as_line(word))], np.int32))[0]
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, with OOVs scored as the unknown word."""
@@ -152,15 +106,28 @@ class LanguageModel(ABC):
                 map_scores(lambda block: sentence_scores(block, end), self, blocks, marking)
             )
 
+    def start_states(self, count: int = 1, bos: bool = True) -> States:
+        """States for `advance`, at the start of a sentence or, without `bos`, with no history."""
+        empty = np.zeros((count, self.state_width), np.int32)
+        return self.advance(empty, np.full(count, START, np.int32))[1] if bos else empty
+
+    def word_ids(self, words: Sequence[str]) -> Ids:
+        """Some tokens as the entries that `advance` and `score_ids` take."""
+        ids = self.entries.of_tokens(scan(" ".join(words).encode()))
+        if len(ids) != len(words):
+            raise UsageError("a word cannot be empty or hold white space")
+        return ids
+
     def begin(self, bos: bool = True) -> Hashable:
-        """The state at the start of a sentence or, without `bos`, with no history."""
-        return (START if bos else BREAK,)
+        """The state for `step`, at the start of a sentence or, without `bos`, with no history."""
+        return self.start_states(1, bos).tobytes()
 
     def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
         """The log10 probability of one token in a state, and the next state. Equal states have equal futures."""
-        stream = np.array([*cast(tuple[int, ...], state), self._entry(word)], np.int32)
-        history = stream[self.is_context(stream)][::-1][: self.memory][::-1]
-        return float(self.score_ids(stream).log10_prob[-1]), tuple(history.tolist())
+        ids = self.entries.of_tokens(scan(word.encode()))
+        entry = np.array([max(ids[0], ABSENT) if len(ids) == 1 else ABSENT], np.int32)
+        scores, after = self.advance(np.frombuffer(cast(bytes, state), np.int32)[None].copy(), entry)
+        return float(scores.log10_prob[0]), after.tobytes()
 
     def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
         """The probability of each word of `vocabulary` after the first words of a sentence."""
@@ -177,8 +144,8 @@ class LanguageModel(ABC):
         if top is not None and top < 1:
             raise UsageError("--top takes a positive number, as in --top 10")
         prob = self.next_distribution(context, bos=bos, lang=lang)
-        bar = np.partition(prob, -top)[-top] if top and top < len(prob) else 0
-        words = np.flatnonzero((prob >= bar) & (prob > 0))
+        least = np.partition(prob, -top)[-top] if top and top < len(prob) else 0
+        words = np.flatnonzero((prob >= least) & (prob > 0))
         words = words[np.argsort(-prob[words], kind="stable")][:top]
         return [(self.vocabulary[word], float(prob[word])) for word in words.tolist()]
 
@@ -190,10 +157,6 @@ class LanguageModel(ABC):
     @cached_property
     def _segmenter(self) -> Segmenter | None:
         return Segmenter.from_record(self.record)
-
-    def _entry(self, word: str) -> int:
-        ids = self.word_ids(scan(word.encode()))
-        return max(int(ids[0]), ABSENT) if len(ids) == 1 else ABSENT
 
     def _block(self, sentence: Sentence, lang: Lang = None) -> bytes:
         lang = (lang or self._segmenter) if isinstance(sentence, str) else "none"

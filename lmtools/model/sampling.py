@@ -1,25 +1,22 @@
 """Random sentences from any model. Many grow at once, a word at a time."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.model.interface import Predictor
 from lmtools.runtime.kernels import Ids, Longs
 from lmtools.runtime.parallel import ordered_map
 from lmtools.table.scoring import START
 from lmtools.text.tokens import NEWLINE
-
-if TYPE_CHECKING:
-    from lmtools.model.language_model import LanguageModel
 
 MAX_WORDS = 1_000_000
 _SENTENCES_AT_ONCE = 1 << 13
 _FIRST_WORD_TRIES = 1000
 
 
-def _first_words(model: "LanguageModel", histories: Ids, rng: np.random.Generator) -> Ids:
+def _first_words(model: Predictor, histories: Ids, rng: np.random.Generator) -> Ids:
     """Words other than `</s>`, so that no sentence is empty."""
     words = model.draw(histories, rng)
     for _ in range(_FIRST_WORD_TRIES):
@@ -32,8 +29,8 @@ def _first_words(model: "LanguageModel", histories: Ids, rng: np.random.Generato
     )
 
 
-def _sentences(model: "LanguageModel", count: int, rng: np.random.Generator, max_words: int) -> bytes:
-    histories = np.full((count, max(model.memory, 1)), START, np.int32)
+def _sentences(model: Predictor, count: int, rng: np.random.Generator, max_words: int) -> bytes:
+    histories = np.full((count, max(model.history_length, 1)), START, np.int32)
     growing, lengths = np.arange(count), np.zeros(count, np.int64)
     steps: list[tuple[Longs, Ids]] = []
     while len(growing) and len(steps) < max_words:
@@ -43,7 +40,7 @@ def _sentences(model: "LanguageModel", count: int, rng: np.random.Generator, max
         steps.append((growing, words))
         lengths[growing] += 1
         shifted = np.column_stack([histories[:, 1:], words])
-        histories = np.where(model.is_context(words)[:, None], shifted, histories)
+        histories = np.where(model.entries.is_context(words)[:, None], shifted, histories)
     ends = np.cumsum(lengths)
     text = np.empty(ends[-1], np.int32)
     for place, (sentences, words) in enumerate(steps):
@@ -53,7 +50,7 @@ def _sentences(model: "LanguageModel", count: int, rng: np.random.Generator, max
     return data[: offsets[-1]].tobytes()
 
 
-def sample_blocks(model: "LanguageModel", count: int, seed: int, max_words: int) -> Iterator[bytes]:
+def sample_blocks(model: Predictor, count: int, seed: int, max_words: int) -> Iterator[bytes]:
     """`count` sentences, as blocks of lines. A sentence is cut off at `max_words`."""
     if count < 0 or seed < 0 or not 1 <= max_words <= MAX_WORDS:
         raise UsageError(
@@ -64,6 +61,6 @@ def sample_blocks(model: "LanguageModel", count: int, seed: int, max_words: int)
     def block(start: int) -> bytes:
         return _sentences(model, min(size, count - start), np.random.default_rng([seed, start]), max_words)
 
-    # The model prepares here, once, and not in each thread.
+    # An empty draw makes the model build its tables now, so that each thread does not build its own.
     model.draw(np.empty((0, 1), np.int32), np.random.default_rng(seed))
     return ordered_map(block, range(0, count, size))

@@ -1,24 +1,21 @@
 """Scores text a block at a time, on all cores, in constant memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lmtools.files.reading import File
+from lmtools.model.interface import Predictor
 from lmtools.runtime.kernels import Doubles, Flags, Ids, kernel
 from lmtools.runtime.parallel import ordered_map
-from lmtools.segmenting.tokenised import Lang, choose_segmenter, given_settings, token_blocks
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
 from lmtools.text.sources import Text
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
-
-if TYPE_CHECKING:
-    from lmtools.model.language_model import LanguageModel
 
 T = TypeVar("T")
 
@@ -32,7 +29,7 @@ class SentenceMarking:
     keep_blank: bool = False
     """Whether a line with no words is scored, as `<s> </s>`."""
     trace: bool = False
-    """Whether `Sentences.source` is needed."""
+    """Whether to note which token each entry came from, in `Sentences.source`."""
 
     def markers(self, vocabulary: Vocabulary) -> Markers:
         end = NOTHING if vocabulary.eos == ABSENT else vocabulary.eos
@@ -43,6 +40,8 @@ class SentenceMarking:
 
 @dataclass(frozen=True)
 class ScoredBlock:
+    """Some whole lines of text, as tokens, as a stream, and with the scores of that stream."""
+
     tokens: Tokens
     sentences: Sentences
     scores: Scores
@@ -51,12 +50,12 @@ class ScoredBlock:
 
 
 class SentenceScores(NamedTuple):
-    """For each line of a text."""
+    """Arrays with a value for each line of a text."""
 
     log10_prob: Doubles
     """With each OOV scored as the unknown word, so that nonsense does not score well."""
     words: Ids
-    """With the OOVs, and without sentence markers."""
+    """How many words there are, counting the OOVs but not the sentence markers."""
     oovs: Ids
     ends: Ids
     """How many `</s>` were scored."""
@@ -118,31 +117,25 @@ def _reverse_sentences(stream: Ids, eos: int, values: Ids) -> None:
             begin = end + 1
 
 
-def encode_block(model: "LanguageModel", block: bytes, marking: SentenceMarking) -> tuple[Tokens, Sentences]:
+def encode_block(model: Predictor, block: bytes, marking: SentenceMarking) -> tuple[Tokens, Sentences]:
     """Whole lines of tokens as the stream that the model scores. A backward model's sentences are reversed."""
     tokens, vocabulary = scan(block), model.vocabulary
-    sentences = frame(tokens, model.word_ids(tokens), marking.markers(vocabulary), trace=marking.trace)
+    sentences = frame(
+        tokens, model.entries.of_tokens(tokens), marking.markers(vocabulary), trace=marking.trace
+    )
     if model.is_backward:
-        for values in (sentences.source, sentences.ids)[not marking.trace :]:
+        for values in (sentences.source, sentences.ids) if marking.trace else (sentences.ids,):
             _reverse_sentences(sentences.ids, vocabulary.eos, values)
     return tokens, sentences
 
 
-def score_block(model: "LanguageModel", block: bytes, marking: SentenceMarking) -> ScoredBlock:
+def score_block(model: Predictor, block: bytes, marking: SentenceMarking) -> ScoredBlock:
     tokens, sentences = encode_block(model, block, marking)
-    return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), model.is_oov(sentences.ids))
-
-
-def lang_for(
-    record: Mapping[str, str], lang: Lang, dictionary: File | None = None, user_dictionary: File | None = None
-) -> Lang:
-    """How to find the tokens of a model's text: as it records, unless `lang` asks for something else."""
-    files = {"dictionary": dictionary, "user_dictionary": user_dictionary}
-    return choose_segmenter(given_settings(lang) | files if dictionary or user_dictionary else lang, record)
+    return ScoredBlock(tokens, sentences, model.score_ids(sentences.ids), model.entries.is_oov(sentences.ids))
 
 
 def blocks_for(
-    model: "LanguageModel", text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False
+    model: Predictor, text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False
 ) -> Iterator[bytes]:
     """The text as blocks of tokens. Unless `lang` is given, it is segmented as the model's training text was."""
     return token_blocks(text, choose_segmenter(lang, model.record), encoding, keep_lines=keep_lines)
@@ -150,9 +143,9 @@ def blocks_for(
 
 def map_scores(
     reduce: Callable[[ScoredBlock], T],
-    model: "LanguageModel",
+    model: Predictor,
     blocks: Iterator[bytes],
     marking: SentenceMarking,
 ) -> Iterator[T]:
-    """`reduce` of each block's scores, in order."""
+    """Score each block and apply `reduce` to the result, on all cores and in order."""
     return ordered_map(lambda block: reduce(score_block(model, block, marking)), blocks)

@@ -1,13 +1,14 @@
 """Transparent words, as in Julius: fillers are scored, but later words are predicted as if they were not there."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
+from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
-from lmtools.runtime.kernels import Doubles, Flags, Ids, S
+from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import BREAK, Scores, stream_map
+from lmtools.table.scoring import BREAK, Scores, States
+from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, Vocabulary
 from lmtools.text.word_lists import WordList, read_word_list
 
@@ -16,47 +17,60 @@ class Transparent(LanguageModel):
     """A model with transparent words. One that the model lacks is still an OOV, and is still skipped."""
 
     def __init__(self, model: LanguageModel, words: WordList, *, encoding: str = "utf-8") -> None:
-        fillers = Vocabulary.of(set(read_word_list(words, encoding)) - {BOS, EOS})
+        fillers, inner = Vocabulary.of(set(read_word_list(words, encoding)) - {BOS, EOS}), model.entries
         self._model, self.order, self.record = model, model.order, model.record
         self.vocabulary, (self._own_ids, filler_ids) = Vocabulary.union(
             [model.vocabulary, fillers], model.vocabulary.unk_word
         )
-        self._to_model = stream_map(self._own_ids, len(self.vocabulary))
-        self._is_context = np.ones(len(self._to_model), bool)
-        self._is_context[filler_ids] = False
+        in_model = inner.of_tokens(scan(self.vocabulary.spelling()))
+        unlisted = filler_ids[inner.is_oov(in_model[filler_ids])]
+        self._entries = Entries(
+            self.vocabulary,
+            inner.tags,
+            np.union1d(unlisted, self._own_ids[inner.unlisted]),
+            np.union1d(filler_ids, self._own_ids[inner.transparent]),
+        )
+        self._to_model = self._entries.translation(inner, in_model)
 
     @property
-    def memory(self) -> int:
-        return self._model.memory
+    def entries(self) -> Entries:
+        return self._entries
 
-    def is_context(self, stream: Ids) -> Flags:
-        return self._is_context[stream]
+    @property
+    def history_length(self) -> int:
+        return self._model.history_length
 
-    def is_oov(self, stream: Ids) -> Flags:
-        return self._model.is_oov(self._to_model[stream])
+    @property
+    def state_width(self) -> int:
+        return self._model.state_width
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        scores, after = self._model.advance(states, self._to_model[words])
+        return scores, np.where(self.entries.is_context(words)[:, None], after, states)
 
     def score_ids(self, stream: Ids) -> Scores:
         """Score the stream without its fillers, and then each filler after a copy of its history."""
-        solid, stream = self.is_context(stream), self._to_model[stream]
-        width = self.memory + 1
-        padded = np.concatenate([np.full(width, BREAK, np.int32), stream[solid]])
-        windows = padded[np.cumsum(solid)[~solid, None] + np.arange(width)]
-        windows = np.column_stack([windows, stream[~solid]])
-        of_solid, of_windows = self._model.score_ids(padded), self._model.score_ids(windows.ravel())
-
-        def together(solid_values: NDArray[S], window_values: NDArray[S]) -> NDArray[S]:
-            values = np.empty(len(stream), solid_values.dtype)
-            values[solid], values[~solid] = solid_values[width:], window_values[width :: width + 1]
-            return values
-
-        return Scores(together(of_solid[0], of_windows[0]), together(of_solid[1], of_windows[1]))
+        is_context, stream = self.entries.is_context(stream), self._to_model[stream]
+        width = self.history_length + 1
+        without_fillers = np.concatenate([np.full(width, BREAK, np.int32), stream[is_context]])
+        histories = without_fillers[np.cumsum(is_context)[~is_context, None] + np.arange(width)]
+        of_words = self._model.score_ids(without_fillers)
+        of_fillers = self._model.score_ids(np.column_stack([histories, stream[~is_context]]).ravel())
+        scores = Scores.empty(len(stream))
+        for values, words, fillers in zip(scores, of_words, of_fillers, strict=True):
+            values[is_context], values[~is_context] = words[width:], fillers[width :: width + 1]
+        return scores
 
     def distribution(self, history: Ids) -> Doubles:
-        prob = np.zeros(len(self.vocabulary))
-        prob[self._own_ids] = self._model.distribution(self._to_model[history[self.is_context(history)]])
+        prob, history = np.zeros(len(self.vocabulary)), history[self.entries.is_context(history)]
+        prob[self._own_ids] = self._model.distribution(self._to_model[history])
         return prob
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        is_filler = np.isin(histories, self.entries.transparent)
+        if is_filler.any():  # A mixture keeps the fillers that its other models need. They move to the front.
+            to_front = np.argsort(~is_filler, kind="stable")
+            histories = np.take_along_axis(np.where(is_filler, BREAK, histories), to_front, 1)
         return self._own_ids[self._model.draw(self._to_model[histories], rng)]
 
     def word_table(self) -> BackoffTable:

@@ -1,4 +1,8 @@
-"""Draws next words from a back-off model, by rejection where it backs off."""
+"""Draws random next words from a back-off model.
+
+A draw takes one of the words listed after its context or, with the chance of the leftover, backs off. A word that
+comes from backing off is rejected if the longer context lists it, and is then drawn again.
+"""
 
 from typing import NamedTuple
 
@@ -26,7 +30,7 @@ from lmtools.table.trie import ROOT, find_children, search_lanes
 _MAX_REJECTIONS = 1 << 20
 
 
-class _Shares(NamedTuple):
+class _RunningSums(NamedTuple):
     """A normalised trie. `before[row]` is the sum of the probabilities of all earlier rows."""
 
     first: Rows
@@ -40,7 +44,7 @@ class _Draws(NamedTuple):
     """The draws that have no word yet."""
 
     place: Rows
-    """In the result."""
+    """Where in the result the word goes."""
     context: Rows
     longer: Rows
     """The context that it last backed off from, or `ROOT`."""
@@ -57,8 +61,8 @@ def _uniform(seed: int) -> tuple[float, int]:
 
 
 @inline
-def _propose(model: _Shares, draws: _Draws, base: int, lanes: int, points: Doubles, seed: int) -> int:
-    """Back off, each time with the chance of the leftover, and take one of the words listed there."""
+def _propose(model: _RunningSums, draws: _Draws, base: int, lanes: int, points: Doubles, seed: int) -> int:
+    """Propose a word for each of `lanes` draws from `base` on. Return the next seed."""
     low, size = stack_lanes(), stack_lanes()
     for lane in range(lanes):
         i = base + lane
@@ -83,7 +87,7 @@ def _propose(model: _Shares, draws: _Draws, base: int, lanes: int, points: Doubl
 
 
 @kernel
-def _draw(model: _Shares, draws: _Draws, points: Doubles, seed: int, out: Ids) -> None:
+def _draw(model: _RunningSums, draws: _Draws, points: Doubles, seed: int, out: Ids) -> None:
     """All draws advance together, so that their cache misses overlap."""
     count = len(out)
     for _ in range(_MAX_REJECTIONS):
@@ -102,18 +106,18 @@ def _draw(model: _Shares, draws: _Draws, points: Doubles, seed: int, out: Ids) -
 
 
 class Drawer:
-    """`LanguageModel.draw` for a table, which is normalised first."""
+    """Draws next words from a table, which it normalises first."""
 
     def __init__(self, table: BackoffTable) -> None:
-        masses = NormalisedTable.of(table)
-        trie, before = masses.trie, np.zeros(masses.trie.size + 1)
-        np.cumsum(masses.prob, dtype=np.float64, out=before[1:])
-        self._shares = _Shares(trie.first, trie.word, trie.suffix, before, masses.leftover)
+        normalised = NormalisedTable.of(table)
+        trie, before = normalised.trie, np.zeros(normalised.trie.size + 1)
+        np.cumsum(normalised.prob, dtype=np.float64, out=before[1:])
+        self._sums = _RunningSums(trie.first, trie.word, trie.suffix, before, normalised.leftover)
         self._model = ScoringArrays.of(table)._replace(first=trie.first, word=trie.word, order=trie.order)
 
     def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         count = len(histories)
         words, *scratch = np.zeros((4, count), np.int32)
         draws = _Draws(np.arange(count, dtype=np.int32), contexts_of(self._model, histories), *scratch)
-        _draw(self._shares, draws, np.empty(count), int(rng.integers(2**63)), words)
+        _draw(self._sums, draws, np.empty(count), int(rng.integers(2**63)), words)
         return words

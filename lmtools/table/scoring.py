@@ -1,4 +1,4 @@
-"""The back-off rule, applied to a stream of word ids. These kernels are safe on a damaged table."""
+"""The back-off rule, applied to word ids. These kernels stay inside their arrays even if the table is damaged."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from lmtools.runtime.kernels import (
     AHEAD,
+    LANES,
     Bytes,
     Floats,
     Ids,
@@ -16,11 +17,11 @@ from lmtools.runtime.kernels import (
     kernel,
     prefetch,
     prefetch_ahead,
+    stack_lanes,
     uint32,
 )
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.trie import ROOT, find_child, find_children
-from lmtools.text.word_table import ABSENT
+from lmtools.table.trie import ROOT, find_child, find_children, last_at_most, row_range, search_lanes
 
 START = -2
 """In a stream: a sentence starts, so the history is `<s>`."""
@@ -30,6 +31,9 @@ BREAK = -3
 
 LOG10_UNLISTED = -100.0
 """The unigram of a word outside a closed vocabulary, as in KenLM."""
+
+States = Ids
+"""A row of integers for each history. Histories with equal rows give every later word the same score."""
 
 
 class Scores(NamedTuple):
@@ -52,6 +56,7 @@ class ScoringArrays(NamedTuple):
     suffix: Rows
     log10_prob: Floats
     log10_backoff: Floats
+    starts: Rows
     order: int
     bos: int
     unk: int
@@ -59,7 +64,7 @@ class ScoringArrays(NamedTuple):
     @classmethod
     def of(cls, table: BackoffTable) -> "ScoringArrays":
         trie, vocabulary = table.trie, table.vocabulary
-        values = table.log10_prob, table.log10_backoff
+        values = table.log10_prob, table.log10_backoff, np.array(trie.starts, np.int32)
         return cls(trie.first, trie.word, trie.suffix, *values, trie.order, vocabulary.bos, vocabulary.unk)
 
 
@@ -72,17 +77,17 @@ def listed_as(model: ScoringArrays, word: int) -> int:
 
 
 @kernel
-def score_stream(model: ScoringArrays, stream: Ids, scores: Scores, scratch: Rows) -> None:
-    """Score one order at a time, so that cache misses overlap.
+def score_stream(model: ScoringArrays, stream: Ids, scores: Scores, rows: Rows, scratch: Rows) -> None:
+    """Score all the words at one order before the next, so that their cache misses overlap.
 
-    `scratch` is four rows as long as the stream. The first is left with the longest n-gram that ends at each entry.
+    `rows` is left with the longest listed n-gram that ends at each entry. `scratch` is three arrays as long.
     """
-    rows, waiting, contexts, words = scratch[0], scratch[1], scratch[2], scratch[3]
+    waiting, contexts, words = scratch[0], scratch[1], scratch[2]
     for i in range(len(stream)):
         rows[i] = listed_as(model, stream[i]) + 1
         scores.log10_prob[i], scores.matched_order[i] = 0, stream[i] > START
     for order in range(2, model.order + 1):
-        # `rows[i]` is the (order − 1)-gram that ends at i, if `matched_order` has got that far.
+        # Only a word that follows a listed (order − 1)-gram can end an n-gram of this order.
         count = 0
         for i in range(1, len(stream)):
             context = choose(order == 2 or scores.matched_order[i - 1] == order - 1, rows[i - 1], ROOT)
@@ -104,14 +109,14 @@ def score_stream(model: ScoringArrays, stream: Ids, scores: Scores, scratch: Row
 
 def score_ids(model: ScoringArrays, stream: Ids) -> Scores:
     """The scores of word ids, `ABSENT`, `START` and `BREAK`."""
-    scores = Scores.empty(len(stream))
-    score_stream(model, stream, scores, np.empty((4, len(stream)), np.int32))
+    scores, scratch = Scores.empty(len(stream)), np.empty((4, len(stream)), np.int32)
+    score_stream(model, stream, scores, scratch[0], scratch[1:])
     return scores
 
 
 @kernel
 def step(model: ScoringArrays, context: int, word: int) -> tuple[float, int]:
-    """A word's log10 probability after a context's row, and the row of the next context."""
+    """A word's log10 probability after a context's row, and the longest listed n-gram that ends in the word."""
     word, log10_prob, row = listed_as(model, word), 0.0, ROOT
     for _ in range(model.order):
         if not ROOT < context < len(model.first) - 1:
@@ -123,7 +128,62 @@ def step(model: ScoringArrays, context: int, word: int) -> tuple[float, int]:
         context = int64(model.suffix[context])
     row = row or word + 1
     log10_prob += model.log10_prob[row] if row != ROOT else LOG10_UNLISTED
-    return log10_prob, row if row < len(model.first) - 1 else int64(model.suffix[row])
+    return log10_prob, row
+
+
+@inline
+def order_of(model: ScoringArrays, row: int) -> int:
+    """The number of words in a row's n-gram. A word outside a closed vocabulary counts as a unigram."""
+    return max(last_at_most(model.starts, 0, len(model.starts), row), 1)
+
+
+@inline
+def minimal_context(model: ScoringArrays, row: int) -> int:
+    """The shortest suffix of an n-gram that scores later words as the whole does."""
+    for _ in range(model.order):
+        if not ROOT < row < len(model.suffix):
+            break
+        is_context = row < len(model.log10_backoff)
+        if is_context and (model.first[row] < model.first[row + 1] or model.log10_backoff[row] != 0):
+            return row
+        row = int64(model.suffix[row])
+    return ROOT
+
+
+@kernel
+def advance_contexts(model: ScoringArrays, contexts: Rows, words: Ids, scores: Scores, rows: Rows) -> None:
+    """`step` for many pairs, whose searches take turns. `rows` gets the minimal context after each word."""
+    place, context, target = stack_lanes(), stack_lanes(), stack_lanes()
+    low, size = stack_lanes(), stack_lanes()
+    for base in range(0, len(words), LANES):
+        stop, lanes = min(base + LANES, len(words)), 0
+        for i in range(base, stop):
+            place[lanes], context[lanes], target[lanes] = i, contexts[i], listed_as(model, words[i])
+            rows[i], scores.log10_prob[i] = target[lanes] + 1, 0
+            lanes += (words[i] > START) & (contexts[i] > ROOT) & (contexts[i] < len(model.log10_backoff))
+        for _ in range(model.order - 1):
+            for lane in range(lanes):
+                prefetch(model.log10_backoff, context[lane])
+                prefetch(model.suffix, context[lane])
+                low[lane], end = row_range(model.first, model.word, context[lane])
+                size[lane] = end - low[lane]
+            search_lanes(model.word, target, 0, lanes, low, size)
+            searched, lanes = lanes, 0
+            for lane in range(searched):
+                i, row, shorter = place[lane], low[lane], model.suffix[context[lane]]
+                if size[lane] > 0 and model.word[row] == target[lane]:
+                    rows[i] = row
+                    prefetch(model.log10_prob, row)
+                    prefetch(model.first if row < len(model.first) else model.suffix, row)
+                else:
+                    scores.log10_prob[i] += model.log10_backoff[context[lane]]
+                    place[lanes], context[lanes], target[lanes] = i, shorter, target[lane]
+                    lanes += (shorter > ROOT) & (shorter < len(model.log10_backoff))
+        for i in range(base, stop):
+            if words[i] > START:
+                scores.log10_prob[i] += model.log10_prob[rows[i]] if rows[i] != ROOT else LOG10_UNLISTED
+            scores.matched_order[i] = order_of(model, rows[i]) * (words[i] > START)
+            rows[i] = minimal_context(model, int64(rows[i]))
 
 
 def contexts_of(model: ScoringArrays, histories: Ids) -> Rows:
@@ -131,13 +191,6 @@ def contexts_of(model: ScoringArrays, histories: Ids) -> Rows:
     recent = histories[:, max(histories.shape[1] - model.order + 1, 0) :]
     streams = np.full((len(recent), recent.shape[1] + 1), BREAK, np.int32)
     streams[:, 1:] = recent
-    scratch = np.empty((4, streams.size), np.int32)
-    score_stream(model, streams.ravel(), Scores.empty(streams.size), scratch)
-    return np.array(scratch[0].reshape(streams.shape)[:, -1])
-
-
-def stream_map(ids: Ids, size: int) -> Ids:
-    """Indexed by a stream over `size` words, gives the stream of a model whose words have `ids` among them."""
-    to_model = np.append(np.full(size, ABSENT, np.int32), np.array([BREAK, START, ABSENT], np.int32))
-    to_model[ids] = np.arange(len(ids))
-    return to_model
+    rows, scratch = np.empty_like(streams), np.empty((3, streams.size), np.int32)
+    score_stream(model, streams.ravel(), Scores.empty(streams.size), rows.ravel(), scratch)
+    return np.array(rows[:, -1])

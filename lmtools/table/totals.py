@@ -1,4 +1,4 @@
-"""Σ P(w|h) for every context of a model as it is, normalised or not."""
+"""Adds up the probabilities of all the words after each context, to see whether a model is normalised."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _split_totals(start: int, stop: int, level: Level) -> None:
 
 
 def context_totals(table: BackoffTable, *, token_stream: bool = False) -> Doubles:
-    """The total of each context. Only in a `token_stream` is `<s>` predicted, or anything after `</s>`."""
+    """The total of each context. A model of a `token_stream` also predicts `<s>`, and words after `</s>`."""
     trie, vocabulary = table.trie, table.vocabulary
     prob: Floats = from_log10(table.log10_prob)
     if not token_stream and vocabulary.bos != ABSENT:

@@ -10,7 +10,7 @@ from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.estimation.settings import Resources, Settings
 from lmtools.files.reading import File
-from lmtools.model.language_model import BACKWARD, DIRECTION_KEY
+from lmtools.model.interface import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs

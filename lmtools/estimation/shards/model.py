@@ -16,7 +16,7 @@ from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import R, split
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.rows import NgramRows
-from lmtools.table.scoring import ScoringArrays
+from lmtools.table.scorer import TableScorer
 from lmtools.table.sorted_rows import ROWS_PER_PIECE, Column, SortedRows, needed_backoffs
 from lmtools.table.trie import Trie, check_size
 
@@ -104,5 +104,5 @@ class ShardedModel(Model):
         )
 
     @cached_property
-    def _arrays(self) -> ScoringArrays:  # type: ignore[override]
-        return ScoringArrays.of(self.table)
+    def _scorer(self) -> TableScorer:  # type: ignore[override]
+        return TableScorer(self.table)

@@ -1,0 +1,63 @@
+"""The numbers that stand for tokens when a model scores them."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from lmtools.runtime.kernels import Flags, Ids
+from lmtools.table.scoring import BREAK, START
+from lmtools.text.tags import tags_of
+from lmtools.text.tokens import Tokens, scan
+from lmtools.text.vocabulary import Vocabulary
+from lmtools.text.word_table import ABSENT
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """An *entry* is a word's id, `ABSENT` for any other word, `START` or `BREAK`. A *stream* is an array of them."""
+
+    vocabulary: Vocabulary
+    tags: Vocabulary | None = None
+    """For words like `tea+NOUN`: the entry `len(vocabulary) + t` is then an unknown word that has the tag `t`."""
+    unlisted: Ids = field(default_factory=partial(np.empty, 0, np.int32))
+    """Words that have an id, but are scored as unknown."""
+    transparent: Ids = field(default_factory=partial(np.empty, 0, np.int32))
+    """Words that later words are not predicted from."""
+
+    def __len__(self) -> int:
+        """The number of entries that are not negative."""
+        return len(self.vocabulary) + len(self.tags or ())
+
+    def of_tokens(self, tokens: Tokens) -> Ids:
+        """The entry of each token."""
+        entries = self.vocabulary.look_up(tokens)
+        if self.tags and len(unknown := np.flatnonzero(entries == ABSENT)):
+            tag_tokens = tags_of(tokens, unknown)
+            tags = self.tags.look_up(tag_tokens)
+            tags[tag_tokens.start == tokens.start[unknown]] = ABSENT  # These tokens have no tag.
+            entries[unknown] = self._of_tags(self.tags, tags)
+        return entries
+
+    def is_oov(self, stream: Ids) -> Flags:
+        """Which entries are outside the vocabulary, or are the unknown word itself."""
+        oov: Flags = (stream == ABSENT) | (stream == self.vocabulary.unk)
+        if self.tags:
+            oov |= stream >= len(self.vocabulary)
+        return oov | np.isin(stream, self.unlisted) if len(self.unlisted) else oov
+
+    def is_context(self, stream: Ids) -> Flags:
+        """Which entries later words are predicted from."""
+        return ~np.isin(stream, self.transparent) if len(self.transparent) else np.ones(len(stream), bool)
+
+    def translation(self, inner: "Entries", words: Ids) -> Ids:
+        """Indexed by these entries, it gives those of a wrapped model, in which our words have the entries `words`."""
+        tags = np.full(len(self.tags or ()), ABSENT)
+        if self.tags and inner.tags:
+            tags = inner._of_tags(inner.tags, inner.tags.look_up(scan(self.tags.spelling())))
+        return np.concatenate([words, tags, [BREAK, START, ABSENT]]).astype(np.int32)
+
+    def _of_tags(self, names: Vocabulary, tags: Ids) -> Ids:
+        """The entries of unknown words with these tags. A tag that names no class counts as the unknown class."""
+        tags[np.isin(tags, (ABSENT, names.bos, names.eos))] = names.unk
+        return np.where(tags == ABSENT, ABSENT, len(self.vocabulary) + tags)

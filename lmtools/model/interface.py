@@ -1,0 +1,63 @@
+"""What each kind of model must supply. All of it is abstract, so that a wrapper cannot forget a part."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+
+from lmtools.model.entries import Entries
+from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.table.scoring import Scores, States
+from lmtools.text.vocabulary import Vocabulary
+
+DIRECTION_KEY = "direction"
+BACKWARD = "backward"
+
+
+class Predictor(ABC):
+    """A distribution over the next word, in terms of ids. `LanguageModel` builds all that takes text on it."""
+
+    vocabulary: Vocabulary
+    order: int
+    record: Mapping[str, str]
+    """How the model was made."""
+
+    @property
+    @abstractmethod
+    def entries(self) -> Entries:
+        """How tokens become the numbers that the other methods take."""
+
+    @property
+    @abstractmethod
+    def history_length(self) -> int:
+        """How many earlier words can matter, not counting transparent ones."""
+
+    @property
+    @abstractmethod
+    def state_width(self) -> int:
+        """How many integers a state has. A state of zeros is the empty history."""
+
+    @abstractmethod
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        """Score each entry of `words` in its own state, and give the states after them.
+
+        States are minimal: they hold only what can affect later words, so a decoder can join equal ones.
+        """
+
+    @abstractmethod
+    def score_ids(self, stream: Ids) -> Scores:
+        """Score each entry of a stream after those before it."""
+
+    @abstractmethod
+    def distribution(self, history: Ids) -> Doubles:
+        """The probability of each word of `vocabulary` after a stream. That of `<s>` is zero."""
+
+    @abstractmethod
+    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+        """A random next word for each row of `histories`, which holds the last `history_length` entries."""
+
+    @cached_property
+    def is_backward(self) -> bool:
+        """Whether the record says that the model predicts each word from those after it."""
+        return self.record.get(DIRECTION_KEY) == BACKWARD

@@ -1,0 +1,51 @@
+"""What a word model needs from the place where its n-grams are kept."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from lmtools.runtime.kernels import Ids
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.scoring import Scores, ScoringArrays, States, advance_contexts, score_ids
+from lmtools.text.vocabulary import Vocabulary
+
+
+@runtime_checkable
+class Scorer(Protocol):
+    """N-grams that can be scored where they lie, even if listing them is slow. `Predictor` describes the methods."""
+
+    vocabulary: Vocabulary
+    counts: list[int]
+    record: Mapping[str, str]
+    state_width: int
+
+    def score_ids(self, stream: Ids) -> Scores: ...
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]: ...
+
+    def table(self) -> BackoffTable:
+        """All the n-grams. Scoring never calls this."""
+
+
+class TableScorer:
+    """Scores with a table. A state is the row of a context."""
+
+    state_width = 1
+
+    def __init__(self, table: BackoffTable, verify: Callable[[], None] = lambda: None) -> None:
+        """`verify` refuses a damaged table. Scoring is safe without it."""
+        self._table, self._verify, self.arrays = table, verify, ScoringArrays.of(table)
+        self.vocabulary, self.counts, self.record = table.vocabulary, table.trie.counts, table.record
+
+    def score_ids(self, stream: Ids) -> Scores:
+        return score_ids(self.arrays, stream)
+
+    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+        scores, after = Scores.empty(len(words)), np.empty((len(words), 1), np.int32)
+        advance_contexts(self.arrays, states.ravel(), words, scores, after.ravel())
+        return scores, after
+
+    def table(self) -> BackoffTable:
+        self._verify()
+        return self._table
