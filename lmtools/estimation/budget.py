@@ -20,7 +20,7 @@ MOST_ROWS = MAX_ROWS // 8
 _CACHED_ROWS = 1 << 20
 _ROWS_PER_WRITE = 20_000
 _RESERVED_BYTES = 128 << 20
-"""For the compiler, and for what the allocator does not give back."""
+"""This is set aside for the compiler, and for freed memory that the allocator does not give back."""
 _THREAD_BYTES = 16 << 20
 _WORD_BYTES = 200
 _LINE_COPIES = 5
@@ -36,8 +36,8 @@ def vocabulary_bytes(tables: Iterable[WordTable]) -> int:
     return sum(_WORD_BYTES * table.size + 4 * int(table.offsets[table.size]) for table in tables)
 
 
-def shard_rows(total_rows: float, most_rows: int) -> int:
-    """Small shards stay in the cache, but every shard writes to every other. So they grow as a square root."""
+def shard_rows(most_rows: int, total_rows: float) -> int:
+    """The rows of a shard. Small shards stay in the cache, but each writes to all others, so they grow as a root."""
     return min(max(_CACHED_ROWS, int(math.sqrt(total_rows * _ROWS_PER_WRITE))), most_rows)
 
 

@@ -66,7 +66,7 @@ class _Text(NamedTuple):
 
 @kernel
 def _pack(start: int, stop: int, tokens: Ids, text: _Text, slots: Slots) -> None:
-    """Write the positions from `start`, a multiple of 64, and their slots: these sort to give the unigrams."""
+    """Pack the text from `start`, a multiple of 64, and give each position its first slot."""
     token = len(tokens) - 1 - start % len(tokens)
     for position in range(start, stop):
         row, bit = int64(tokens[token]) + 1, position * text.bits
@@ -80,7 +80,7 @@ def _pack(start: int, stop: int, tokens: Ids, text: _Text, slots: Slots) -> None
 
 @kernel
 def _read_words(text: Bytes, bits: int, carry: bool, slots: Slots, before: Rows, histogram: Ids) -> None:
-    """Read the word at each slot's position, and move the position on or, to `carry`, replace it by the next words."""
+    """Read each slot's next word into `before`. With `carry`, the words after it replace the slot's position."""
     for i in range(len(slots)):
         prefetch(text, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & _LOW_HALF) * bits >> 3)
         bit = (slots[i] & _LOW_HALF) * bits
@@ -116,7 +116,7 @@ def _count_distinct(prefixes: Slots, slots: Slots, eos_row: int) -> int:
 
 
 @kernel
-def _number(
+def _number_ngrams(
     prefixes: Slots, slots: Slots, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids
 ) -> None:
     """Make a row, from `end` on, of each run of equal n-grams, and put it in their slots."""
@@ -169,7 +169,7 @@ class _Sorter:
         packed, bits = self._text
         if self._carrying:
             find_words = partial(_take_words, bits)
-        else:  # Each read misses the cache, so once all the words still needed fit in a slot, they go with it.
+        else:  # Reading the text misses the cache, so slots carry the remaining words as soon as these fit.
             self._carrying = self._steps_left * bits <= min(32, _BITS_PER_READ - bits)
             find_words = partial(_read_words, packed.view(np.uint8), bits, self._carrying)
         map_all(lambda k: find_words(*parts[k], sizes[k]), range(len(parts)))
@@ -193,7 +193,7 @@ def _add_rows(sorter: _Sorter, eos_row: int, end: int, first: Rows, suffix: Rows
     parts = sorter.by_prefix()
     ends = np.cumsum([end, *map_all(lambda part: _count_distinct(*part, eos_row), parts)]).tolist()
     check_size(ends)
-    map_all(lambda k: _number(*parts[k], eos_row, ends[k], first, suffix, count), range(len(parts)))
+    map_all(lambda k: _number_ngrams(*parts[k], eos_row, ends[k], first, suffix, count), range(len(parts)))
     return int(ends[-1])
 
 
@@ -220,7 +220,7 @@ def count_ngrams(
             advance(1)
             sorter.step()
             starts.append(_add_rows(sorter, eos_row, starts[-1], first, suffix, count))
-    del sorter  # The words take the place of its memory.
+    del sorter  # Free its memory before `word` is filled.
     for start, stop in pairwise(starts[2:]):
         gather(word, suffix[start:stop], word[start:stop])
     # A word that never occurs has no slot, and so no entry in `first` yet.

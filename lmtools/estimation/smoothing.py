@@ -31,7 +31,7 @@ _ROUND_DOWN = 1 - 2.0**-23
 
 
 class ContextCounts(NamedTuple):
-    """Rows grouped by context, as in a `Trie`."""
+    """The counts that probabilities are estimated from. `first` and `suffix` are as in a `Trie`."""
 
     first: Rows
     suffix: Rows
@@ -83,6 +83,7 @@ def estimate_contexts(
     """
     for context in range(start, stop):
         begin, end = uint32(rows.first[context]), uint32(rows.first[context + 1])
+        # `seen` is the discounted count of all the context's rows, and `kept` of those above the cut-off.
         total = seen = kept = 0.0
         for row in range(begin, end):
             count = rows.adjusted[row]
@@ -133,20 +134,12 @@ def count_continuations(suffix: Rows, occurrences: Ids, continuations: Ids) -> N
         continuations[uint32(suffix[row])] -= occurrences[row] - 1
 
 
-@kernel
-def _occurring(count: Ids, times: int) -> int:
-    found = np.int32(0)
-    for row in range(len(count)):
-        found = np.int32(found + (count[row] == times))
-    return int(found)
-
-
 def counts_of_counts(count: Ids) -> CountsOfCounts:
     """The statistics of one order's counts."""
 
     def of_part(rows: range) -> list[float]:
         part = count[rows.start : rows.stop]
-        return [float(part.sum()), *(_occurring(part, times) for times in range(1, KATZ_RANGE + 2))]
+        return [float(part.sum()), *(np.count_nonzero(part == times) for times in range(1, KATZ_RANGE + 2))]
 
     sums = np.sum([[0.0] * (KATZ_RANGE + 2), *map_all(of_part, split(range(len(count)), 1 << 19))], axis=0)
     return CountsOfCounts(sums, sums[0])

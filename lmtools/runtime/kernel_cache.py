@@ -15,12 +15,12 @@ from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-_SEAL_BYTES = hashlib.sha256().digest_size
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 @cache
 def file_digest(name: str) -> bytes:
-    """Call it as the file is imported: an upgrade may replace the file before its kernels are compiled."""
+    """A source file's digest. Ask for it on import, since an upgrade may replace the file before it is compiled."""
     return hashlib.sha256(Path(name).read_bytes()).digest()
 
 
@@ -67,8 +67,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
         name = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
         return Path(self._format.locator.get_cache_path(), f"{self._format.filename_base}.{name}.nbc")
 
-    def _seal(self, code: bytes) -> bytes:
-        """What a file starts with, unless it is stale or damaged."""
+    def _checksum(self, code: bytes) -> bytes:
+        """The digest that a cache file starts with, unless the file is stale or damaged."""
         return hashlib.sha256(fingerprint(self._function) + numba.__version__.encode() + code).digest()
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
@@ -76,8 +76,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
             rtsys.initialize(target_context)
         with suppress(OSError):
             data = self._path(signature, target_context).read_bytes() if self._format else b""
-            seal, code = data[:_SEAL_BYTES], data[_SEAL_BYTES:]
-            if seal == self._seal(code):
+            checksum, code = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+            if checksum == self._checksum(code):
                 compiled_for, reduced = pickle.loads(code)
                 if compiled_for == signature:  # Two tuple classes may have one name.
                     return self._format.rebuild(target_context, reduced)
@@ -88,4 +88,4 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if self._format and self._format.check_cachable(compiled):
             code = dumps((signature, self._format.reduce(compiled)))
             with suppress(OSError):  # A full disk costs the next run its time, and this one nothing.
-                self._path(signature, compiled.target_context).write_bytes(self._seal(code) + code)
+                self._path(signature, compiled.target_context).write_bytes(self._checksum(code) + code)

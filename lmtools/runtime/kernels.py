@@ -149,14 +149,14 @@ trailing_zeros: Callable[[Any], int] = _trailing_zeros
 @inline
 def prefetch_ahead(array: Any, indices: Any, i: int) -> None:
     """Prefetch what `array[indices[i]]` will be, `AHEAD` iterations from now."""
-    prefetch(array, indices[min(i + AHEAD, len(indices) - 1)])
+    prefetch(array, indices[uint64(min(i + AHEAD, len(indices) - 1))])
 
 
 @kernel
 def _gather(start: int, stop: int, values: Any, indices: Rows, out: Any) -> None:
     for i in range(start, stop):
         prefetch_ahead(values, indices, i)
-        out[i] = values[indices[i]]
+        out[uint64(i)] = values[indices[uint64(i)]]
 
 
 def gather(

@@ -70,6 +70,22 @@ def split(rows: range, size: int = ROWS_PER_RANGE) -> list[range]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
+def grouped(
+    items: Iterable[T], size_of: Callable[[T], float], limit: Callable[[float], float]
+) -> Iterator[list[T]]:
+    """Lists of consecutive items. Each holds one item, or as many as fit in `limit(size of all earlier lists)`."""
+    group: list[T] = []
+    earlier = size = 0.0
+    for item in items:
+        if group and size + size_of(item) > limit(earlier):
+            yield group
+            group, earlier, size = [], earlier + size, 0.0
+        group.append(item)
+        size += size_of(item)
+    if group:
+        yield group
+
+
 def over_rows(kernel: Callable[..., R], rows: range, *args: Any, size: int = ROWS_PER_RANGE) -> list[R]:
     """Call `kernel(start, stop, *args)` on consecutive parts of `rows`; return the results in order."""
     return map_all(lambda part: kernel(part.start, part.stop, *args), split(rows, size))

@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.runtime.kernels import AHEAD, Ids, Rows, gather, kernel, prefetch, prefetch_ahead, uint32, uint64
+from lmtools.runtime.kernels import AHEAD, Ids, Rows, gather, kernel, prefetch, uint32, uint64
 
 
 @kernel
 def _count_keys(keys: Rows, starts: Rows) -> None:
     for i in range(len(keys)):
-        prefetch_ahead(starts, keys, i)
         starts[uint32(keys[i] + 1)] += 1
     for key in range(1, len(starts)):
         starts[key] += starts[key - 1]
@@ -28,7 +27,6 @@ def bucket_starts(keys: Rows, key_count: int) -> Rows:
 def distribute(items: Any, keys: Rows, next_place: Rows, out: Any) -> None:
     """Move each item to the next place of its key in `out`. Items with equal keys keep their order."""
     for i in range(len(items)):
-        prefetch(next_place, keys[uint64(min(i + 2 * AHEAD, len(keys) - 1))])
         prefetch(out, next_place[uint32(keys[uint64(min(i + AHEAD, len(keys) - 1))])])
         key = uint32(keys[i])
         place = uint32(next_place[key])

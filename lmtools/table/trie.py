@@ -177,7 +177,10 @@ def find_child(first: Rows, word: Ids, context: int, target: int) -> int:
 
 @inline
 def search_lanes(values: Any, targets: Any, base: int, lanes: int, low: Any, size: Any) -> None:
-    """`last_at_most` for the targets from `base` on, into `low`. The searches advance in turn, a step each."""
+    """Run `last_at_most` for `lanes` targets from `base` on, and leave the results in `low`.
+
+    A lane is one search. The lanes take a step each in turn, so that their cache misses overlap.
+    """
     active, live = stack_lanes(), 0
     for lane in range(lanes):
         prefetch(values, low[lane] + (size[lane] >> 1))
@@ -220,7 +223,7 @@ def _to_prefixes(first: Rows, rows: Rows) -> None:
     if len(rows) == 0:
         return
     context = last_at_most(first, 0, len(first), rows[0])
-    # Where the context changes often, a guess at the branch fails often, so the usual step has none.
+    # The processor mispredicts the loop below if the context changes often, so then the first step has no branch.
     changes_often = last_at_most(first, 0, len(first), rows[-1]) - context > len(rows) // 8
     for i in range(len(rows)):
         if changes_often:

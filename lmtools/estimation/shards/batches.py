@@ -37,7 +37,7 @@ class Batch:
     """In the order of their ids, each followed by a space. The markers come first."""
     tokens: Ids
     amounts: Longs | int = MILLION
-    """In millionths. For text, per token; for counts, per line."""
+    """Millionths of an occurrence: for each token of text, for each line of counts, or one for all."""
     lengths: Bytes | None = None
     """For counts, the words on each line."""
 
@@ -95,7 +95,7 @@ class BatchSummary(NamedTuple):
 def read_batch(
     order: int, reverse: bool, count_words: bool, store: ShardStore, read: Callable[[], Batch]
 ) -> BatchSummary:
-    """Put a batch in `TEXT`."""
+    """Read a batch, store it as `TEXT`, and describe it for the plan."""
     batch = read().reversed() if reverse else read()
     rows = len(batch.tokens if batch.lengths is None else batch.lengths)
     store.write(Content.TEXT, Batch(batch.words, narrowed(batch.tokens), batch.amounts, batch.lengths))
@@ -120,13 +120,6 @@ def _longest_ngrams(tokens: Ids, bos: int, order: int, lengths: Bytes) -> None:
         lengths[i] = length
 
 
-@kernel
-def _spell(tokens: Ids, ends: Longs, ngrams: Ids) -> None:
-    for position in range(len(ngrams)):
-        for row in range(len(ends)):
-            ngrams[position, row] = tokens[ends[row] - len(ngrams) + 1 + position]
-
-
 def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan: Plan) -> Iterator[Tally]:
     """A batch's n-grams, by length, in equal parts of at most `plan.rows`."""
     lengths, line_ends = batch.lengths, None
@@ -139,8 +132,10 @@ def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan
     for part in split(range(len(lengths)), -(-len(lengths) // max(parts, 1)) or 1):
         for length in range(1, order + 1):
             rows = np.flatnonzero(lengths[part.start : part.stop] == length) + part.start
-            ngrams = np.empty((length, len(rows)), np.int32)
-            _spell(tokens, rows if line_ends is None else line_ends[rows], ngrams)
+            ends = rows if line_ends is None else line_ends[rows]
+            ngrams, starts = np.empty((length, len(rows)), np.int32), (ends - (length - 1)).astype(np.int32)
+            for position, words in enumerate(ngrams):
+                gather(tokens[position:], starts, words)
             if line_ends is not None:
                 crossing = (ngrams[1:] == vocabulary.bos) | (ngrams[:-1] == vocabulary.eos)
                 usable = ~crossing.any(axis=0) & (ngrams != GAP).all(axis=0)
@@ -151,7 +146,7 @@ def _tallies(batch: Batch, tokens: Ids, vocabulary: Vocabulary, order: int, plan
 
 
 def send_batch(vocabulary: Vocabulary, order: int, plan: Plan, store: ShardStore, _: None) -> None:
-    """From `TEXT` to the `TALLIES` of every order."""
+    """Cut a batch's `TEXT` into n-grams, and store them as the `TALLIES` of their shards."""
     batch: Batch = store.read_one(Content.TEXT)
     ids = vocabulary.look_up(scan(batch.words))
     ids[ids == ABSENT] = GAP if plan.closed else vocabulary.unk

@@ -1,6 +1,6 @@
 """Counts one shard of one order. The orders go from the top down, each sending its suffixes to the next."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -14,6 +14,7 @@ from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narro
 from lmtools.estimation.shards.tallies import AmountKind, Tally, add_up, context_bounds
 from lmtools.estimation.smoothing import counts_of_counts
 from lmtools.runtime.kernels import Flags, Ids, Longs, Rows, gather
+from lmtools.runtime.parallel import grouped
 from lmtools.table.sorting import sorted_by
 
 
@@ -82,18 +83,6 @@ def send(store: ShardStore, bounds: ShardBounds, tally: Tally) -> Any:
     return places if merged is None else gather(places, merged)
 
 
-def _rounds(tallies: Iterable[Tally], rows: int) -> Iterator[list[Tally]]:
-    group: list[Tally] = []
-    size = 0
-    for tally in tallies:
-        if group and size + tally.size > rows:
-            yield group
-            group, size = [], 0
-        group.append(tally)
-        size += tally.size
-    yield group
-
-
 def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
     """Add up a shard's tallies, in several rounds if they are many, and note which shard sent which n-gram.
 
@@ -102,7 +91,7 @@ def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
     """
     total: list[Tally] = []
     link_rows = np.empty(0, np.int32)
-    for group in _rounds(store.read(Content.TALLIES), rows):
+    for group in grouped(store.read(Content.TALLIES), lambda tally: tally.size, lambda _: rows):
         added, places = add_up([*total, *group])
         if total:
             old_places = places.pop(0)
@@ -132,14 +121,6 @@ def _occurrences(total: Tally, from_counts: bool) -> Longs:
     return occurrences
 
 
-def select(ngrams: Ids, rows: Rows) -> Ids:
-    """Some rows of `[position in the n-gram, row]`."""
-    out = np.empty((len(ngrams), len(rows)), np.int32)
-    for words, out_words in zip(ngrams, out, strict=True):
-        gather(words, rows, out_words, size=len(rows) + 1)
-    return out
-
-
 def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
     """Turn a shard's `TALLIES` into `NGRAMS`, `COUNTS` and `LINKS`, and send its suffixes to the order below."""
     total, link_rows = _receive(store, plan.rows)
@@ -149,9 +130,7 @@ def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
         adjusted = occurrences - total.amounts[AmountKind.AS_SUFFIX] + total.amounts[AmountKind.WORDS_BEFORE]
     total.amounts.clear()
     kept = occurrences > min(plan.cutoffs[store.order - 1] * plan.unit, np.iinfo(np.int64).max)
-    store.write(
-        Content.NGRAMS, ngrams if kept.all() else select(ngrams, np.flatnonzero(kept).astype(np.int32))
-    )
+    store.write(Content.NGRAMS, ngrams if kept.all() else ngrams.compress(kept, axis=1))
     suffix = np.zeros(total.size, np.int32)
     if store.order > 1:
         suffixes = Tally(
@@ -160,7 +139,7 @@ def count_shard(plan: Plan, store: ShardStore, _: None) -> ShardSummary:
         suffix = send(store, plan.bounds, suffixes)
     if store.order > 1 and plan.from_counts:
         sums = np.add.reduceat(occurrences, first[:-1])
-        send(store, plan.bounds, Tally(select(ngrams[:-1], first[:-1]), {AmountKind.AS_PREFIX: sums}))
+        send(store, plan.bounds, Tally(ngrams[:-1].take(first[:-1], axis=1), {AmountKind.AS_PREFIX: sums}))
     store.write(
         Content.COUNTS, ShardCounts(narrowed(np.diff(first)), narrowed(adjusted), kept, suffix, link_rows)
     )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.estimation.budget import shard_rows
@@ -18,19 +18,18 @@ from lmtools.estimation.shards.count_files import read_counts
 from lmtools.estimation.weighting import Source
 from lmtools.files.encoding import find_encoding
 from lmtools.files.reading import BLOCK_BYTES, count_lines, decode_blocks, read_blocks, read_bytes
+from lmtools.runtime.parallel import grouped
 from lmtools.segmenting.segmenter import Segmenter, segment_blocks
 from lmtools.segmenting.tokenised import Lang, token_blocks
 from lmtools.text.sources import text_blocks, text_name, text_parts
 
-T = TypeVar("T")
-
 Reader = Callable[[], Batch]
 
 BYTES_PER_ROW = 5
-"""Of ordinary text."""
+"""Ordinary text has a token, and so a row to count, in about this many bytes."""
 
 _COMPRESSION_RATIO = 4
-_MAX_SHARERS = 64
+_MAX_PARTS_OF_A_STREAM = 64
 
 
 @dataclass(frozen=True)
@@ -57,24 +56,9 @@ class InputFormat:
         return read_counts(self.order, blocks) if self.counts else Batch.of_text(blocks)
 
 
-def _groups(items: Iterable[T], rows_of: Callable[[T], float], most_rows: int) -> Iterator[list[T]]:
-    """Consecutive items with about a shard's rows. Shards grow with the input, and so do the groups."""
-    group: list[T] = []
-    total = full = 0.0
-    for item in items:
-        if not group:
-            full = total + shard_rows(total, most_rows)
-        group.append(item)
-        total += rows_of(item)
-        if total >= full:
-            yield group
-            group = []
-    if group:
-        yield group
-
-
 def stream_readers(blocks: Iterable[Block], form: InputFormat, most_rows: int) -> Iterator[Reader]:
-    groups = _groups(blocks, lambda block: len(block.data) / BYTES_PER_ROW, most_rows)
+    """Readers of about a shard's rows each. Shards grow with the input, and so does what a reader takes."""
+    groups = grouped(blocks, lambda block: len(block.data) / BYTES_PER_ROW, partial(shard_rows, most_rows))
     return (partial(form.batch, group) for group in groups)
 
 
@@ -82,7 +66,7 @@ def encoded_readers(encoder: Encoder, pieces: list[Piece], most_rows: int) -> It
     """Readers of what was encoded before the text proved too large. They use up `encoder` and `pieces`."""
     pieces.sort(key=lambda piece: piece[0])
     for thread, own in groupby((pieces.pop() for _ in range(len(pieces))), lambda piece: piece[0]):
-        for group in _groups((ids for _, ids in own), len, most_rows):
+        for group in grouped((ids for _, ids in own), len, partial(shard_rows, most_rows)):
             yield partial(Batch.of_ids, encoder.tables[thread], group)
     encoder.tables.clear()
 
@@ -169,16 +153,11 @@ def file_readers(
     files: Iterable[tuple[str, float, FileFacts]], form: InputFormat, part_bytes: int
 ) -> Iterator[Reader]:
     """Readers of about `part_bytes` each: of a part of a large file, or of several small ones."""
-    group: list[FilePart] = []
-    size = 0
+    parts = []
     for path, weight, facts in files:
         count = max(1, -(-text_bytes(facts) // part_bytes))
         if not facts.range_encoding:  # Each part reads the whole file.
-            count = min(count, _MAX_SHARERS)
-        for index in range(count):
-            if group and size + text_bytes(facts) // count > part_bytes:
-                yield partial(_read_parts, group, form)
-                group, size = [], 0
-            group.append(FilePart(path, weight, facts, index, count))
-            size += text_bytes(facts) // count
-    yield partial(_read_parts, group, form)
+            count = min(count, _MAX_PARTS_OF_A_STREAM)
+        parts += [FilePart(path, weight, facts, index, count) for index in range(count)]
+    groups = grouped(parts, lambda part: text_bytes(part.facts) // part.count, lambda _: part_bytes)
+    return (partial(_read_parts, group, form) for group in groups)

@@ -1,4 +1,4 @@
-"""Shards at once, on a Dask cluster, with their store in the workers' memory.
+"""Runs the shards' tasks on a Dask cluster, and keeps what they store in the workers' memory.
 
 Every task is a pure function of its arguments, so Dask can run again whatever a lost worker held.
 """
@@ -31,40 +31,40 @@ CONNECT_TIMEOUT_S = 5
 WORKER_TIMEOUT_S = 10
 
 
-class _Parcel:
+class _Opaque:
     """Any data. Dask does not look inside, and sends its arrays with no copy."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
 
 
-@sizeof.register(_Parcel)
-def _parcel_bytes(parcel: _Parcel) -> int:
+@sizeof.register(_Opaque)
+def _size_in_bytes(data: _Opaque) -> int:
     arrays: list[pickle.PickleBuffer] = []
-    rest = pickle.dumps(parcel.content, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
+    rest = pickle.dumps(data.content, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
     return len(rest) + sum(array.raw().nbytes for array in arrays)
 
 
-def _perform(work: Any, argument: Any, order: int, shard: int, contents: dict[str, list[_Parcel]]) -> _Parcel:
-    """A task's result, and the letters that it posted to each address."""
-    posted: dict[StoreKey, list[Any]] = defaultdict(list)
+def _perform(work: Any, argument: Any, order: int, shard: int, contents: dict[str, list[_Opaque]]) -> _Opaque:
+    """A task's result, and the items that it stored under each key."""
+    stored: dict[StoreKey, list[Any]] = defaultdict(list)
     store = ShardStore(
         order,
         shard,
-        lambda address: (item for bundle in contents[address.content.name] for item in bundle.content),
-        lambda address, item: posted[address].append(item),
+        lambda key: (item for bundle in contents[key.content.name] for item in bundle.content),
+        lambda key, item: stored[key].append(item),
     )
     with using_jobs(1):
-        return _Parcel((work(store, argument), posted))
+        return _Opaque((work(store, argument), stored))
 
 
-def _receipt(outcome: _Parcel) -> tuple[Any, list[StoreKey]]:
-    result, posted = outcome.content
-    return result, list(posted)
+def _result_and_keys(outcome: _Opaque) -> tuple[Any, list[StoreKey]]:
+    result, stored = outcome.content
+    return result, list(stored)
 
 
-def _bundle(index: int, outcome: _Parcel) -> _Parcel:
-    return _Parcel(list(outcome.content[1].values())[index])
+def _items_under_key(index: int, outcome: _Opaque) -> _Opaque:
+    return _Opaque(list(outcome.content[1].values())[index])
 
 
 def _render_all(
@@ -92,7 +92,7 @@ def _is_reachable(worker: str) -> bool:
 
 
 class ClusterRunner(Runner):
-    """A content is a list of futures, one from each task that posted to it."""
+    """Each key has a list of futures, one from each task that wrote to it."""
 
     def __init__(self, address: str) -> None:
         self._address = address
@@ -124,11 +124,13 @@ class ClusterRunner(Runner):
                     f"the worker {worker} needs lmtools {version('lmtools')}; install it there"
                 )
         workers = self._client.scheduler_info(n_workers=-1)["workers"]
-        # Results take the way round by the scheduler only if it alone can be reached, as through a tunnel.
+        # Results come straight from the workers, unless only the scheduler can be reached, as through a tunnel.
         self._is_direct = all(map(_is_reachable, workers))
         most = max(worker["nthreads"] for worker in workers.values())
-        self._homes = [name for turn in range(most) for name, w in workers.items() if turn < w["nthreads"]]
-        self.threads = len(self._homes)
+        self._worker_of_thread = [
+            name for turn in range(most) for name, w in workers.items() if turn < w["nthreads"]
+        ]
+        self.threads = len(self._worker_of_thread)
         self.bytes_per_thread: int = min(
             (w["memory_limit"] or 1 << 40) // w["nthreads"] for w in workers.values()
         )
@@ -151,16 +153,16 @@ class ClusterRunner(Runner):
             waiting: dict[Future[Any], tuple[int, Future[Any]]] = {}
             for index, (shard, argument) in enumerate(tasks):
                 outcome = self._submit(shared, argument, order, shard, [*takes, *reads])
-                waiting[self._client.submit(_receipt, outcome, priority=1)] = index, outcome
+                waiting[self._client.submit(_result_and_keys, outcome, priority=1)] = index, outcome
                 for content in takes:  # Dask frees data when the last future of it goes.
                     self._futures.pop(StoreKey(content, order, shard), None)
             results, done = {}, 0
-            for receipt in as_completed(list(waiting), loop=self._client.loop):
-                index, outcome = waiting.pop(receipt)
-                results[index], keys = receipt.result()
-                bundles = self._client.map(_bundle, range(len(keys)), outcome=outcome, priority=1)
-                for address, bundle in zip(keys, bundles, strict=True):
-                    self._futures[address].append(bundle)
+            for summary in as_completed(list(waiting), loop=self._client.loop):
+                index, outcome = waiting.pop(summary)
+                results[index], keys = summary.result()
+                bundles = self._client.map(_items_under_key, range(len(keys)), outcome=outcome, priority=1)
+                for key, bundle in zip(keys, bundles, strict=True):
+                    self._futures[key].append(bundle)
                 while done in results:
                     yield results.pop(done)
                     done += 1
@@ -190,9 +192,12 @@ class ClusterRunner(Runner):
     def _submit(
         self, work: Future[Any], argument: Any, order: int, shard: int, contents: Sequence[Content]
     ) -> Future[Any]:
-        """Start a task. It prefers the thread that had its shard before, where most of its store is."""
+        """Start a task. It prefers the thread that had its shard before, where most of its data is."""
         store = {content.name: self._futures.get(StoreKey(content, order, shard), []) for content in contents}
-        hints = {"workers": [self._homes[shard % len(self._homes)]], "allow_other_workers": True}
+        hints = {
+            "workers": [self._worker_of_thread[shard % len(self._worker_of_thread)]],
+            "allow_other_workers": True,
+        }
         return self._client.submit(_perform, work, argument, order, shard, store, pure=False, **hints)
 
     def _fetch(self, future: Future[Any]) -> concurrent.futures.Future[Any]:

@@ -1,4 +1,4 @@
-"""Shards in turn, on this machine's threads, with their store in a temporary folder."""
+"""Runs the shards' tasks on this machine's threads, and keeps what they store in a temporary folder."""
 
 import os
 import pickle
@@ -36,7 +36,7 @@ def _remove(folder: Path) -> None:
 
 
 class DiskRunner(Runner):
-    """A content is a file of pickles. The files have names, so that `du` shows what they take."""
+    """Each key is a file of pickles. The files have names, so that `du` shows what they take."""
 
     def __init__(self, temp_dir: File | None) -> None:
         self._parent = os.fspath(temp_dir or default_temp_dir())

@@ -24,10 +24,10 @@ from lmtools.text.word_table import WordTable
 log = logging.getLogger(__name__)
 
 _SLACK = 1.25
-"""A sample puts the bounds, so a shard may get more rows than planned."""
+"""The bounds come from a sample, so a shard may get more rows than planned."""
 
 
-class Census:
+class InputTotals:
     """What the batches hold, taken together."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Census:
         self.total += batch.total
         self.is_whole &= batch.is_whole
 
-    def partition(self, new_ids: Ids, shard_count: int, word_count: int) -> ShardBounds:
+    def shard_bounds(self, new_ids: Ids, shard_count: int, word_count: int) -> ShardBounds:
         sizes = np.array([sample.shape[1] for sample in self.samples])
         weights = np.repeat(np.array(self.rows) / sizes.clip(1), sizes)
         return ShardBounds.of_sample(
@@ -59,34 +59,34 @@ class Census:
 
 def read_all(
     runner: Runner, readers: Iterable[Reader], settings: Settings, check: Callable[[WordTable], object]
-) -> Census:
+) -> InputTotals:
     """Read the batches, and `check` the words after each."""
-    census = Census()
+    totals = InputTotals()
     work = partial(read_batch, settings.order, settings.reverse, settings.rule.size is not None)
     for batch in runner.run(work, 0, enumerate(readers)):
-        census.add(batch)
-        check(census.words)
-    return census
+        totals.add(batch)
+        check(totals.words)
+    return totals
 
 
 def plan_shards(
-    census: Census, settings: Settings, name: str, from_counts: bool, rows: int
+    totals: InputTotals, settings: Settings, name: str, from_counts: bool, rows: int
 ) -> tuple[Vocabulary, Plan]:
     """The vocabulary, and a plan for shards of about `rows`."""
-    if not sum(census.rows):
+    if not sum(totals.rows):
         lacking = f"counts of order {settings.order} or lower" if from_counts else "words"
         raise FormatError(f"{name}: there are no {lacking} to train on")
-    if census.total > MAX_TOTAL:
+    if totals.total > MAX_TOTAL:
         raise FormatError(f"{name}: the counts add up to over {MAX_TOTAL:,}; use smaller --weights")
-    if not census.is_whole:
+    if not totals.is_whole:
         refuse_fractions(settings)
     if not from_counts:
-        log.info(f"{census.sentences:,} sentences, {sum(census.rows) - 2 * census.sentences:,} words")
-    vocabulary, new_ids = settings.rule.apply(census.words, lambda: census.word_amounts.max(axis=0))
+        log.info(f"{totals.sentences:,} sentences, {sum(totals.rows) - 2 * totals.sentences:,} words")
+    vocabulary, new_ids = settings.rule.apply(totals.words, lambda: totals.word_amounts.max(axis=0))
     return vocabulary, Plan(
-        census.partition(new_ids, -(-sum(census.rows) // rows), len(vocabulary)),
+        totals.shard_bounds(new_ids, -(-sum(totals.rows) // rows), len(vocabulary)),
         int(rows * _SLACK),
-        1 if census.is_whole else MILLION,
+        1 if totals.is_whole else MILLION,
         from_counts,
         settings.rule.closed,
         vocabulary.bos,

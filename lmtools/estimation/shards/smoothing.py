@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import Discount
 from lmtools.estimation.shards.bounds import shard_spans
-from lmtools.estimation.shards.counting import Plan, ShardCounts, select
+from lmtools.estimation.shards.counting import Plan, ShardCounts
 from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
 from lmtools.estimation.smoothing import ContextCounts, Estimator
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, kernel
@@ -21,7 +21,7 @@ class SuffixProbs(NamedTuple):
     shard: int
     prob: Floats
     row: Rows
-    """In the whole model. It wraps around in a model too large for the binary format, which alone needs it."""
+    """The row in the whole model. It overflows only in a model too large for the binary format, its one user."""
 
 
 class Probs(NamedTuple):
@@ -55,7 +55,7 @@ def _send_backoffs(plan: Plan, store: ShardStore, first: Rows, backoff: Floats) 
     """Send each context's weight to the shard of its own row. `first` counts the kept rows only."""
     successors = np.diff(first)
     listed = np.flatnonzero(successors).astype(np.int32)
-    contexts = select(store.read_one(Content.NGRAMS)[:-1], gather(first, listed))
+    contexts = store.read_one(Content.NGRAMS)[:-1].take(first[listed], axis=1)
     values = Backoffs(to_log10(gather(backoff, listed)), narrowed(gather(successors, listed)))
     for shard, span in shard_spans(plan.bounds.assign(contexts)[1]):  # They are in order already.
         item = np.ascontiguousarray(contexts[:, span]), Backoffs(*(column[span] for column in values))

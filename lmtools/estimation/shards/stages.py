@@ -21,7 +21,7 @@ from lmtools.text.vocabulary import Vocabulary
 
 @dataclass(frozen=True)
 class Stages:
-    """A run whose batches have been read."""
+    """Counts and smooths a run whose input has been read and stored."""
 
     runner: Runner
     settings: Settings

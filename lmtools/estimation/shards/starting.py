@@ -50,10 +50,10 @@ def _on_disk(
     with _closed_on_failure(runner):
         jobs, most_rows = budget.share()
         with using_jobs(jobs):
-            census = read_all(runner, readers(most_rows), settings, budget.check_vocabulary)
-        jobs, most_rows = budget.share(census.words)
-        planned = plan_shards(census, settings, name, from_counts, shard_rows(sum(census.rows), most_rows))
-        del census
+            totals = read_all(runner, readers(most_rows), settings, budget.check_vocabulary)
+        jobs, most_rows = budget.share(totals.words)
+        planned = plan_shards(totals, settings, name, from_counts, shard_rows(most_rows, sum(totals.rows)))
+        del totals
         with using_jobs(jobs):
             yield Stages(runner, settings, *planned, jobs)
 
@@ -119,7 +119,7 @@ def _on_cluster(
 
         def task_rows(total: int) -> int:
             """Equal tasks, in a number that keeps every thread busy to the end."""
-            wanted = max(4 * shard_rows(total, most_rows), total // _CLUSTER_SHARDS)
+            wanted = max(4 * shard_rows(most_rows, total), total // _CLUSTER_SHARDS)
             waves = -(-total // (runner.threads * min(wanted, most_rows)))
             return max(FEWEST_ROWS, -(-total // (runner.threads * max(waves, 2))))
 
@@ -127,18 +127,18 @@ def _on_cluster(
         part_bytes = inputs.BYTES_PER_ROW * (task_rows(total_bytes // inputs.BYTES_PER_ROW) + 1)
         described = [(*file, known) for file, known in zip(files, facts, strict=True)]
         with progress.task("Reading"):
-            census = read_all(
+            totals = read_all(
                 runner, inputs.file_readers(described, form, part_bytes), settings, lambda _: None
             )
-        planned = plan_shards(census, settings, name, form.counts, task_rows(sum(census.rows)))
-        del census
+        planned = plan_shards(totals, settings, name, form.counts, task_rows(sum(totals.rows)))
+        del totals
         yield Stages(runner, settings, *planned, job_count())
 
 
 def start_blocks(
     blocks: Iterable[Block], form: InputFormat, name: str, settings: Settings
 ) -> AbstractContextManager[Stages]:
-    """`start`, on this machine, for an input that is in blocks already."""
+    """Like `start`, for an input that is in blocks already. It runs on this machine."""
     budget = Budget(settings)
     admitted = (block._replace(data=budget.admit(block.data)) for block in blocks)
     readers = partial(inputs.stream_readers, admitted, form)

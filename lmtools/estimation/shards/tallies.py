@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.runtime.kernels import Ids, Longs, Rows, kernel, prefetch_ahead, uint32
+from lmtools.runtime.kernels import Ids, Rows
 from lmtools.table.sorting import distinct_ngrams
 
 Amounts = NDArray[Any] | int
@@ -41,13 +41,6 @@ class Tally(NamedTuple):
         return int(self.ngrams.shape[1])
 
 
-@kernel
-def _add(amounts: Longs, rows: Rows, sums: Longs) -> None:
-    for i in range(len(rows)):
-        prefetch_ahead(sums, rows, i)
-        sums[uint32(rows[i])] += amounts[i]
-
-
 def add_up(tallies: Sequence[Tally]) -> tuple[Tally, list[Rows]]:
     """The distinct n-grams in order, with their sums; and for each tally, the rows of its n-grams among them."""
     ngrams, inverse = distinct_ngrams(np.concatenate([tally.ngrams for tally in tallies], axis=1))
@@ -58,7 +51,7 @@ def add_up(tallies: Sequence[Tally]) -> tuple[Tally, list[Rows]]:
     }
     for tally, rows in zip(tallies, places, strict=True):
         for kind, amounts in tally.amounts.items():
-            _add(np.full(len(rows), amounts, np.int64), rows, sums[kind])
+            np.add.at(sums[kind], rows, np.asarray(amounts, np.int64))
     total.amounts.update(sums)
     return total, places
 
