@@ -17,11 +17,15 @@ from lmtools.cli.console import be_quiet
 from lmtools.runtime.parallel import using_jobs
 
 
-def flags_under(heading: str) -> Callable[..., Any]:
+def flags_under(heading: str | None) -> Callable[..., Any]:
     """Makes flags that the help lists under a heading, from a placeholder, a description and any names."""
     return lambda metavar, help, *names, **more: typer.Option(
         *names, metavar=metavar, help=help, rich_help_panel=heading, **more
     )
+
+
+flag = flags_under(None)
+"""Makes a flag that the help lists with the command's own."""
 
 
 def _every_command(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from lmtools.cli.flag_groups import FlagGroup, flags_under
+from lmtools.cli.flag_groups import FlagGroup, flag, flags_under
 from lmtools.errors import UsageError
 
 T = TypeVar("T")
@@ -42,12 +42,10 @@ ModelFile = Annotated[
 ]
 Dictionary = Annotated[Path | None, _raw_text("DIR", "A MeCab dictionary. Default: unidic-lite.")]
 UserDictionary = Annotated[Path | None, _raw_text("FILE", "A compiled MeCab user dictionary.")]
-Weights = Annotated[
-    str | None, typer.Option(metavar="W,W", help="A weight for each input, such as 0.7,0.3. Default: equal.")
-]
-Keep = Annotated[float | None, typer.Option(metavar="SHARE", help="Keep this share, such as 0.1.")]
-MinOrder = Annotated[int, typer.Option(metavar="N", help="Keep all n-grams of lower orders.")]
-Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same sentences.")]
+Weights = Annotated[str | None, flag("W,W", "A weight for each input, such as 0.7,0.3. Default: equal.")]
+Keep = Annotated[float | None, flag("SHARE", "Keep this share, such as 0.1.")]
+MinOrder = Annotated[int, flag("N", "Keep all n-grams of lower orders.")]
+Seed = Annotated[int, flag("N", "The same seed gives the same sentences.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, typer.Option("--force", help="Combine models that record different segmenters.")]
 

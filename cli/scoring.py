@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from lmtools.cli import options
-from lmtools.cli.flag_groups import FlagGroup, flags_under
+from lmtools.cli.flag_groups import FlagGroup, flag, flags_under
 from lmtools.errors import UsageError
 
 if TYPE_CHECKING:
@@ -19,10 +17,7 @@ _mixtures = flags_under("Mixtures")
 Mix = Annotated[list[Path] | None, _mixtures("MODEL", "Mix in another model. May be repeated.")]
 Weights = Annotated[str | None, _mixtures("W,W", "A weight for each model. Default: equal.")]
 Tune = Annotated[Path | None, _mixtures("TEXT", "Fit the weights on held-out text.")]
-Transparent = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Fillers, a word a line: scored, but skipped as context."),
-]
+Transparent = Annotated[Path | None, flag("FILE", "Fillers, a word a line: scored, but skipped as context.")]
 
 
 @dataclass(frozen=True)

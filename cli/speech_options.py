@@ -3,19 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from lmtools.cli.flag_groups import flag
 
 Lexicon = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Pronunciations. Default: pocketsphinx's English.", readable=False),
+    Path | None, flag("FILE", "Pronunciations. Default: pocketsphinx's English.", readable=False)
 ]
-AcousticModel = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A pocketsphinx acoustic model. Default: US English.")
-]
+AcousticModel = Annotated[Path | None, flag("DIR", "A pocketsphinx acoustic model. Default: US English.")]
 OutputEncoding = Annotated[
     str | None,
-    typer.Option(
-        metavar="utf-8|euc-jp|shift_jis",
-        help="The encoding of Julius's files. Default: the input's if it is one of these, or else utf-8.",
+    flag(
+        "utf-8|euc-jp|shift_jis",
+        "The encoding of Julius's files. Default: the input's if it is one of these, or else utf-8.",
     ),
 ]

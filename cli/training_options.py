@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from lmtools.cli.flag_groups import FlagGroup, flags_under
+from lmtools.cli.flag_groups import FlagGroup, flag, flags_under
 from lmtools.cli.options import comma_list
 
-Order = Annotated[int, typer.Option(metavar="N", help="The longest n-gram, from 1 to 20.")]
+Order = Annotated[int, flag("N", "The longest n-gram, from 1 to 20.")]
 
 _vocabulary = flags_under("Vocabulary")
 _large = flags_under("Large corpora")
@@ -19,8 +19,7 @@ def _counting(
         bool, typer.Option("--counts", help="The inputs are files that lmtools count wrote.")
     ] = False,
     weights: Annotated[
-        str | None,
-        typer.Option(metavar="W,W", help="Multiply each input's counts, as in 3,1. Default: 1 each."),
+        str | None, flag("W,W", "Multiply each input's counts, as in 3,1. Default: 1 each.")
     ] = None,
     vocab: Annotated[
         Path | None, _vocabulary("FILE", "A fixed vocabulary or lexicon, a word a line.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 from lmtools.errors import LmtoolsError
 from lmtools.files.reading import display_name
 from lmtools.files.writing import write_lines
@@ -20,10 +21,10 @@ def command(
     model: options.ModelFile = Path("-"),
     decoders: Annotated[
         list[str] | None,
-        typer.Option(
+        flag(
+            "kenlm|pocketsphinx|kaldi|julius",
+            "Fail too if this decoder would refuse or misread the file. Repeat it, or use commas.",
             "--for",
-            metavar="kenlm|pocketsphinx|kaldi|julius",
-            help="Fail too if this decoder would refuse or misread the file. Repeat it, or use commas.",
         ),
     ] = None,
     mend: Annotated[

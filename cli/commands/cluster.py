@@ -2,16 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 
 
 def command(
     texts: options.Texts = None,
-    classes: Annotated[int, typer.Option(metavar="N", help="How many classes, from 1 to 5,000.")] = 200,
+    classes: Annotated[int, flag("N", "How many classes, from 1 to 5,000.")] = 200,
     vocab_size: Annotated[
-        int | None, typer.Option(metavar="N", help="Place only the N commonest words, and the unknown word.")
+        int | None, flag("N", "Place only the N commonest words, and the unknown word.")
     ] = None,
     lang: options.RawText = None,
     output: options.Output = "-",

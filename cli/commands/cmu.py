@@ -6,6 +6,7 @@ import typer
 
 from lmtools.cli.cmu.commands import COMMANDS
 from lmtools.cli.cmu.flags import run
+from lmtools.cli.flag_groups import flag
 
 _UNPARSED = {"allow_extra_args": True, "ignore_unknown_options": True, "allow_interspersed_args": False}
 
@@ -16,8 +17,7 @@ command = typer.Typer(no_args_is_help=True)
 def _group(
     context: typer.Context,
     dialect: Annotated[
-        str,
-        typer.Option(metavar="cmu|palmkit", help="Whose defaults and formats to follow where they differ."),
+        str, flag("cmu|palmkit", "Whose defaults and formats to follow where they differ.")
     ] = "cmu",
 ) -> None:
     """Run the commands of the CMU-Cambridge toolkit and palmkit, with their own flags.

@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 
 
 def command(
     model: options.ModelFile = Path("-"),
-    order: Annotated[int | None, typer.Option(metavar="N", help="Lower the order.")] = None,
-    unk: Annotated[
-        str | None, typer.Option(metavar="WORD", help="How to spell the unknown word. Default: as it is.")
-    ] = None,
+    order: Annotated[int | None, flag("N", "Lower the order.")] = None,
+    unk: Annotated[str | None, flag("WORD", "How to spell the unknown word. Default: as it is.")] = None,
     expand: Annotated[bool, typer.Option("--expand", help="Turn a class model into a word model.")] = False,
     ngrams: Annotated[
         int | None,

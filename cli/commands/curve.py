@@ -4,9 +4,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from lmtools.cli import options, speech_options
+from lmtools.cli.flag_groups import flag
 from lmtools.errors import UsageError
 from lmtools.files.jobs import note_input
 
@@ -16,29 +15,15 @@ _EXAMPLE = "lmtools curve model.arpa test.txt --plot curve.png"
 def command(
     model: options.ModelFile,
     text: options.Texts = None,
-    keep: Annotated[
-        str, typer.Option(metavar="SHARE,...", help="Keep each of these shares.")
-    ] = "0.5,0.2,0.1,0.05,0.02,0.01",
-    method: Annotated[
-        str, typer.Option(metavar="NAME,...", help="Any of auto, refit and stolcke.")
-    ] = "auto,stolcke",
+    keep: Annotated[str, flag("SHARE,...", "Keep each of these shares.")] = "0.5,0.2,0.1,0.05,0.02,0.01",
+    method: Annotated[str, flag("NAME,...", "Any of auto, refit and stolcke.")] = "auto,stolcke",
     min_order: options.MinOrder = 2,
     compare: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=MODEL,...", help="Add a curve of models pruned elsewhere. May be repeated."
-        ),
+        list[str] | None, flag("NAME=MODEL,...", "Add a curve of models pruned elsewhere. May be repeated.")
     ] = None,
-    plot: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Draw the curves: .png, .svg or .pdf.")
-    ] = None,
-    audio: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Recordings to recognise with each model."),
-    ] = None,
-    transcripts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Their `id text` lines.", readable=False)
-    ] = None,
+    plot: Annotated[str | None, flag("FILE", "Draw the curves: .png, .svg or .pdf.")] = None,
+    audio: Annotated[Path | None, flag("DIR", "Recordings to recognise with each model.")] = None,
+    transcripts: Annotated[Path | None, flag("FILE", "Their `id text` lines.", readable=False)] = None,
     lexicon: speech_options.Lexicon = None,
     acoustic_model: speech_options.AcousticModel = None,
     lang: options.RawText = None,

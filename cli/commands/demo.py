@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from lmtools.cli.flag_groups import flag
 
 
 def command(
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="DIR", help="A new folder to keep the texts and models in."),
+        Path | None, flag("DIR", "A new folder to keep the texts and models in.", "--output", "-o")
     ] = None,
 ) -> None:
     """Segment, train, merge, prune and score two small Japanese sample texts, offline.

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, speech_options
+from lmtools.cli.flag_groups import flag
 from lmtools.errors import UsageError
 
 _EXAMPLE = "lmtools export julius corpus.txt -o dictation"
@@ -17,38 +18,32 @@ command = typer.Typer(
 
 @command.command()
 def julius(
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")],
+    output: Annotated[Path, flag("FOLDER", "Where to write.", "--output", "-o")],
     texts: options.Texts = None,
     vocab_size: Annotated[
-        int, typer.Option(metavar="N", help="Keep the N commonest words; 60000 is the other usual size.")
+        int, flag("N", "Keep the N commonest words; 60000 is the other usual size.")
     ] = 20_000,
-    order: Annotated[int, typer.Option(metavar="N", help="The order of the backward model.")] = 3,
+    order: Annotated[int, flag("N", "The order of the backward model.")] = 3,
     cutoffs: Annotated[
-        str,
-        typer.Option(metavar="K,K", help="For each order from 2: drop the n-grams seen K times or fewer."),
+        str, flag("K,K", "For each order from 2: drop the n-grams seen K times or fewer.")
     ] = "1",
-    smoothing: Annotated[str, typer.Option(metavar="NAME", help="As in train.")] = "witten-bell",
+    smoothing: Annotated[str, flag("NAME", "As in train.")] = "witten-bell",
     keep: options.Keep = None,
     min_order: options.MinOrder = 2,
     classes: Annotated[
-        str | None,
-        typer.Option(
-            metavar="tags|N|FILE", help="A class model: parts of speech, N learnt classes, or a list."
-        ),
+        str | None, flag("tags|N|FILE", "A class model: parts of speech, N learnt classes, or a list.")
     ] = None,
     transparent: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Fillers, a word a line: scored, but skipped as context. Default: えー, あのー and the like.",
+        flag(
+            "FILE",
+            "Fillers, a word a line: scored, but skipped as context. Default: えー, あのー and the like.",
         ),
     ] = None,
     no_transparent: Annotated[
         bool, typer.Option("--no-transparent", help="Skip no word as context.")
     ] = False,
-    readings: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Lines of a word and its pronunciations in kana.")
-    ] = None,
+    readings: Annotated[Path | None, flag("FILE", "Lines of a word and its pronunciations in kana.")] = None,
     dictionary: options.Dictionary = None,
     user_dictionary: options.UserDictionary = None,
     encoding: options.Encoding = "utf-8",

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, prose_options
-from lmtools.cli.flag_groups import flags_under
+from lmtools.cli.flag_groups import flag, flags_under
 
 _cut_option = flags_under("The cut")
 _input_option = flags_under("Input")
@@ -43,9 +43,7 @@ def command(
     ] = False,
     format: prose_options.Format = None,
     rejects: prose_options.Rejects = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the scores and the cut: .png, .svg or .pdf.")
-    ] = None,
+    plot: Annotated[Path | None, flag("FILE", "Draw the scores and the cut: .png, .svg or .pdf.")] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
 ) -> None:

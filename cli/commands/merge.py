@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 
 
 def command(
@@ -13,18 +14,11 @@ def command(
         list[Path],
         typer.Argument(metavar="MODEL", help="ARPA or binary models; one may be -.", readable=False),
     ],
-    method: Annotated[
-        str, typer.Option(metavar="complementary|linear", help="How to merge.")
-    ] = "complementary",
+    method: Annotated[str, flag("complementary|linear", "How to merge.")] = "complementary",
     weights: options.Weights = None,
-    tau: Annotated[
-        float | None,
-        typer.Option(metavar="T", help="How far to trust the model that knows a context better."),
-    ] = None,
-    tune: Annotated[
-        Path | None, typer.Option(metavar="TEXT", help="Fit the weights on held-out text.", readable=False)
-    ] = None,
-    order: Annotated[int | None, typer.Option(metavar="N", help="Lower the result's order.")] = None,
+    tau: Annotated[float | None, flag("T", "How far to trust the model that knows a context better.")] = None,
+    tune: Annotated[Path | None, flag("TEXT", "Fit the weights on held-out text.", readable=False)] = None,
+    order: Annotated[int | None, flag("N", "Lower the result's order.")] = None,
     force: options.Force = False,
     lang: options.RawText = None,
     output: options.Output = "-",

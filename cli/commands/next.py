@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, scoring
+from lmtools.cli.flag_groups import flag
 from lmtools.files.writing import table_cell, write_lines
 
 
@@ -13,7 +14,7 @@ def command(
     context: Annotated[
         list[str] | None, typer.Argument(metavar="WORD", help="The first words of a sentence.")
     ] = None,
-    top: Annotated[int, typer.Option(metavar="K", help="How many words to list.")] = 10,
+    top: Annotated[int, flag("K", "How many words to list.")] = 10,
     everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
     bos: Annotated[bool, typer.Option(help="Whether the words start a sentence.")] = True,
     wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,

@@ -3,30 +3,22 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 
 
 def command(
     model: options.ModelFile = Path("-"),
     keep: options.Keep = None,
-    ngrams: Annotated[int | None, typer.Option(metavar="N", help="Keep this many n-grams.")] = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="Stolcke's threshold, such as 1e-8.")
-    ] = None,
+    ngrams: Annotated[int | None, flag("N", "Keep this many n-grams.")] = None,
+    threshold: Annotated[float | None, flag("T", "Stolcke's threshold, such as 1e-8.")] = None,
     min_order: options.MinOrder = 2,
     method: Annotated[
-        str,
-        typer.Option(
-            metavar="auto|refit|stolcke", help="Only stolcke leaves the kept probabilities as they are."
-        ),
+        str, flag("auto|refit|stolcke", "Only stolcke leaves the kept probabilities as they are.")
     ] = "auto",
     tune: Annotated[
         Path | None,
-        typer.Option(
-            metavar="TEXT", help="Try several ways, and keep the best on this held-out text.", readable=False
-        ),
+        flag("TEXT", "Try several ways, and keep the best on this held-out text.", readable=False),
     ] = None,
     lang: options.RawText = None,
     output: options.Output = "-",

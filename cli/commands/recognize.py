@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lmtools.cli.flag_groups import flag
 from lmtools.cli.options import Encoding, Output, inputs, model_output
 from lmtools.cli.speech_options import AcousticModel, Lexicon
 from lmtools.errors import UsageError
@@ -23,16 +24,11 @@ def command(
         ),
     ],
     grammar: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="A JSGF file or a Julian .grammar, in place of a model.", readable=False
-        ),
+        Path | None, flag("FILE", "A JSGF file or a Julian .grammar, in place of a model.", readable=False)
     ] = None,
     lexicon: Lexicon = None,
     acoustic_model: AcousticModel = None,
-    missing_words: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the words that the lexicon lacks here.")
-    ] = None,
+    missing_words: Annotated[str | None, flag("FILE", "Write the words that the lexicon lacks here.")] = None,
     screen: Annotated[
         Path | None,
         typer.Option(

@@ -2,17 +2,16 @@
 
 from typing import Annotated
 
-import typer
-
 from lmtools.cli import options, scoring
+from lmtools.cli.flag_groups import flag
 from lmtools.files.writing import open_output
 
 
 def command(
     model: options.ModelFile,
-    count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many sentences.")] = 10,
+    count: Annotated[int, flag("N", "How many sentences.", "--count", "-n")] = 10,
     seed: options.Seed = 0,
-    max_words: Annotated[int, typer.Option(metavar="N", help="Cut a sentence off at this length.")] = 1000,
+    max_words: Annotated[int, flag("N", "Cut a sentence off at this length.")] = 1000,
     transparent: scoring.Transparent = None,
     mix: scoring.Mix = None,
     weights: scoring.Weights = None,

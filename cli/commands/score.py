@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from lmtools.cli import options, scoring
+from lmtools.cli.flag_groups import flag
 
 _EXAMPLE = "lmtools score model.lmb text.txt"
 
@@ -16,8 +17,7 @@ def command(
         Literal["sentence", "word"], typer.Option(help="A row for each line, or each word.")
     ] = "sentence",
     jsonl: Annotated[
-        str | None,
-        typer.Option(metavar="FIELD", help="Read JSON Lines, score this field, and add the scores."),
+        str | None, flag("FIELD", "Read JSON Lines, score this field, and add the scores.")
     ] = None,
     wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,
     lang: options.RawText = None,

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from lmtools.cli import options, prose_options
-from lmtools.cli.flag_groups import flags_under
+from lmtools.cli.flag_groups import flag, flags_under
 from lmtools.errors import UsageError
 
 _sounds_option = flags_under("Covering sounds")
@@ -16,13 +14,10 @@ def command(
     texts: options.Texts = None,
     like: prose_options.Like = None,
     tune: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="TEXT", help="Tune the amount on this. Default: a tenth of --like.", readable=False
-        ),
+        Path | None, flag("TEXT", "Tune the amount on this. Default: a tenth of --like.", readable=False)
     ] = None,
     keep: prose_options.Keep = None,
-    count: Annotated[int | None, typer.Option("--count", "-n", metavar="N", help="How many lines.")] = None,
+    count: Annotated[int | None, flag("N", "How many lines.", "--count", "-n")] = None,
     cover: Annotated[
         str | None, _sounds_option("diphones|triphones", "Pick --count lines for a recording script.")
     ] = None,
@@ -31,8 +26,7 @@ def command(
     ] = None,
     longest: Annotated[int | None, _sounds_option("N", "Pass over lines of more than N words.")] = None,
     lang: Annotated[
-        str | None,
-        typer.Option(metavar="ja|en|none", help="Segment raw text to compare it; lines come out unchanged."),
+        str | None, flag("ja|en|none", "Segment raw text to compare it; lines come out unchanged.")
     ] = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",

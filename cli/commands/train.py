@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options, training_options
+from lmtools.cli.flag_groups import flag
 
 SMOOTHINGS = ["witten-bell", "witten-bell-interpolated", "kneser-ney", "good-turing", "absolute", "linear"]
 
@@ -13,23 +14,19 @@ def command(
     texts: options.Texts = None,
     order: training_options.Order = 3,
     smoothing: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME", help=f"One of {', '.join(SMOOTHINGS)}.", autocompletion=lambda: SMOOTHINGS
-        ),
+        str, flag("NAME", f"One of {', '.join(SMOOTHINGS)}.", autocompletion=lambda: SMOOTHINGS)
     ] = "witten-bell",
     cutoffs: Annotated[
-        str | None,
-        typer.Option(metavar="K,K", help="For each order from 2: drop the n-grams seen K times or fewer."),
+        str | None, flag("K,K", "For each order from 2: drop the n-grams seen K times or fewer.")
     ] = None,
     reverse: Annotated[
         bool, typer.Option("--reverse", help="Predict each word from those after it.")
     ] = False,
     classes: Annotated[
         str | None,
-        typer.Option(
-            metavar="tags|N|FILE",
-            help="A class model: from word+class tokens, from N classes learnt from the text, or from a list.",
+        flag(
+            "tags|N|FILE",
+            "A class model: from word+class tokens, from N classes learnt from the text, or from a list.",
         ),
     ] = None,
     counting: training_options.Counting = None,
