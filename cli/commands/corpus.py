@@ -1,6 +1,5 @@
 """`lmtools corpus`: the verbs that every corpus has, and then each corpus's own."""
 
-import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from lmtools.cli.flag_groups import FlagGroup
 from lmtools.cli.options import Encoding, Json, Output, Seed, inputs
 from lmtools.files.writing import write_lines
 
@@ -38,36 +38,41 @@ Objects = Annotated[
 ]
 
 
-def _add_corpus(name: str, summary: str, text_help: str, stats_help: str, **own_flags: Any) -> typer.Typer:
-    """Add the `text` and `stats` of `lmtools.corpora.NAME`, and return the group that holds them.
+def _selection(split: Split = None, held_out: HeldOut = None, encoding: Encoding = "utf-8") -> dict[str, Any]:
+    """The keywords of a corpus's `read`."""
+    return locals()
 
-    `own_flags` gives the annotation of each flag that only this corpus has.
-    """
 
-    def text(path: Folder, ids: Ids = False, output: Output = "-", **selection: Any) -> None:
-        write_lines(output, import_module(f"lmtools.corpora.{name}").text(path, ids=ids, **selection))
+def _gold_selection(
+    kind: Kind = None,
+    objects: Objects = None,
+    split: Split = None,
+    held_out: HeldOut = None,
+    encoding: Encoding = "utf-8",
+) -> dict[str, Any]:
+    return locals()
 
-    def stats(path: Folder, as_json: Json = False, output: Output = "-", **selection: Any) -> None:
-        report(output, import_module(f"lmtools.corpora.{name}").stats(path, **selection), as_json)
+
+def _add_corpus(
+    name: str, summary: str, text_help: str, stats_help: str, selection: Callable[..., Any] = _selection
+) -> typer.Typer:
+    """Add the `text` and `stats` of `lmtools.corpora.NAME`, and return the group that holds them."""
+    flags = FlagGroup(selection)
+
+    def text(path: Folder, chosen: Annotated[Any, flags], ids: Ids = False, output: Output = "-") -> None:
+        write_lines(output, import_module(f"lmtools.corpora.{name}").text(path, ids=ids, **chosen))
+
+    def stats(
+        path: Folder, chosen: Annotated[Any, flags], as_json: Json = False, output: Output = "-"
+    ) -> None:
+        report(output, import_module(f"lmtools.corpora.{name}").stats(path, **chosen), as_json)
 
     example = f"\n\nExample: lmtools corpus {name}"
     group = typer.Typer(name=name, help=f"{summary}{example} stats {name}/", no_args_is_help=True)
-    group.command(help=f"{text_help}{example} text {name}/ --split train")(_selecting(text, own_flags))
-    group.command(help=f"{stats_help}{example} stats {name}/")(_selecting(stats, own_flags))
+    group.command(help=f"{text_help}{example} text {name}/ --split train")(text)
+    group.command(help=f"{stats_help}{example} stats {name}/")(stats)
     command.add_typer(group)
     return group
-
-
-def _selecting(verb: Callable[..., None], own_flags: Mapping[str, Any]) -> Callable[..., None]:
-    """Spell out a verb's `**selection` in its signature, which is where typer looks for flags."""
-    *parameters, _ = inspect.signature(verb).parameters.values()
-    for flag, annotation in {**own_flags, "split": Split, "held_out": HeldOut, "encoding": Encoding}.items():
-        default = "utf-8" if flag == "encoding" else None
-        parameters.append(
-            inspect.Parameter(flag, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
-        )
-    verb.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return verb
 
 
 def report(output: str, stats: Mapping[str, Any], as_json: bool) -> None:
@@ -109,8 +114,7 @@ _add_corpus(
     "Typed and spoken descriptions of objects.",
     "The descriptions, in lower case and without punctuation.",
     "Speakers, sentences and vocabulary; the cross-perplexity of typed and spoken text.",
-    kind=Kind,
-    objects=Objects,
+    _gold_selection,
 )
 
 

@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
+import lmtools
 from lmtools.cli.options import Encoding, Output, Seed, Texts, inputs, model_output
 from lmtools.cli.speech_options import OutputEncoding
 from lmtools.cli.training_options import Order
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.writing import open_output, table_cell, write_lines
 
 command = typer.Typer(
     no_args_is_help=True,
@@ -37,15 +39,14 @@ def compile_(
 
     Example: lmtools grammar compile fruit.grammar -o fruit
     """
-    from lmtools.grammar.compiler import compile_grammar
-    from lmtools.grammar.julian import grammar_prefix, read_grammar
+    from lmtools.grammar.julian import grammar_prefix
     from lmtools.grammar.julius_encoding import julius_encoding
 
     prefix = (output or grammar_prefix(grammar)).removesuffix(".dfa")
     if os.path.basename(prefix) in ("-", "", ".", ".."):
         raise UsageError("several files are written, so give the start of their names, as in -o out/fruit")
-    rules = read_grammar(grammar, voca=voca, encoding=encoding)
-    compile_grammar(rules, prefix, output_encoding=julius_encoding(output_encoding, encoding))
+    rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
+    lmtools.compile_grammar(rules, prefix, output_encoding=julius_encoding(output_encoding, encoding))
 
 
 @command.command()
@@ -61,11 +62,11 @@ def sample(
 
     Example: lmtools grammar sample fruit.grammar -n 5
     """
-    from lmtools.files.writing import write_lines
-    from lmtools.grammar.julian import read_grammar
-    from lmtools.grammar.sentences import sample_grammar
 
-    write_lines(output, sample_grammar(read_grammar(grammar, voca=voca, encoding=encoding), count, seed=seed))
+    write_lines(
+        output,
+        lmtools.sample_grammar(lmtools.read_grammar(grammar, voca=voca, encoding=encoding), count, seed=seed),
+    )
 
 
 @command.command()
@@ -83,15 +84,12 @@ def accept(
 
     Example: echo "two apples please" | lmtools grammar accept fruit.grammar
     """
-    from lmtools.files.writing import open_output, table_cell
-    from lmtools.grammar.julian import read_grammar
-    from lmtools.grammar.sentences import accept_sentences
 
     files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
-    rules = read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
+    rules = lmtools.read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
     checked = rejected = 0
     with open_output(output) as stream:
-        for verdict in accept_sentences(rules, files, encoding=encoding):
+        for verdict in lmtools.accept_sentences(rules, files, encoding=encoding):
             checked += 1
             rejected += not verdict.accepted
             cells = ["accepted" if verdict.accepted else "rejected", verdict.sentence, verdict.problem]
@@ -111,11 +109,11 @@ def jsgf(
 
     Example: lmtools grammar jsgf fruit.grammar -o fruit.gram
     """
-    from lmtools.files.writing import write_lines
-    from lmtools.grammar.jsgf import grammar_to_jsgf
-    from lmtools.grammar.julian import read_grammar
 
-    write_lines(output, grammar_to_jsgf(read_grammar(grammar, voca=voca, encoding=encoding)).splitlines())
+    write_lines(
+        output,
+        lmtools.grammar_to_jsgf(lmtools.read_grammar(grammar, voca=voca, encoding=encoding)).splitlines(),
+    )
 
 
 @command.command()
@@ -135,8 +133,5 @@ def arpa(
     """
     output = model_output(output, "lmtools grammar arpa fruit.grammar -o fruit.arpa")
 
-    from lmtools.grammar.julian import read_grammar
-    from lmtools.grammar.model import grammar_model
-
-    rules = read_grammar(grammar, voca=voca, encoding=encoding)
-    grammar_model(rules, order=order, sample_size=sample_size).save(output)
+    rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
+    lmtools.grammar_model(rules, order=order, sample_size=sample_size).save(output)

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.files.jobs import job
@@ -13,6 +13,7 @@ from lmtools.runtime.parallel import using_jobs
 from lmtools.speech.audio import Audio, Samples, split_at_pauses
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.sphinx.decoders import Decoder, Recordings
+from lmtools.speech.sphinx.grammar import write_jsgf
 from lmtools.text.listing import first_few
 
 if TYPE_CHECKING:
@@ -21,14 +22,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # The lattice pass can leave a grammar, and the default beams can lose every path through one.
-_GRAMMAR_SEARCH = {"bestpath": False, "beam": 1e-80, "pbeam": 1e-80, "wbeam": 1e-60}
-
-
-class _Search(NamedTuple):
-    """pocketsphinx's settings, and the word that each of its tokens stands for."""
-
-    settings: dict[str, Any]
-    words: dict[str, str]
+_GRAMMAR_SEARCH: dict[str, Any] = {"bestpath": False, "beam": 1e-80, "pbeam": 1e-80, "wbeam": 1e-60}
 
 
 @job(reads=["model", "audio", "grammar", "lexicon"], writes=["missing_words"])
@@ -55,11 +49,16 @@ def recognize(
         known = read_lexicon(lexicon, encoding)
         copy = str(Path(folder, "search"))
         if grammar is not None:
-            search = _grammar_search(grammar, copy, encoding)
+            settings, word_of = write_jsgf(grammar, copy, encoding)
+            settings |= _GRAMMAR_SEARCH
         elif model is not None:
-            search = _model_search(model, copy, encoding)
-        entries = {token: known.pronunciations(word) for token, word in search.words.items()}
-        missing = [word for token, word in search.words.items() if not entries[token]]
+            from lmtools.speech.sphinx.model import (
+                write_trigram,
+            )  # Loads numba, which a grammar does not need.
+
+            settings, word_of = {"lm": copy}, {word: word for word in write_trigram(model, copy, encoding)}
+        entries = {token: known.pronunciations(word) for token, word in word_of.items()}
+        missing = [word for token, word in word_of.items() if not entries[token]]
         if missing_words is not None:
             write_lines(missing_words, missing)
         if missing:
@@ -72,23 +71,10 @@ def recognize(
         def transcribe(decoder: Decoder, utterance: str, samples: Samples) -> str:
             pieces = [samples] if grammar else split_at_pauses(samples, decoder.rate)
             texts = [decoder.call(recordings.files[utterance], "decode", piece.tobytes()) for piece in pieces]
-            return " ".join(search.words.get(token, token) for text in texts for token in text.split())
+            return " ".join(word_of.get(token, token) for text in texts for token in text.split())
 
-        texts = recordings.decode(transcribe, Lexicon(entries, known.name), search.settings)
+        texts = recordings.decode(transcribe, Lexicon(entries, known.name), settings)
     log.info("Recordings: %s, %.0f s in all", f"{len(texts):,}", sum(recordings.seconds.values()))
     if unheard := [utterance for utterance, text in texts.items() if not text]:
         log.warning("nothing was recognised in %s", first_few(unheard))
     return texts
-
-
-def _grammar_search(grammar: File, copy: str, encoding: str) -> _Search:
-    from lmtools.speech.sphinx.grammar import write_jsgf
-
-    settings, words = write_jsgf(grammar, copy, encoding)
-    return _Search(settings | _GRAMMAR_SEARCH, words)
-
-
-def _model_search(model: "ModelSource", copy: str, encoding: str) -> _Search:
-    from lmtools.speech.sphinx.model import write_trigram  # Loads numba, which a grammar does not need.
-
-    return _Search({"lm": copy}, {word: word for word in write_trigram(model, copy, encoding)})
