@@ -8,6 +8,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
@@ -15,6 +16,9 @@ import typer
 
 from lmtools.cli.console import be_quiet
 from lmtools.runtime.parallel import using_jobs
+
+EXAMPLE: ContextVar[str] = ContextVar("example")
+"""The example in the running command's help, which usage errors show."""
 
 
 def flags_under(heading: str | None) -> Callable[..., Any]:
@@ -66,6 +70,7 @@ def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> Any:
+        EXAMPLE.set(str(command.__doc__).rpartition("Example:")[2].strip())
         with common.take(arguments):
             built = {name: group.take(arguments) for name, group in groups.items()}
             return command(**arguments, **built)

@@ -9,12 +9,12 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from lmtools.cli.flag_groups import FlagGroup, flag, flags_under
+from lmtools.cli.flag_groups import EXAMPLE, FlagGroup, flag, flags_under
 from lmtools.errors import UsageError
 
 T = TypeVar("T")
 
-_COMMON = "Common"
+_common = flags_under("Common")
 _raw_text = flags_under("Raw text")
 
 Texts = Annotated[
@@ -23,19 +23,15 @@ Texts = Annotated[
 ]
 Output = Annotated[
     str,
-    typer.Option(
+    _common(
+        "FILE",
+        "Where to write; .gz, .bz2, .xz and .zst compress. Default: standard output.",
         "--output",
         "-o",
-        metavar="FILE",
-        help="Where to write; .gz, .bz2, .xz and .zst compress. Default: standard output.",
         show_default=False,
-        rich_help_panel=_COMMON,
     ),
 ]
-Encoding = Annotated[
-    str,
-    typer.Option(metavar="NAME", help="The input's encoding, such as shift_jis.", rich_help_panel=_COMMON),
-]
+Encoding = Annotated[str, _common("NAME", "The input's encoding, such as shift_jis.")]
 ModelFile = Annotated[
     Path,
     typer.Argument(metavar="MODEL", help="An ARPA or binary model, or - for standard input.", readable=False),
@@ -70,7 +66,7 @@ def _tokenizer_settings(
 RawText = Annotated[dict[str, Any] | None, FlagGroup(_tokenizer_settings)]
 
 
-def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:
+def inputs(files: Sequence[Path] | None) -> list[Path]:
     """The named files, or standard input. Rather than wait on a terminal, show what to type."""
     files = list(files or [Path("-")])
     for file in files:
@@ -80,17 +76,22 @@ def inputs(files: Sequence[Path] | None, example: str) -> list[Path]:
     if from_stdin > 1:
         raise UsageError("standard input (-) can be read only once; name the other files")
     if from_stdin and sys.stdin.isatty():
-        raise UsageError(f"name a file or pipe one in, as in: {example}")
+        raise UsageError(f"name a file or pipe one in, as in: {EXAMPLE.get()}")
     return files
 
 
-def model_output(output: str, example: str) -> str:
-    """Where a model goes. A terminal or a missing folder is refused before the work starts."""
+def model_output(output: str) -> str:
+    """Where a model goes, which cannot be a terminal."""
     if output == "-" and sys.stdout.isatty():
-        raise UsageError(f"a model is too long for a terminal; name a file, as in: {example}")
+        raise UsageError(f"a model is too long for a terminal; name a file, as in: {EXAMPLE.get()}")
+    return file_output(output)
+
+
+def file_output(output: str) -> str:
+    """Where a long job writes. A missing folder is refused before the work starts."""
     if output.isdecimal():  # KenLM's lmplz takes the order this way.
         raise UsageError(f"-o names the output file; give --order {output} for the order, or -o ./{output}")
-    if os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or "."):
+    if output != "-" and (os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or ".")):
         raise UsageError(f"{output}: cannot write there; name a file in a folder that exists")
     return output
 

@@ -14,8 +14,6 @@ from lmtools.files.writing import write_lines
 
 log = logging.getLogger(__name__)
 
-_EXAMPLE = "lmtools check model.arpa --repair -o mended.arpa"
-
 
 def command(
     model: options.ModelFile = Path("-"),
@@ -37,9 +35,9 @@ def command(
 
     Example: lmtools check model.arpa --repair -o mended.arpa
     """
-    [file] = options.inputs([model], _EXAMPLE)
+    [file] = options.inputs([model])
     if mend:
-        options.model_output(output, _EXAMPLE)
+        options.model_output(output)
 
     from lmtools.checking.checking import check, repair
 

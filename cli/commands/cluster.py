@@ -20,10 +20,8 @@ def command(
 
     Example: lmtools cluster corpus.txt --classes 200 -o classes.tsv
     """
-    example = "lmtools cluster corpus.txt -o classes.tsv"
-    files = options.inputs(texts, example)
-    if output != "-":
-        options.model_output(output, example)
+    files = options.inputs(texts)
+    options.file_output(output)
 
     from lmtools.classes.clustering import cluster
     from lmtools.classes.lists import write_class_list

@@ -57,7 +57,7 @@ def command(
     Example: lmtools collect 健康 相談 --max-pages 200 -o health.txt
     """
     if named := [file for file in (urls, reference, model, like) if file]:
-        options.inputs(named, "lmtools collect --urls urls.txt -o corpus.txt")
+        options.inputs(named)
 
     from lmtools.collecting.collecting import collect
 

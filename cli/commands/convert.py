@@ -29,8 +29,7 @@ def command(
 
     Example: lmtools convert model.arpa.gz -o model.lmb
     """
-    example = "lmtools convert model.arpa -o model.lmb"
-    [file], output = options.inputs([model], example), options.model_output(output, example)
+    [file], output = options.inputs([model]), options.model_output(output)
 
     from lmtools.editing.converting import convert
 

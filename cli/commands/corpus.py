@@ -174,7 +174,7 @@ def score(
     """
     from lmtools.corpora import grid
 
-    inputs([hypothesis], "lmtools corpus grid score recognised.txt")
+    inputs([hypothesis])
     report(output, grid.score(hypothesis, encoding=encoding), as_json)
 
 

@@ -15,9 +15,8 @@ def command(
 
     Example: lmtools count corpus.txt --order 4 -o corpus.counts.gz
     """
-    example = "lmtools count corpus.txt -o corpus.counts"
-    files = options.inputs(texts, example)
-    output = output if output == "-" else options.model_output(output, example)
+    files = options.inputs(texts)
+    options.file_output(output)
 
     from lmtools.training.count_writer import count
 

@@ -9,8 +9,6 @@ from lmtools.cli.flag_groups import flag
 from lmtools.errors import UsageError
 from lmtools.files.jobs import note_input
 
-_EXAMPLE = "lmtools curve model.arpa test.txt --plot curve.png"
-
 
 def command(
     model: options.ModelFile,
@@ -34,10 +32,9 @@ def command(
 
     Example: lmtools curve model.arpa test.txt --plot curve.png
     """
-    _, *texts = options.inputs([model, *(text or [Path("-")])], _EXAMPLE)
+    _, *texts = options.inputs([model, *(text or [Path("-")])])
     for file in (output, plot):
-        if file not in ("-", None):
-            options.model_output(str(file), _EXAMPLE)
+        options.file_output(file or "-")
     shares = options.comma_list(keep, float, "--keep 0.1,0.01") or []
     others: dict[str, list[str]] = {}
     for group in compare or []:

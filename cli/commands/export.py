@@ -53,7 +53,7 @@ def julius(
 
     Example: lmtools export julius corpus.txt --vocab-size 60000 -o dictation
     """
-    files, limits = options.inputs(texts, _EXAMPLE), options.counts_list(cutoffs, "--cutoffs 1,1")
+    files, limits = options.inputs(texts), options.counts_list(cutoffs, "--cutoffs 1,1")
     if transparent and no_transparent:
         raise UsageError("give --transparent or --no-transparent, but not both")
 

@@ -51,9 +51,8 @@ def command(
 
     Example: lmtools filter crawl.warc.gz --lang ja --rejects dropped.jsonl -o prose.txt
     """
-    example = "lmtools filter page.html -o prose.txt"
-    files = options.inputs(files, example)
-    options.inputs([*files, *(file for file in (reference, model) if file)], example)
+    files = options.inputs(files)
+    options.inputs([*files, *(file for file in (reference, model) if file)])
 
     from lmtools.filtering.filtering import filter
 

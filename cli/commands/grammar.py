@@ -85,7 +85,7 @@ def accept(
     Example: echo "two apples please" | lmtools grammar accept fruit.grammar
     """
 
-    files = inputs(texts, "lmtools grammar accept fruit.grammar sentences.txt")
+    files = inputs(texts)
     rules = lmtools.read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
     checked = rejected = 0
     with open_output(output) as stream:
@@ -131,7 +131,7 @@ def arpa(
 
     Example: lmtools grammar arpa fruit.grammar | lmtools merge - general.arpa -o both.arpa
     """
-    output = model_output(output, "lmtools grammar arpa fruit.grammar -o fruit.arpa")
+    output = model_output(output)
 
     rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
     lmtools.grammar_model(rules, order=order, sample_size=sample_size).save(output)

@@ -22,7 +22,7 @@ def command(
 
     Example: lmtools info model.arpa
     """
-    [file] = options.inputs([model], "lmtools info model.arpa")
+    [file] = options.inputs([model])
 
     from lmtools.checking.describing import info, list_words
 

@@ -28,10 +28,9 @@ def command(
 
     Example: lmtools merge general.arpa domain.arpa --tune dev.txt -o merged.arpa
     """
-    example = "lmtools merge a.arpa b.arpa -o merged.arpa"
-    files, output = options.inputs(models, example), options.model_output(output, example)
+    files, output = options.inputs(models), options.model_output(output)
     if tune:
-        options.inputs([*files, tune], example)
+        options.inputs([*files, tune])
     shares = options.comma_list(weights, float, "--weights 0.7,0.3")
 
     from lmtools import merge

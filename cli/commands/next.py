@@ -26,7 +26,7 @@ def command(
 
     Example: lmtools next model.lmb once upon a --top 5
     """
-    options.inputs([model], "lmtools next model.lmb once upon a")
+    options.inputs([model])
     scorer, how = wrapping.open(model, lang, encoding)
     words = scorer.next(" ".join(context or []), None if everything else top, bos=bos, lang=how)
     write_lines(output, (f"{table_cell(word)}\t{prob:.6g}" for word, prob in words))

@@ -11,9 +11,6 @@ if TYPE_CHECKING:
     from lmtools.scoring.perplexity import Perplexity
 
 
-_EXAMPLE = "lmtools ppl model.arpa test.txt"
-
-
 def _report(result: "Perplexity") -> list[str]:
     with_oovs, scored = result.perplexity_with_oovs, max(sum(result.hits), 1)
     rows = {
@@ -40,7 +37,7 @@ def command(
 
     Example: lmtools ppl model.arpa test.txt
     """
-    _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
+    _, *files = options.inputs([model, *options.inputs(texts)])
     scorer, how = wrapping.open(model, lang, encoding)
 
     from lmtools import ppl

@@ -28,9 +28,8 @@ def command(
 
     Example: lmtools prune model.arpa --keep 0.1 -o small.arpa
     """
-    example = "lmtools prune model.arpa --keep 0.1 -o small.arpa"
-    options.inputs([model, tune] if tune else [model], example)
-    options.model_output(output, example)
+    options.inputs([model, tune] if tune else [model])
+    options.model_output(output)
 
     from lmtools import prune
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lmtools.cli.flag_groups import flag
-from lmtools.cli.options import Encoding, Output, inputs, model_output
+from lmtools.cli.options import Encoding, Output, file_output, inputs
 from lmtools.cli.speech_options import AcousticModel, Lexicon
 from lmtools.errors import UsageError
 
@@ -63,13 +63,12 @@ def command(
     from lmtools.speech.sphinx.recognition import recognize
     from lmtools.speech.transcripts import transcript_lines
 
-    if output != "-":
-        model_output(output, _EXAMPLE)
+    file_output(output)
     if screen is not None:
         if grammar or missing_words:
             raise UsageError("--screen takes neither --grammar nor --missing-words")
         suspects = screening.screen(
-            inputs([screen], "lmtools recognize --screen prompts.txt recordings/")[0],
+            inputs([screen])[0],
             files,
             min_score=screening.MIN_SCORE if min_score is None else min_score,
             lexicon=lexicon,
@@ -88,7 +87,7 @@ def command(
     if grammar is None and (len(files) < 2 or files[0].suffix.lower() in AUDIO_SUFFIXES):
         raise UsageError(f"name a model and then the audio, as in: {_EXAMPLE}")
     texts = recognize(
-        None if grammar else inputs(files[:1], _EXAMPLE)[0],
+        None if grammar else inputs(files[:1])[0],
         files if grammar else files[1:],
         grammar=grammar,
         lexicon=lexicon,

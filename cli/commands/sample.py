@@ -22,7 +22,7 @@ def command(
 
     Example: lmtools sample model.lmb --count 5 --seed 1
     """
-    options.inputs([model], "lmtools sample model.lmb")
+    options.inputs([model])
     sampler, _ = scoring.Wrapping(transparent, mix, weights).open(model, "none", encoding)
 
     from lmtools.model.sampling import sample_blocks

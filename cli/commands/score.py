@@ -7,8 +7,6 @@ import typer
 from lmtools.cli import options, scoring
 from lmtools.cli.flag_groups import flag
 
-_EXAMPLE = "lmtools score model.lmb text.txt"
-
 
 def command(
     model: options.ModelFile,
@@ -28,7 +26,7 @@ def command(
 
     Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
     """
-    _, *files = options.inputs([model, *options.inputs(texts, _EXAMPLE)], _EXAMPLE)
+    _, *files = options.inputs([model, *options.inputs(texts)])
     scorer, how = wrapping.open(model, lang, encoding)
 
     from lmtools import score

@@ -15,5 +15,5 @@ def command(
     """
     from lmtools.segmenting.segmenting import write_segmented
 
-    files = options.inputs(texts, "lmtools segment raw.txt")
+    files = options.inputs(texts)
     write_segmented(files, output, lang, encoding=encoding)

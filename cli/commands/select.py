@@ -35,11 +35,9 @@ def command(
 
     Example: lmtools select pool.txt --like domain.txt --tune dev.txt -o selected.txt
     """
-    example = "lmtools select pool.txt --like domain.txt -o selected.txt"
-    pool = options.inputs(texts, example)
-    if output != "-":
-        options.model_output(output, example)
-    options.inputs([*pool, *(file for file in (like, tune, lexicon) if file)], example)
+    pool = options.inputs(texts)
+    options.file_output(output)
+    options.inputs([*pool, *(file for file in (like, tune, lexicon) if file)])
     if like and not (cover or lexicon or longest is not None):
         from lmtools.filtering.selection import select
 

@@ -38,8 +38,7 @@ def command(
 
     Example: lmtools train corpus.txt --order 4 --smoothing kneser-ney -o model.arpa
     """
-    example = "lmtools train corpus.txt -o model.arpa"
-    files, output = options.inputs(texts, example), options.model_output(output, example)
+    files, output = options.inputs(texts), options.model_output(output)
     limits = options.counts_list(cutoffs, "--cutoffs 0,1")
 
     from lmtools import train

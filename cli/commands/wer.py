@@ -43,7 +43,7 @@ def command(
     from lmtools.files.writing import write_lines
     from lmtools.speech.error_rates import wer
 
-    inputs([reference, hypothesis, *([other] if other else [])], "lmtools wer reference.txt recognised.txt")
+    inputs([reference, hypothesis, *([other] if other else [])])
     result = wer(
         reference,
         other or hypothesis,
