@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 MAX_CLASSES = 5000
 
 _PAIR_BYTES = 72
-"""For each distinct pair of words: the measured peak."""
+"""The measured peak of memory for each distinct pair of words."""
 _CELL_BYTES = 16
-"""For each pair of classes. Both ways round, and twice while classes merge."""
+"""For each pair of classes. Its count is kept both ways round, and is copied while classes merge."""
 
 
 def check_class_count(count: int) -> None:
@@ -32,7 +32,7 @@ def check_class_count(count: int) -> None:
 
 
 def _names(count: int, text: IdText) -> list[str]:
-    """Names that are no words."""
+    """Names for the classes, none of which is a word of the text."""
     prefix = "c"
     while True:
         names = [f"<{prefix}{number:0{len(str(count))}}>" for number in range(1, count + 1)]
@@ -44,7 +44,7 @@ def _names(count: int, text: IdText) -> list[str]:
 def learn_classes(
     text: IdText, class_count: int, require: Callable[[int, str], None] = require_memory
 ) -> dict[str, list[str]]:
-    """Each class's words. Both come by falling count. A word that never occurs is in no class.
+    """Each class's words. Classes and words are sorted by falling count. A word that never occurs is in no class.
 
     `require` refuses a job that needs too many bytes.
     """

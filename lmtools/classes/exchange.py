@@ -1,6 +1,6 @@
 """The exchange algorithm (Kneser and Ney, 1993): move words between classes while that helps the class bigram.
 
-With f(x) = x ln x, the likelihood is Σ f(N(c, d)) − 2 Σ f(N(c)), and a constant. For a batch of words, all cores
+With f(x) = x ln x, the log likelihood is Σ f(N(c, d)) − 2 Σ f(N(c)) plus a constant. For a batch of words, all cores
 *propose* moves against unchanging counts, by an estimate that vectorises. Then one core works out each proposal
 exactly, in order, and makes the move if it helps. So the likelihood only rises, whatever the number of cores.
 """
@@ -23,14 +23,17 @@ ENOUGH_NATS = 1e-3
 MIN_SPARE_CLASSES = 32
 MAX_SPARE_CLASSES = 200
 WORDS_PER_CLASS = 8
-"""The spare classes go when this many words have joined."""
+"""The spare classes are merged away once this many words for each class have joined."""
 
 BATCHES = 16
 _WORK_PER_THREAD = 1 << 21
 
 
 class Graph(NamedTuple):
-    """Words by falling count. The neighbours of `w` are at `first[2w]:first[2w + 1]` (before it), and on (after)."""
+    """The pairs of adjacent words, which are numbered by falling count.
+
+    The words seen before `w` are `neighbour[first[2w]:first[2w + 1]]`, and those seen after it come next.
+    """
 
     first: Longs
     neighbour: Ids
@@ -48,7 +51,7 @@ class Graph(NamedTuple):
 
 
 class Partition(NamedTuple):
-    """There are K classes, and the first `free` of them take words."""
+    """The class of each word. Of the K classes, words may move into the first `free`."""
 
     class_of: Ids
     pairs: Ids
@@ -64,15 +67,15 @@ class Partition(NamedTuple):
         return partition
 
 
-class Profile(NamedTuple):
-    """How often a word meets each row of `Partition.pairs`. All zero between uses."""
+class Neighbours(NamedTuple):
+    """How often each class comes before and after one word, by row of `Partition.pairs`. It is cleared after use."""
 
     times: Ids
     rows: Ids
-    """Those that it meets."""
+    """The rows whose `times` are not zero."""
 
     @classmethod
-    def room(cls, partition: Partition) -> "Profile":
+    def empty(cls, partition: Partition) -> "Neighbours":
         return cls(*np.zeros((2, len(partition.pairs) + 1), np.int32))
 
 
@@ -86,8 +89,10 @@ def _link(keys: Longs, times: Longs, graph: Graph, cursor: Longs) -> None:
 
 
 @inline
-def _take_profile(graph: Graph, partition: Partition, word: int, profile: Profile) -> tuple[int, int]:
-    """Return the number of rows, and how often the word follows itself, which is left out of them."""
+def _count_neighbours(
+    graph: Graph, partition: Partition, word: int, neighbours: Neighbours
+) -> tuple[int, int]:
+    """Fill `neighbours`. Return its number of rows, and how often the word follows itself, which they leave out."""
     rows = repeats = 0
     for side in range(2):
         for k in range(uint32(graph.first[2 * word + side]), uint32(graph.first[2 * word + side + 1])):
@@ -95,16 +100,16 @@ def _take_profile(graph: Graph, partition: Partition, word: int, profile: Profil
                 repeats = int64(graph.times[k])
                 continue
             row = uint32(side * len(partition.total) + partition.class_of[uint32(graph.neighbour[k])])
-            profile.rows[uint32(rows)] = row
-            rows += profile.times[row] == 0
-            profile.times[row] += graph.times[k]
+            neighbours.rows[uint32(rows)] = row
+            rows += neighbours.times[row] == 0
+            neighbours.times[row] += graph.times[k]
     return rows, repeats
 
 
 @inline
-def _clear(profile: Profile, rows: int) -> None:
+def _clear(neighbours: Neighbours, rows: int) -> None:
     for k in range(rows):
-        profile.times[profile.rows[k]] = 0
+        neighbours.times[neighbours.rows[k]] = 0
 
 
 @inline
@@ -127,26 +132,32 @@ def _rough_rise(count: int, more: int) -> np.float32:
 
 @kernel
 def _propose(
-    graph: Graph, partition: Partition, words: Ids, may_stay: bool, profile: Profile, gain: Floats, out: Ids
+    graph: Graph,
+    partition: Partition,
+    words: Ids,
+    may_stay: bool,
+    neighbours: Neighbours,
+    gain: Floats,
+    out: Ids,
 ) -> None:
     """The class that seems best for each word."""
     pairs, size = partition.pairs, len(partition.total)
     for i in range(len(words)):
         word = words[i]
         own, count = partition.class_of[word], graph.occurrences[word]
-        rows, repeats = _take_profile(graph, partition, word, profile)
+        rows, repeats = _count_neighbours(graph, partition, word, neighbours)
         for c in range(partition.free):
             gain[c] = np.float32(-2) * _rough_rise(partition.total[c], count)
         staying = np.float32(-2) * _rough_rise(partition.total[own] - count, count)
         for k in range(rows):
-            row = profile.rows[k]
-            times, cells = profile.times[row], pairs[row]
+            row = neighbours.rows[k]
+            times, cells = neighbours.times[row], pairs[row]
             for c in range(partition.free):
                 gain[c] += _rough_rise(cells[c], times)
             staying += _rough_rise(cells[own] - times, times)
         best = own if own < partition.free else 0
         for c in range(partition.free if repeats else 0):
-            inside = profile.times[c] + profile.times[size + c]
+            inside = neighbours.times[c] + neighbours.times[size + c]
             gain[c] += _rough_rise(pairs[c, c] + inside, repeats)
         if own < partition.free:
             gain[own] = staying + _rough_rise(pairs[own, own] - repeats, repeats) if may_stay else -np.inf
@@ -155,7 +166,7 @@ def _propose(
             if gain[c] > highest:
                 best, highest = c, gain[c]
         out[i] = best
-        _clear(profile, rows)
+        _clear(neighbours, rows)
 
 
 @inline
@@ -165,52 +176,54 @@ def _rise(count: int, more: int) -> float:
 
 
 @inline
-def _gain(partition: Partition, c: int, profile: Profile, rows: int, repeats: int, count: int) -> float:
+def _gain(partition: Partition, c: int, neighbours: Neighbours, rows: int, repeats: int, count: int) -> float:
     """What a word that is in no class adds to the likelihood by joining `c`."""
     size = len(partition.total)
-    inside = int64(profile.times[c]) + profile.times[size + c] + repeats
+    inside = int64(neighbours.times[c]) + neighbours.times[size + c] + repeats
     gain = _rise(partition.pairs[c, c], inside) - 2 * _rise(partition.total[c], count)
     for k in range(rows):
-        row = profile.rows[k]
+        row = neighbours.rows[k]
         if row != c and row != size + c:
-            gain += _rise(partition.pairs[row, c], profile.times[row])
+            gain += _rise(partition.pairs[row, c], neighbours.times[row])
     return gain
 
 
 @inline
-def _count_in(partition: Partition, c: int, profile: Profile, rows: int, repeats: int, sign: int) -> None:
+def _count_in(
+    partition: Partition, c: int, neighbours: Neighbours, rows: int, repeats: int, sign: int
+) -> None:
     """Add a word's pairs to class `c`, or take them away."""
     size = len(partition.total)
     for k in range(rows):
-        row = profile.rows[k]
+        row = neighbours.rows[k]
         mirror, other = (size + c, int64(row)) if row < size else (c, row - size)
-        partition.pairs[row, c] += sign * profile.times[row]
-        partition.pairs[mirror, other] += sign * profile.times[row]
+        partition.pairs[row, c] += sign * neighbours.times[row]
+        partition.pairs[mirror, other] += sign * neighbours.times[row]
     partition.pairs[c, c] += sign * repeats
     partition.pairs[size + c, c] += sign * repeats
 
 
 @kernel
 def _move(
-    graph: Graph, partition: Partition, words: Ids, proposed: Ids, profile: Profile, gains: Doubles
+    graph: Graph, partition: Partition, words: Ids, proposed: Ids, neighbours: Neighbours, gains: Doubles
 ) -> None:
-    """Note what each move gains, in nats. Make it if it helps and empties no class, or the word is only joining."""
+    """Note what each move gains, in nats. Make it if it helps and empties no class, or if the word is new."""
     for i in range(len(words)):
         word, new = words[i], int64(proposed[i])
         own, count = int64(partition.class_of[word]), graph.occurrences[word]
         if new == own:
             continue
-        rows, repeats = _take_profile(graph, partition, word, profile)
-        _count_in(partition, own, profile, rows, repeats, -1)
+        rows, repeats = _count_neighbours(graph, partition, word, neighbours)
+        _count_in(partition, own, neighbours, rows, repeats, -1)
         partition.total[own] -= count
         if own < partition.free:
-            gains[i] = _gain(partition, new, profile, rows, repeats, count)
-            gains[i] -= _gain(partition, own, profile, rows, repeats, count)
+            gains[i] = _gain(partition, new, neighbours, rows, repeats, count)
+            gains[i] -= _gain(partition, own, neighbours, rows, repeats, count)
             new = new if gains[i] > 1e-6 and partition.total[own] > 0 else own
-        _count_in(partition, new, profile, rows, repeats, 1)
+        _count_in(partition, new, neighbours, rows, repeats, 1)
         partition.total[new] += count
         partition.class_of[word] = new
-        _clear(profile, rows)
+        _clear(neighbours, rows)
 
 
 @kernel
@@ -229,7 +242,7 @@ def _offer(graph: Graph, partition: Partition, words: Ids, *, may_stay: bool = T
 
     def propose(part: Ids) -> Ids:
         out, gain = np.empty_like(part), np.empty(partition.free, np.float32)
-        _propose(graph, partition, part, may_stay, Profile.room(partition), gain, out)
+        _propose(graph, partition, part, may_stay, Neighbours.empty(partition), gain, out)
         return out
 
     work = int((graph.first[2 * words + 2] - graph.first[2 * words]).sum()) * partition.free
@@ -237,7 +250,7 @@ def _offer(graph: Graph, partition: Partition, words: Ids, *, may_stay: bool = T
     proposed, gains = np.empty_like(words), np.zeros(len(words))
     for thread, part in enumerate(map_all(propose, (words[k::threads].copy() for k in range(threads)))):
         proposed[thread::threads] = part
-    _move(graph, partition, words, proposed, Profile.room(partition), gains)
+    _move(graph, partition, words, proposed, Neighbours.empty(partition), gains)
     return proposed, gains
 
 

@@ -40,6 +40,10 @@ class ClassModel(LanguageModel):
     def __init__(self, classes: Model, members: Members) -> None:
         self.classes, self.members = classes, members
         self.vocabulary, self.order, self.record = members.vocabulary, classes.order, classes.record
+        self.entries = Entries(self.vocabulary, classes.vocabulary if self.is_tagged else None)
+        # Where readings compete, older words still have a say, but it soon fades.
+        self.history_length = self.order - 1 if members.is_partition else (self.order + 1) * members.longest
+        self.state_width = classes.state_width if members.is_partition else STATE_WIDTH
 
     @property
     def table(self) -> BackoffTable:
@@ -92,19 +96,6 @@ class ClassModel(LanguageModel):
         tags, words = tags_of(tokens), members.word[members.first[:-1]]
         in_own_tag = self.classes.vocabulary.look_up(tags)[words] == members.class_id
         return bool((in_own_tag & (tags.start > tokens.start)[words]).any())
-
-    @cached_property
-    def entries(self) -> Entries:
-        return Entries(self.vocabulary, self.classes.vocabulary if self.is_tagged else None)
-
-    @property
-    def history_length(self) -> int:
-        """Where readings compete, older words still have a say, but it soon fades."""
-        return self.order - 1 if self.members.is_partition else (self.order + 1) * self.members.longest
-
-    @property
-    def state_width(self) -> int:
-        return self.classes.state_width if self.members.is_partition else STATE_WIDTH
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         if self.members.is_partition:

@@ -32,11 +32,11 @@ class IdText:
 
     types: Vocabulary
     counts: Longs
-    """Per type."""
+    """How often each type occurs."""
     amounts: Doubles
-    """The same, with the weights."""
+    """The same, times the weights of the texts."""
     weights: list[float]
-    """That of each stream."""
+    """The weight of each stream."""
     vocabulary: Vocabulary
     word_of: Ids
     """Per type: its id in `vocabulary`, the unknown word's, or `GAP`."""

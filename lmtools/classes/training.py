@@ -38,10 +38,10 @@ TAGS = "tags"
 
 
 def _weights(rewriting: Rewriting, class_id: Ids, is_name: Longs) -> Doubles:
-    """A class with given weights uses those, 1 by default. In the others, a member weighs its count.
+    """The weight of each member: the given one (1 by default) in a class that has any, and otherwise its count.
 
     An unseen member counts once, or less where the unseen would outweigh the seen.
-    The occurrences of the class's name are shared by all.
+    Where the text holds the class's name, all its members share those occurrences.
     """
     counts, given = rewriting.counts, rewriting.members.weights
 

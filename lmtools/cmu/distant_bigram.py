@@ -4,7 +4,6 @@ import numpy as np
 
 from lmtools.errors import LmtoolsError
 from lmtools.formats.stored import StoredModel
-from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Doubles, Ids
@@ -18,18 +17,7 @@ class DistantBigram(LanguageModel):
     def __init__(self, table: BackoffTable, distance: int) -> None:
         self._bigram, self.distance = Model(table), distance
         self.vocabulary, self.order, self.record = table.vocabulary, distance + 2, table.record
-
-    @property
-    def entries(self) -> Entries:
-        return self._bigram.entries
-
-    @property
-    def history_length(self) -> int:
-        return self.distance + 1
-
-    @property
-    def state_width(self) -> int:
-        return self.distance + 1
+        self.entries, self.history_length, self.state_width = self._bigram.entries, distance + 1, distance + 1
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         """A state holds the bigram's state after each of the last words, the oldest first."""

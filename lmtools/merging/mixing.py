@@ -94,26 +94,14 @@ class Mixture(LanguageModel):
         self.vocabulary, ids = Vocabulary.union(
             vocabularies, common_unknown_word(vocabularies), one_unknown=True
         )
-        self._entries = _common_entries(self.vocabulary, [model.entries for model in models], ids)
+        self.entries = _common_entries(self.vocabulary, [model.entries for model in models], ids)
         unigrams = [model.distribution(np.array([BREAK], np.int32)) for model in models]
         placements = place_words(self.vocabulary, vocabularies, ids, unigrams)
-        self._parts = [_Part(*pair, self._entries) for pair in zip(models, placements, strict=True)]
+        self._parts = [_Part(*pair, self.entries) for pair in zip(models, placements, strict=True)]
+        disagree = any(len(model.entries.transparent) > len(self.entries.transparent) for model in models)
+        self.history_length = max(model.history_length for model in models) + _MAX_FILLERS * disagree
+        self.state_width = sum(model.state_width for model in models)
         self._merged: tuple[list[float], BackoffTable] | None = None
-
-    @property
-    def entries(self) -> Entries:
-        return self._entries
-
-    @property
-    def history_length(self) -> int:
-        disagree = any(
-            len(model.entries.transparent) > len(self.entries.transparent) for model in self.models
-        )
-        return max(model.history_length for model in self.models) + _MAX_FILLERS * disagree
-
-    @property
-    def state_width(self) -> int:
-        return sum(model.state_width for model in self.models)
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         """A state is the models' states, side by side."""

@@ -1,7 +1,6 @@
 """The numbers that stand for tokens when a model scores them."""
 
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
@@ -20,9 +19,9 @@ class Entries:
     vocabulary: Vocabulary
     tags: Vocabulary | None = None
     """For words like `tea+NOUN`: the entry `len(vocabulary) + t` is then an unknown word that has the tag `t`."""
-    unlisted: Ids = field(default_factory=partial(np.empty, 0, np.int32))
+    unlisted: Ids = field(default_factory=lambda: np.empty(0, np.int32))
     """Words that have an id, but are scored as unknown."""
-    transparent: Ids = field(default_factory=partial(np.empty, 0, np.int32))
+    transparent: Ids = field(default_factory=lambda: np.empty(0, np.int32))
     """Words that later words are not predicted from."""
 
     def __len__(self) -> int:

@@ -1,4 +1,4 @@
-"""What each kind of model must supply. All of it is abstract, so that a wrapper cannot forget a part."""
+"""What each kind of model must supply. None of it has a default, so a wrapper cannot forget a part."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -22,21 +22,12 @@ class Predictor(ABC):
     order: int
     record: Mapping[str, str]
     """How the model was made."""
-
-    @property
-    @abstractmethod
-    def entries(self) -> Entries:
-        """How tokens become the numbers that the other methods take."""
-
-    @property
-    @abstractmethod
-    def history_length(self) -> int:
-        """How many earlier words can matter, not counting transparent ones."""
-
-    @property
-    @abstractmethod
-    def state_width(self) -> int:
-        """How many integers a state has. A state of zeros is the empty history."""
+    entries: Entries
+    """How tokens become the numbers that the methods take."""
+    history_length: int
+    """How many earlier words can matter, not counting transparent ones."""
+    state_width: int
+    """How many integers a state has. A state of zeros is the empty history."""
 
     @abstractmethod
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:

@@ -38,6 +38,8 @@ class Model(LanguageModel):
             source = TableScorer(source.table, source.verify)
         self._scorer: Scorer = TableScorer(source) if isinstance(source, BackoffTable) else source
         self.vocabulary, self.order, self.record = source.vocabulary, len(self.counts), source.record
+        self.entries, self.history_length = Entries(self.vocabulary), self.order - 1
+        self.state_width = self._scorer.state_width
 
     @cached_property
     def table(self) -> BackoffTable:
@@ -56,18 +58,6 @@ class Model(LanguageModel):
 
     def stored(self) -> StoredModel:
         return StoredModel(TableRows(self.table))
-
-    @cached_property
-    def entries(self) -> Entries:
-        return Entries(self.vocabulary)
-
-    @property
-    def history_length(self) -> int:
-        return self.order - 1
-
-    @property
-    def state_width(self) -> int:
-        return self._scorer.state_width
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         return self._scorer.advance(states, words)

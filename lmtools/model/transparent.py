@@ -19,30 +19,19 @@ class Transparent(LanguageModel):
     def __init__(self, model: LanguageModel, words: WordList, *, encoding: str = "utf-8") -> None:
         fillers, inner = Vocabulary.of(set(read_word_list(words, encoding)) - {BOS, EOS}), model.entries
         self._model, self.order, self.record = model, model.order, model.record
+        self.history_length, self.state_width = model.history_length, model.state_width
         self.vocabulary, (self._own_ids, filler_ids) = Vocabulary.union(
             [model.vocabulary, fillers], model.vocabulary.unk_word
         )
         in_model = inner.of_tokens(scan(self.vocabulary.spelling()))
         unlisted = filler_ids[inner.is_oov(in_model[filler_ids])]
-        self._entries = Entries(
+        self.entries = Entries(
             self.vocabulary,
             inner.tags,
             np.union1d(unlisted, self._own_ids[inner.unlisted]),
             np.union1d(filler_ids, self._own_ids[inner.transparent]),
         )
-        self._to_model = self._entries.translation(inner, in_model)
-
-    @property
-    def entries(self) -> Entries:
-        return self._entries
-
-    @property
-    def history_length(self) -> int:
-        return self._model.history_length
-
-    @property
-    def state_width(self) -> int:
-        return self._model.state_width
+        self._to_model = self.entries.translation(inner, in_model)
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         scores, after = self._model.advance(states, self._to_model[words])
@@ -57,8 +46,10 @@ class Transparent(LanguageModel):
         of_words = self._model.score_ids(without_fillers)
         of_fillers = self._model.score_ids(np.column_stack([histories, stream[~is_context]]).ravel())
         scores = Scores.empty(len(stream))
-        for values, words, fillers in zip(scores, of_words, of_fillers, strict=True):
-            values[is_context], values[~is_context] = words[width:], fillers[width :: width + 1]
+        scores.log10_prob[is_context] = of_words.log10_prob[width:]
+        scores.matched_order[is_context] = of_words.matched_order[width:]
+        scores.log10_prob[~is_context] = of_fillers.log10_prob[width :: width + 1]
+        scores.matched_order[~is_context] = of_fillers.matched_order[width :: width + 1]
         return scores
 
     def distribution(self, history: Ids) -> Doubles:

@@ -1,7 +1,8 @@
 """What a word model needs from the place where its n-grams are kept."""
 
 from collections.abc import Callable, Mapping
-from typing import Protocol, runtime_checkable
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from lmtools.table.scoring import Scores, ScoringArrays, States, advance_context
 from lmtools.text.vocabulary import Vocabulary
 
 
-@runtime_checkable
 class Scorer(Protocol):
     """N-grams that can be scored where they lie, even if listing them is slow. `Predictor` describes the methods."""
 
@@ -35,8 +35,12 @@ class TableScorer:
 
     def __init__(self, table: BackoffTable, verify: Callable[[], None] = lambda: None) -> None:
         """`verify` refuses a damaged table. Scoring is safe without it."""
-        self._table, self._verify, self.arrays = table, verify, ScoringArrays.of(table)
+        self._table, self._verify = table, verify
         self.vocabulary, self.counts, self.record = table.vocabulary, table.trie.counts, table.record
+
+    @cached_property
+    def arrays(self) -> ScoringArrays:
+        return ScoringArrays.of(self._table)
 
     def score_ids(self, stream: Ids) -> Scores:
         return score_ids(self.arrays, stream)

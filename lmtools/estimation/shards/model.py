@@ -1,5 +1,6 @@
 """A model that stays where it was made, in temporary files or on a cluster, and is written from there."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from typing import Any
@@ -17,6 +18,7 @@ from lmtools.runtime.parallel import R, split
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.rows import NgramRows
 from lmtools.table.scorer import TableScorer
+from lmtools.table.scoring import ScoringArrays
 from lmtools.table.sorted_rows import ROWS_PER_PIECE, Column, SortedRows, needed_backoffs
 from lmtools.table.trie import Trie, check_size
 
@@ -75,34 +77,36 @@ class ShardRows(SortedRows):
             yield chunk
 
 
+class _LoadingScorer(TableScorer):
+    """Brings the rows into memory when they are first needed: once, however many threads ask."""
+
+    def __init__(self, rows: ShardRows) -> None:
+        self._rows, self._lock = rows, threading.Lock()
+        self.vocabulary, self.counts, self.record = rows.vocabulary, list(rows.counts), rows.record
+
+    @cached_property
+    def arrays(self) -> ScoringArrays:
+        return ScoringArrays.of(self.table())
+
+    def table(self) -> BackoffTable:
+        with self._lock:
+            return self._loaded
+
+    @cached_property
+    def _loaded(self) -> BackoffTable:
+        check_size(self._rows.starts)
+        require_memory(_BYTES_PER_ROW * sum(self.counts), "using this model", "save it as .lmb and load that")
+        word, suffix, first, prob, backoff = (column.gathered() for column in self._rows.columns().values())
+        trie = Trie(self._rows.starts, word, suffix, first)
+        return BackoffTable(self.vocabulary, trie, prob, backoff, self.record)
+
+
 class ShardedModel(Model):
     """`save` needs little memory. Any other use brings the model into memory first."""
 
     def __init__(self, stages: Stages) -> None:
-        self._rows = rows = ShardRows(stages)
-        self.vocabulary, self.order, self.record, self._mapped = (
-            rows.vocabulary,
-            rows.order,
-            rows.record,
-            None,
-        )
-
-    @property
-    def counts(self) -> list[int]:
-        return list(self._rows.counts)
+        self._rows = ShardRows(stages)
+        super().__init__(_LoadingScorer(self._rows))
 
     def stored(self) -> StoredModel:
         return StoredModel(self._rows)
-
-    @cached_property
-    def table(self) -> BackoffTable:
-        check_size(self._rows.starts)
-        require_memory(_BYTES_PER_ROW * sum(self.counts), "using this model", "save it as .lmb and load that")
-        word, suffix, first, prob, backoff = (column.gathered() for column in self._rows.columns().values())
-        return BackoffTable(
-            self.vocabulary, Trie(self._rows.starts, word, suffix, first), prob, backoff, self.record
-        )
-
-    @cached_property
-    def _scorer(self) -> TableScorer:  # type: ignore[override]
-        return TableScorer(self.table)
