@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -139,7 +138,10 @@ def counts_of_counts(count: Ids) -> CountsOfCounts:
 
     def of_part(rows: range) -> list[float]:
         part = count[rows.start : rows.stop]
-        return [float(part.sum()), *(np.count_nonzero(part == times) for times in range(1, KATZ_RANGE + 2))]
+        return [
+            float(part.sum()),
+            *(int(np.count_nonzero(part == times)) for times in range(1, KATZ_RANGE + 2)),
+        ]
 
     sums = np.sum([[0.0] * (KATZ_RANGE + 2), *map_all(of_part, split(range(len(count)), 1 << 19))], axis=0)
     return CountsOfCounts(sums, sums[0])
@@ -152,31 +154,18 @@ def choose_discount(smoothing: Smoothing, order: int, statistics: CountsOfCounts
     return discount or smoothing.fixed
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """Fills in `prob` and `backoff` for some rows: those of a whole model, or those of a shard."""
-
-    rows: ContextCounts
-    word_count: int
-    bos: int
-    prob: Floats
-    backoff: Floats
-
-    def estimate(self, order: int, contexts: range, discount: Discount, cutoff: int) -> None:
-        """Estimate the rows of some contexts. Above the unigrams, their suffixes must be done."""
-        rows, arrays = self.rows, (self.prob, self.backoff)
-        words = self.word_count - (self.bos != ABSENT)
-        if order > 1:
-            over_rows(estimate_contexts, contexts, rows, discount, cutoff, words, *arrays, size=1 << 15)
-            return
-        # Unigrams interpolate with the uniform distribution. `<s>` is listed among them, but never predicted.
-        unigrams, is_bos = slice(*rows.first[:2]), np.arange(self.word_count) == self.bos
-        self.prob[rows.suffix[unigrams.start]] = 1 / words
-        rows.adjusted[unigrams][is_bos] = 0
-        never_complete = self.word_count + 1
-        estimate_contexts(0, 1, rows, discount._replace(mode=INTERPOLATE_ALL), -1, never_complete, *arrays)
-        self.prob[unigrams][is_bos] = 0
-        settle(self.prob[unigrams])
+def estimate_unigrams(
+    rows: ContextCounts, discount: Discount, bos: int, prob: Floats, backoff: Floats
+) -> None:
+    """Interpolate the unigrams with the uniform distribution. `<s>` is listed among them, but never predicted."""
+    unigrams = slice(*rows.first[:2])
+    is_bos = np.arange(unigrams.stop - unigrams.start) == bos
+    prob[rows.suffix[unigrams.start]] = 1 / np.count_nonzero(~is_bos)
+    rows.adjusted[unigrams][is_bos] = 0
+    never_complete = len(is_bos) + 1
+    estimate_contexts(0, 1, rows, discount._replace(mode=INTERPOLATE_ALL), -1, never_complete, prob, backoff)
+    prob[unigrams][is_bos] = 0
+    settle(prob[unigrams])
 
 
 def _context_counts(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> ContextCounts:
@@ -197,12 +186,16 @@ def smooth(
     vocabulary, trie = counts.vocabulary, counts.trie
     rows = _context_counts(counts, smoothing, in_place=not any(cutoffs))
     prob, backoff = np.zeros(trie.size, np.float32), np.empty(trie.context_count, np.float32)
-    estimator = Estimator(rows, len(vocabulary), vocabulary.bos, prob, backoff)
+    words = len(vocabulary) - (vocabulary.bos != ABSENT)
     with progress.task("Smoothing", trie.size) as advance:
         for order, cutoff in zip(range(1, trie.order + 1), [0, *cutoffs], strict=False):
             statistics = counts_of_counts(rows.adjusted[trie.span(order)]) if smoothing.rule else None
             discount = choose_discount(smoothing, order, statistics)
-            estimator.estimate(order, trie.rows(order - 1), discount, cutoff)
+            if order == 1:
+                estimate_unigrams(rows, discount, vocabulary.bos, prob, backoff)
+            else:
+                arguments = rows, discount, cutoff, words, prob, backoff
+                over_rows(estimate_contexts, trie.rows(order - 1), *arguments, size=1 << 15)
             advance(len(trie.rows(order)))
     table = BackoffTable.from_linear(vocabulary, trie, prob, backoff, record)
     if not any(cutoffs):

@@ -36,6 +36,9 @@ AHEAD = 32
 LANES = 128
 """How many searches advance in turn, so that their cache misses overlap."""
 
+_INT64 = ir.IntType(64)
+_INT64_POINTER = _INT64.as_pointer()
+
 # Kernels allocate nothing, so they need no reference counts, which cost more than many loop bodies.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -63,60 +66,70 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels. `definition` gets the argument types, and returns a signature and a code generator."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointer: Any = _INT64_POINTER) -> Any:
     """The address of `args[0][args[1]]`, for a contiguous array."""
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.gep(array.data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(array.data, [index]), pointer)
 
 
-@intrinsic
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+@_instruction
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. Any index is safe."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         pointer, int32 = cgutils.voidptr_t, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, int32, int32, int32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        address = builder.bitcast(_address(context, builder, signature, args), pointer)
+        address = _address(context, builder, signature, args, pointer)
         builder.call(function, [address, int32(0), int32(3), int32(1)])
 
     return types.void(array, index), generate
 
 
-@intrinsic
-def _load8(typing_context: Any, data: Any, index: Any) -> Any:
+@_instruction
+def load8(typing_context: Any, data: Any, index: Any) -> Any:
+    """The eight bytes at `data[index]`, as a little-endian integer."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(64).as_pointer())
-        return builder.load(address, align=1)
+        return builder.load(_address(context, builder, signature, args), align=1)
 
     return types.int64(data, index), generate
 
 
-@intrinsic
-def _store8(typing_context: Any, data: Any, index: Any, value: Any) -> Any:
+@_instruction
+def store8(typing_context: Any, data: Any, index: Any, value: Any) -> Any:
+    """Write an integer as the eight bytes at `data[index]`."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args), ir.IntType(64).as_pointer())
-        builder.store(args[2], address, align=1)
+        builder.store(args[2], _address(context, builder, signature, args), align=1)
 
     return types.void(data, index, types.int64), generate
 
 
-@intrinsic
-def _trailing_zeros(typing_context: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.int64), generate
-
-
-@intrinsic
-def _stack_memory(typing_context: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(64), size=LANES)
-
-    return types.CPointer(types.int64)(), generate  # type: ignore[attr-defined]
+@_instruction
+def trailing_zeros(typing_context: Any, value: Any) -> Any:
+    """The number of zero bits below the lowest set bit; 64 for zero."""
+    return types.int64(types.int64), lambda _, builder, signature, args: builder.cttz(
+        args[0], cgutils.false_bit
+    )
 
 
-@intrinsic
-def _choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
+@_instruction
+def stack_lanes(typing_context: Any) -> Any:
+    """Room for `LANES` integers, until the calling kernel returns."""
+    signature = types.CPointer(types.int64)()  # type: ignore[attr-defined]
+    return signature, lambda _, builder, signature, args: cgutils.alloca_once(builder, _INT64, size=LANES)
+
+
+@_instruction
+def choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`, with no branch. The compiler turns arithmetic tricks back into branches."""
     kind = typing_context.unify_types(unliteral(yes), unliteral(no))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -125,25 +138,6 @@ def _choose(typing_context: Any, condition: Any, yes: Any, no: Any) -> Any:
         return chosen
 
     return kind(types.boolean, kind, kind), generate
-
-
-choose: Callable[[Any, Any, Any], Any] = _choose
-"""`yes if condition else no`, with no branch. The compiler turns arithmetic tricks back into branches."""
-
-stack_lanes: Callable[[], Any] = _stack_memory
-"""Room for `LANES` integers, until the calling kernel returns."""
-
-prefetch: Callable[[Any, Any], None] = _prefetch
-"""Start loading `array[index]` into the cache. Any index is safe."""
-
-load8: Callable[[Any, Any], int] = _load8
-"""The eight bytes at `data[index]`, as a little-endian integer."""
-
-store8: Callable[[Any, Any, Any], None] = _store8
-"""Write an integer as the eight bytes at `data[index]`."""
-
-trailing_zeros: Callable[[Any], int] = _trailing_zeros
-"""The number of zero bits below the lowest set bit; 64 for zero."""
 
 
 @inline

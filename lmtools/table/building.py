@@ -97,7 +97,8 @@ class TrieBuilder:
         if any(holes := map_all(add, range(len(pieces)))):
             self.missing_prefixes |= not prefix.all()
             self._fill_holes([piece[0] for piece in compress(pieces, holes)])
-            return self.add_order(pieces)
+            self.add_order(pieces)
+            return
         pieces.clear()
         prefix -= trie.context_count
         first = bucket_starts(prefix, trie.size - trie.context_count)
@@ -110,7 +111,6 @@ class TrieBuilder:
                 raise DuplicateNgramError(int(rows[repeated]))
         first = np.concatenate([trie.first[:-1], first + np.int32(trie.size)])
         self._trie = Trie((*trie.starts, size), self._columns[0][:size], self._columns[1][:size], first)
-        return None
 
     def result(self) -> tuple[Trie, list[Values]]:
         """The trie, and each kind of value by row."""

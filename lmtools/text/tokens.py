@@ -52,7 +52,7 @@ def leading_token_bytes(eight: int) -> int:
     """How many of eight bytes come before the first delimiter."""
     # Adding 0x5F carries into a byte's top bit unless the byte is at most 0x20.
     delimiters = ~(((eight & _LOW_BITS) + 0x5F5F5F5F5F5F5F5F) | eight | _LOW_BITS)
-    return trailing_zeros(delimiters) >> 3
+    return int(trailing_zeros(delimiters)) >> 3
 
 
 @inline

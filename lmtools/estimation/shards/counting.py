@@ -48,13 +48,6 @@ class ShardCounts(NamedTuple):
     """As `_receive` returns them."""
 
 
-class Links(NamedTuple):
-    """The n-grams that a shard of the order above sent."""
-
-    sender: int
-    links: Rows
-
-
 class ShardSummary(NamedTuple):
     shard: int
     rows: int
@@ -102,12 +95,9 @@ def _receive(store: ShardStore, rows: int) -> tuple[Tally, Rows | None]:
             link_of = np.empty_like(link_rows)
             link_of[link_rows] = np.arange(added.size)
             places = [link_of[part] for part in places]
-        senders = [tally.sender for tally in group]
+        links = [(tally.sender, part) for tally, part in zip(group, places, strict=True)]
+        store.write(Content.LINKS, [(sender, part) for sender, part in links if sender is not None])
         group.clear()
-        store.write(
-            Content.LINKS,
-            [Links(s, links) for s, links in zip(senders, places, strict=True) if s is not None],
-        )
         total = [added]
     return total[0], link_rows if len(link_rows) else None
 

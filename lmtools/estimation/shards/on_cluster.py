@@ -96,7 +96,7 @@ class ClusterRunner(Runner):
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._futures: dict[StoreKey, list[Future[Any]]] = defaultdict(list)
+        self._stored: dict[StoreKey, list[Future[Any]]] = defaultdict(list)
         try:
             self._client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
         except ValueError:
@@ -155,14 +155,14 @@ class ClusterRunner(Runner):
                 outcome = self._submit(shared, argument, order, shard, [*takes, *reads])
                 waiting[self._client.submit(_result_and_keys, outcome, priority=1)] = index, outcome
                 for content in takes:  # Dask frees data when the last future of it goes.
-                    self._futures.pop(StoreKey(content, order, shard), None)
+                    self._stored.pop(StoreKey(content, order, shard), None)
             results, done = {}, 0
             for summary in as_completed(list(waiting), loop=self._client.loop):
                 index, outcome = waiting.pop(summary)
                 results[index], keys = summary.result()
                 bundles = self._client.map(_items_under_key, range(len(keys)), outcome=outcome, priority=1)
                 for key, bundle in zip(keys, bundles, strict=True):
-                    self._futures[key].append(bundle)
+                    self._stored[key].append(bundle)
                 while done in results:
                     yield results.pop(done)
                     done += 1
@@ -183,9 +183,6 @@ class ClusterRunner(Runner):
             for fetched in _ahead(map(self._fetch, outcomes), 1):
                 yield from fetched.result().content[0]
 
-    def used_keys(self) -> Iterable[StoreKey]:
-        return self._futures
-
     def close(self) -> None:
         self._finalizer()
 
@@ -193,7 +190,7 @@ class ClusterRunner(Runner):
         self, work: Future[Any], argument: Any, order: int, shard: int, contents: Sequence[Content]
     ) -> Future[Any]:
         """Start a task. It prefers the thread that had its shard before, where most of its data is."""
-        store = {content.name: self._futures.get(StoreKey(content, order, shard), []) for content in contents}
+        store = {content.name: self._stored.get(StoreKey(content, order, shard), []) for content in contents}
         hints = {
             "workers": [self._worker_of_thread[shard % len(self._worker_of_thread)]],
             "allow_other_workers": True,

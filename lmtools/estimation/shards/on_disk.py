@@ -36,11 +36,11 @@ def _remove(folder: Path) -> None:
 
 
 class DiskRunner(Runner):
-    """Each key is a file of pickles. The files have names, so that `du` shows what they take."""
+    """Each key is a file of pickles, with a lock. The files have names, so that `du` shows what they take."""
 
     def __init__(self, temp_dir: File | None) -> None:
         self._parent = os.fspath(temp_dir or default_temp_dir())
-        self._locks: dict[StoreKey, threading.Lock] = {}
+        self._stored: dict[StoreKey, threading.Lock] = {}
         with self._disk_errors():
             self.folder = Path(tempfile.mkdtemp(prefix="lmtools-", dir=self._parent)).absolute()
         self._finalizer = weakref.finalize(self, _remove, self.folder)
@@ -58,7 +58,7 @@ class DiskRunner(Runner):
             with using_jobs(1):
                 result = work(self._store(order, shard), argument)
             for key in (StoreKey(content, order, shard) for content in takes):
-                if self._locks.pop(key, None):
+                if self._stored.pop(key, None):
                     self._path(key).unlink(missing_ok=True)
             return result
 
@@ -75,9 +75,6 @@ class DiskRunner(Runner):
         loaded = ordered_map(lambda store: list(pieces(store)), stores)
         return ordered_map(render, chain.from_iterable(loaded))
 
-    def used_keys(self) -> Iterable[StoreKey]:
-        return self._locks
-
     def close(self) -> None:
         self._finalizer()
 
@@ -88,12 +85,12 @@ class DiskRunner(Runner):
         return self.folder / f"{key.content.name.lower()}-{key.order}-{key.shard}"
 
     def _append(self, key: StoreKey, item: Any) -> None:
-        lock = self._locks.setdefault(key, threading.Lock())
+        lock = self._stored.setdefault(key, threading.Lock())
         with lock, self._disk_errors(), open(self._path(key), "ab") as file:
             pickle.dump(item, file, pickle.HIGHEST_PROTOCOL)
 
     def _read(self, key: StoreKey) -> Iterator[Any]:
-        if key in self._locks:
+        if key in self._stored:
             with self._disk_errors(), open(self._path(key), "rb") as file:
                 while file.peek(1):
                     yield pickle.load(file)

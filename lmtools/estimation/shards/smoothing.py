@@ -9,7 +9,7 @@ from lmtools.estimation.discounts import Discount
 from lmtools.estimation.shards.bounds import shard_spans
 from lmtools.estimation.shards.counting import Plan, ShardCounts
 from lmtools.estimation.shards.store import Content, ShardStore, StoreKey, narrowed
-from lmtools.estimation.smoothing import ContextCounts, Estimator
+from lmtools.estimation.smoothing import ContextCounts, estimate_contexts, estimate_unigrams
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, kernel
 from lmtools.table.backoff_table import to_log10
 from lmtools.table.trie import ROOT
@@ -33,12 +33,6 @@ class Backoffs(NamedTuple):
     log10_backoff: Floats
     successors: NDArray[Any]
     """How many rows each context has."""
-
-
-def _lower(store: ShardStore) -> list[SuffixProbs]:
-    if store.order == 1:
-        return [SuffixProbs(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))]
-    return sorted(store.read(Content.LOWER), key=lambda lower: lower.shard)
 
 
 def _answer(store: ShardStore, counts: ShardCounts, prob: Floats, first_row: int) -> None:
@@ -65,7 +59,11 @@ def _send_backoffs(plan: Plan, store: ShardStore, first: Rows, backoff: Floats) 
 def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardStore, first_row: int) -> None:
     """Work out a shard's `PROBS`. Pass them to the order above, and back-off weights to the order below."""
     counts: ShardCounts = store.read_one(Content.COUNTS)
-    size, lower = len(counts.kept), _lower(store)
+    root = SuffixProbs(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))  # The suffix of every unigram.
+    size, lower = (
+        len(counts.kept),
+        sorted(store.read(Content.LOWER), key=lambda answer: answer.shard) or [root],
+    )
     # The kernel expects rows and suffixes in one array, so the suffixes' probabilities follow the rows'.
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
@@ -73,9 +71,11 @@ def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardSto
     # The kernel takes counts of any type. It only compares occurrences with the cut-off, so flags serve as well.
     adjusted, occurrences = cast(Ids, counts.adjusted / plan.unit), cast(Ids, counts.kept)
     rows = ContextCounts(first, counts.suffix + np.int32(size), adjusted, occurrences)
-    estimator = Estimator(rows, plan.bounds.word_count, plan.bos, prob, backoff)
-    estimator.estimate(store.order, range(len(backoff)), discount, cutoff=0)
-    del estimator, rows, adjusted
+    if store.order == 1:
+        estimate_unigrams(rows, discount, plan.bos, prob, backoff)
+    else:
+        estimate_contexts(0, len(backoff), rows, discount, 0, plan.bounds.word_count - 1, prob, backoff)
+    del rows, adjusted
     prob, suffix = prob[:size], gather(np.concatenate([answer.row for answer in lower]), counts.suffix)
     if store.order < top_order:
         _answer(store, counts, prob, first_row)

@@ -1,9 +1,10 @@
 """The stages of a run, which are the same on one machine and on many."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lmtools.estimation.settings import Settings
 from lmtools.estimation.shards.batches import send_batch
 from lmtools.estimation.shards.counting import Plan, ShardSummary, count_shard
 from lmtools.estimation.shards.smoothing import place_backoffs, smooth_shard
-from lmtools.estimation.shards.store import Content, R, Runner, ShardStore, T
+from lmtools.estimation.shards.store import Content, R, Runner, ShardStore
 from lmtools.estimation.smoothing import choose_discount
 from lmtools.runtime import progress
 from lmtools.table.summary import log_kept
@@ -33,12 +34,14 @@ class Stages:
     def _run(
         self,
         description: str,
-        work: Callable[[ShardStore, T], R],
+        work: Callable[[ShardStore, Any], R],
         order: int,
-        tasks: dict[int, T],
         takes: Sequence[Content],
         reads: Sequence[Content] = (),
+        arguments: Mapping[int, Any] = {},
     ) -> list[R]:
+        """Run `work` on each shard that holds the last of the contents that it takes or reads."""
+        tasks = {shard: arguments.get(shard) for shard in self.runner.shards([*takes, *reads][-1], order)}
         results = []
         with progress.task(description, len(tasks)) as advance:
             for result in self.runner.run(work, order, tasks.items(), takes, reads):
@@ -46,25 +49,13 @@ class Stages:
                 advance(1)
         return results
 
-    def _shards_with(self, content: Content, order: int) -> dict[int, None]:
-        return dict.fromkeys(self.runner.shards(content, order))
-
     def count(self) -> list[list[ShardSummary]]:
         """Count, and return the shards of each order from 1, without the empty orders at the top."""
         top = self.settings.order
         send = partial(send_batch, self.vocabulary, top, self.plan)
-        self._run("Sharding", send, 0, self._shards_with(Content.TEXT, 0), [Content.TEXT])
+        self._run("Sharding", send, 0, [Content.TEXT])
         count = partial(count_shard, self.plan)
-        orders = [
-            self._run(
-                f"Counting {order}-grams",
-                count,
-                order,
-                self._shards_with(Content.TALLIES, order),
-                [Content.TALLIES],
-            )
-            for order in range(top, 0, -1)
-        ]
+        orders = [self._run(f"Counting {n}-grams", count, n, [Content.TALLIES]) for n in range(top, 0, -1)]
         orders = [shards for shards in reversed(orders) if shards]
         log_kept(_kept(orders), [sum(shard.rows for shard in shards) for shards in orders])
         return orders
@@ -79,12 +70,9 @@ class Stages:
             tasks = {shard.shard: first_row for shard, first_row in zip(shards, first_rows, strict=False)}
             work = partial(smooth_shard, self.plan, discount, len(counts))
             takes = [Content.COUNTS, Content.LOWER, Content.LINKS]
-            self._run(f"Smoothing {order}-grams", work, order, tasks, takes, [Content.NGRAMS])
+            self._run(f"Smoothing {order}-grams", work, order, takes, [Content.NGRAMS], tasks)
             if order > 1:
-                below = self._shards_with(Content.NGRAMS, order - 1)
-                self._run(
-                    "Back-off weights", place_backoffs, order - 1, below, [Content.CONTEXTS], [Content.NGRAMS]
-                )
+                self._run("Back-off weights", place_backoffs, order - 1, [Content.CONTEXTS], [Content.NGRAMS])
         return counts
 
 

@@ -17,7 +17,6 @@ from lmtools.estimation.shards.inputs import FileFacts, InputFormat, Reader
 from lmtools.estimation.shards.on_disk import DiskRunner
 from lmtools.estimation.shards.planning import plan_shards, read_all
 from lmtools.estimation.shards.stages import Stages
-from lmtools.estimation.shards.store import Runner
 from lmtools.estimation.weighting import Source, refuse_fractions, weighted
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import job_count, using_jobs
@@ -30,15 +29,6 @@ _CLUSTER_SHARDS = 256
 
 
 @contextmanager
-def _closed_on_failure(runner: Runner) -> Iterator[None]:
-    try:
-        yield
-    except BaseException:
-        runner.close()
-        raise
-
-
-@contextmanager
 def _on_disk(
     runner: DiskRunner,
     readers: Callable[[int], Iterable[Reader]],
@@ -47,7 +37,7 @@ def _on_disk(
     settings: Settings,
     budget: Budget,
 ) -> Iterator[Stages]:
-    with _closed_on_failure(runner):
+    with runner.closed_on_failure():
         jobs, most_rows = budget.share()
         with using_jobs(jobs):
             totals = read_all(runner, readers(most_rows), settings, budget.check_vocabulary)
@@ -112,7 +102,7 @@ def _on_cluster(
     files = _paths(sources)
     paths = [path for path, _ in files]
     runner = ClusterRunner(str(settings.resources.scheduler))
-    with _closed_on_failure(runner):
+    with runner.closed_on_failure():
         runner.check_workers()
         facts = _agreed(runner.ask_workers(partial(inputs.examine, paths, form.encoding)), paths)
         most_rows = min(runner.bytes_per_thread // 3 // row_bytes(settings.order), MOST_ROWS)

@@ -6,6 +6,7 @@ any shard of any order.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
@@ -25,7 +26,7 @@ class Content(Enum):
     TALLIES = auto()
     """N-grams to be added up, from the input and from the order above."""
     LINKS = auto()
-    """Which rows the order above has as suffixes."""
+    """For each shard of the order above, which of this shard's n-grams it sent as suffixes."""
     NGRAMS = auto()
     """The words of the rows that are kept."""
     COUNTS = auto()
@@ -69,6 +70,9 @@ class ShardStore:
 class Runner(ABC):
     """Runs tasks and holds what they store: on this machine's disk, or in a cluster's memory."""
 
+    _stored: dict[StoreKey, Any]
+    """It has an entry for each key under which something is stored."""
+
     @abstractmethod
     def run(
         self,
@@ -94,16 +98,20 @@ class Runner(ABC):
         """Render each piece of each shard that holds `reads[0]`. Yield the results by order and shard."""
 
     @abstractmethod
-    def used_keys(self) -> Iterable[StoreKey]:
-        """The keys under which something is stored."""
-
-    @abstractmethod
     def close(self) -> None:
         """Delete everything that is stored."""
 
+    @contextmanager
+    def closed_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
     def shards(self, content: Content, order: int) -> list[int]:
         """The shards of an order that hold a kind of data, in order."""
-        return sorted(key.shard for key in self.used_keys() if key[:2] == (content, order))
+        return sorted(key.shard for key in self._stored if key[:2] == (content, order))
 
 
 def narrowed(values: NDArray[Any]) -> NDArray[Any]:
