@@ -171,7 +171,8 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     console.be_quiet(given.pop("quiet", False) | (min(given.pop("verbosity", 2), given.pop("v", 2)) < 2))
     files = [command.keyword(item.name) for item in _items(command.usage) if not item.is_flag]
     if files and files[0] not in given:
-        options.inputs(None, f"{name} {command.example}")
+        options.EXAMPLE.set(f"{name} {command.example}")
+        options.inputs(None)
     module, _, function_name = command.function.rpartition(".")
     function = getattr(importlib.import_module(f"lmtools.{module}"), function_name)
     if "dialect" in inspect.signature(function).parameters:
