@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from lmtools.formats.arpa.quirks import LONG_LINE_BYTES, Layout, Quirks
-from lmtools.model.interface import BACKWARD, DIRECTION_KEY
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.text.vocabulary import BOS, EOS
 
@@ -86,7 +85,7 @@ def model_obstacles(table: BackoffTable, has_classes: bool) -> Iterator[Obstacle
         yield Obstacle(
             "it is a class model", (KENLM,), (POCKETSPHINX, KALDI), "use `lmtools convert --expand`"
         )
-    if table.record.get(DIRECTION_KEY) == BACKWARD:
+    if table.is_backward:
         yield Obstacle("it is a backward model", (), forward_only, "train it without --reverse")
     if order == 1:
         yield Obstacle("it has only 1-grams", (KENLM,), (), "train it with --order 2")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.model.interface import DIRECTION_KEY
 from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.segmenting.segmenter import RECORD_KEYS
+from lmtools.table.backoff_table import DIRECTION_KEY
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
 

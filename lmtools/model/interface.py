@@ -8,11 +8,9 @@ import numpy as np
 
 from lmtools.model.entries import Entries
 from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.table.backoff_table import BACKWARD, DIRECTION_KEY
 from lmtools.table.scoring import Scores, States
 from lmtools.text.vocabulary import Vocabulary
-
-DIRECTION_KEY = "direction"
-BACKWARD = "backward"
 
 
 class Predictor(ABC):

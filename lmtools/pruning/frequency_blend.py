@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmtools.pruning.frequencies import Frequencies, chain_rule, overshoot, stationary
 from lmtools.pruning.recounting import as_kneser_ney, completeness, shows_counts
 from lmtools.runtime.kernels import Floats, kernel
 from lmtools.runtime.parallel import over_rows
+from lmtools.table.frequencies import Frequencies, chain_rule, overshoot, stationary
 from lmtools.table.normalised_table import NormalisedTable
 
 _OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)

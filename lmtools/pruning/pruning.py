@@ -11,7 +11,6 @@ from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import blocks_for
-from lmtools.pruning.frequencies import Frequencies
 from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
 from lmtools.pruning.refit import refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
@@ -20,6 +19,7 @@ from lmtools.runtime.kernels import Flags
 from lmtools.runtime.parallel import using_jobs
 from lmtools.scoring.perplexity import ppl
 from lmtools.segmenting.tokenised import Lang
+from lmtools.table.frequencies import Frequencies
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, Trie

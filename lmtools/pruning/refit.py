@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.pruning.frequencies import RAREST, Frequencies, at_or_zero
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.runtime.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead, uint32
 from lmtools.runtime.parallel import map_all, over_rows
+from lmtools.table.frequencies import RAREST, Frequencies, at_or_zero
 from lmtools.table.normalised_table import NormalisedTable
 
 STAGES = (2.2, 1.3)

@@ -17,6 +17,9 @@ LOG10_ZERO = -99.0
 SMALL_LOG10 = 0.01
 """Logarithms nearer to zero than this keep ten decimals, not six, so that 1 − p stays accurate."""
 
+DIRECTION_KEY, BACKWARD = "direction", "backward"
+"""The entry in the record of a model that predicts each word from those after it."""
+
 _LOG10_E = math.log10(math.e)
 
 
@@ -41,6 +44,10 @@ class BackoffTable:
         prob, backoff = prob[: trie.size], backoff[: trie.context_count]
         prob[ROOT] = backoff[ROOT] = 1
         return cls(vocabulary, trie, to_log10(prob, ceiling=0), to_log10(backoff), record)
+
+    @property
+    def is_backward(self) -> bool:
+        return self.record.get(DIRECTION_KEY) == BACKWARD
 
     def truncated(self, order: int) -> "BackoffTable":
         """The model of a lower order."""

@@ -10,12 +10,12 @@ from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.estimation.settings import Resources, Settings
 from lmtools.files.reading import File
-from lmtools.model.interface import BACKWARD, DIRECTION_KEY
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.table.backoff_table import BACKWARD, DIRECTION_KEY
 from lmtools.table.trie import MAX_ROWS, check_order
 from lmtools.text.sources import Text, text_name
 from lmtools.text.word_lists import WordList

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lmtools
-from lmtools.pruning import frequencies
 from lmtools.pruning.frequency_blend import FrequencyBlend
 from lmtools.pruning.recounting import as_kneser_ney
+from lmtools.table import frequencies
 from lmtools.table.normalised_table import NormalisedTable
 from tests.reference import BOS, EOS, SMOOTHINGS, Backoff, corpora
 from tests.texts import zipf_sentences
