@@ -1,6 +1,7 @@
 """What kernels are written with: the numba options, array types, and instructions that numba lacks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +16,7 @@ from lmtools.runtime.kernel_cache import KernelCache, file_digest
 from lmtools.runtime.parallel import ROWS_PER_RANGE, over_rows
 
 S = TypeVar("S", bound=np.generic)
+R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 Bytes = NDArray[np.uint8]
@@ -24,6 +26,7 @@ Longs = NDArray[np.int64]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Records = NDArray[Any]
 
 # Casts for kernels. Indexing with an unsigned number skips numba's test for a negative one.
 int64 = cast(Callable[[Any], int], np.int64)
@@ -58,6 +61,15 @@ def kernel(function: F) -> F:
 def allocating_kernel(function: F) -> F:
     """A kernel for a call so short that allocating in Python, or releasing the GIL, would show."""
     return _compile(function, _OPTIONS | {"_nrt": True, "nogil": False})
+
+
+def bound(compiled: Callable[..., R], fixed: Sequence[Any], examples: Sequence[Any] = ()) -> Callable[..., R]:
+    """A kernel with its first arguments fixed, for calls so short that numba's check of their types would show.
+
+    Nothing is checked, so the other arguments must have exactly the types and layouts of `examples`.
+    """
+    signature = tuple(numba.typeof(argument) for argument in (*fixed, *examples))
+    return partial(cast(Any, compiled).compile(signature), *fixed)
 
 
 def inline(function: F) -> F:
