@@ -1,4 +1,4 @@
-"""How often text is expected to hold each n-gram, from the model alone."""
+"""How often text is expected to hold each n-gram, worked out from the model alone."""
 
 from typing import NamedTuple, NewType
 
