@@ -26,7 +26,7 @@ _MAX_BACKOFF = 1e4
 """A larger weight would magnify rounding errors."""
 
 _SETTLED = 0.01
-"""The iteration ends when a pass moves the word frequencies by less than this in all."""
+"""By default, the iteration ends when a pass moves the word frequencies by less than this in all."""
 
 _PLAIN_PASSES, _MAX_PASSES = 8, 40
 """After so many passes beyond the model's order, the iteration starts to average, and gives up."""
@@ -112,7 +112,7 @@ def _as_frequencies(table: NormalisedTable, joint: Floats, unlisted: Floats) -> 
     return Frequencies(NormalisedTable(table.vocabulary, table.trie, joint, unlisted))
 
 
-def stationary(table: NormalisedTable) -> Frequencies:
+def stationary(table: NormalisedTable, tolerance: float = _SETTLED) -> Frequencies:
     """The frequencies in endless text drawn from a model of order 2 or more, by power iteration."""
     trie, model, words = table.trie, Interpolated.of(table), table.trie.span(1)
     joint, unlisted = np.zeros(trie.size, np.float32), np.zeros(trie.context_count, np.float32)
@@ -125,7 +125,7 @@ def stationary(table: NormalisedTable) -> Frequencies:
         for order in range(min(done + 1, trie.order - 1), -1, -1):
             rows = trie.rows(order)
             _advance(rows.start, rows.stop, model, joint, unlisted, (extra_visits, extra_joint))
-        settled = np.abs(joint[words] - before[words]).sum() < _SETTLED * joint[words].sum()
+        settled = np.abs(joint[words] - before[words]).sum() < tolerance * joint[words].sum()
         if (settled and done >= trie.order) or done == trie.order + _MAX_PASSES - 1:
             break
         if done >= trie.order + _PLAIN_PASSES:
