@@ -49,12 +49,25 @@ Force = Annotated[bool, typer.Option("--force", help="Combine models that record
 def _tokenizer_settings(
     lang: Annotated[
         str | None,
-        _raw_text("ja|en|none", "Segment raw text as this language. Default: as a given model records."),
+        _raw_text("CODE", "Segment raw text of this language, or none. Default: as a given model records."),
     ] = None,
     unit: Annotated[str | None, _raw_text("word|char", "What a token is. Default: word.")] = None,
+    tokenizer: Annotated[
+        Path | None, _raw_text("FILE", "Sub-words, from a SentencePiece model or a tokenizer.json.")
+    ] = None,
+    case: Annotated[str | None, _raw_text("lower|upper", "Put the text in one case.")] = None,
+    spoken: Annotated[
+        bool, _raw_text("", "As it is said: no punctuation, and numbers in words.", "--spoken")
+    ] = False,
+    alphabet: Annotated[
+        Path | None,
+        _raw_text("FILE", "As it is said, in the case and letters of an acoustic model's vocab.json."),
+    ] = None,
     format: Annotated[
         str | None,
-        _raw_text("surface|pos|julius", "Japanese words as they are, word+POS, or word+reading+POS."),
+        _raw_text(
+            "NAME", "Japanese words as pos (word+POS) or julius (word+reading+POS); sub-words as nemo."
+        ),
     ] = None,
     dictionary: Dictionary = None,
     user_dictionary: UserDictionary = None,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lmtools.classes.model import ClassModel
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.runtime.parallel import using_jobs
+from lmtools.segmenting.segmenter import TOKENIZER_DATA_KEY
 from lmtools.text.vocabulary import BOS, EOS
 
 
@@ -44,9 +45,8 @@ def info(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None
         counts, vocabulary = model.counts, model.vocabulary
     markers = [marker for marker in (BOS, EOS) if marker in vocabulary]
     classes = counts[0] if isinstance(model, ClassModel) else None
-    return Description(
-        model.order, counts, len(vocabulary), vocabulary.unk_word, markers, classes, dict(model.record)
-    )
+    record = {key: value for key, value in model.record.items() if key != TOKENIZER_DATA_KEY}
+    return Description(model.order, counts, len(vocabulary), vocabulary.unk_word, markers, classes, record)
 
 
 def list_words(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.runtime.kernels import Doubles, Ids
-from lmtools.segmenting.segmenter import RECORD_KEYS
+from lmtools.segmenting.segmenter import RECORD_KEYS, TOKENIZER_DATA_KEY
 from lmtools.table.backoff_table import DIRECTION_KEY
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
@@ -40,7 +40,10 @@ def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) 
     segmenters = [segmenter for segmenter in segmenters if segmenter] or [{}]
     for other in segmenters[1:]:
         if other != segmenters[0] and not force:
-            first, second = (", ".join(segmenter.values()) for segmenter in (segmenters[0], other))
+            first, second = (
+                ", ".join(value for key, value in segmenter.items() if key != TOKENIZER_DATA_KEY)
+                for segmenter in (segmenters[0], other)
+            )
             raise LmtoolsError(
                 f"the models' words were segmented differently ({first}; and {second}); "
                 "train them alike, or pass --force"

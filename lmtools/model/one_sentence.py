@@ -6,7 +6,7 @@ import numpy as np
 
 from lmtools.model.text_scores import SentenceMarking
 from lmtools.runtime.kernels import Bytes, Doubles, Floats, Ids, Longs, Rows, allocating_kernel
-from lmtools.segmenting.segmenter import refuse_unsegmented
+from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.table.scorer import TableScorer
 from lmtools.table.scoring import Scores, ScoringArrays, minimal_context, score_stream, step
 from lmtools.text.sentences import Markers, Sentences, frame_into

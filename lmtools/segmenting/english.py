@@ -82,9 +82,13 @@ def _split_word(word: str) -> str:
 class EnglishWords(Tokenizer):
     """Penn Treebank tokens."""
 
+    normalisation = "nfkc"
     sentences = staticmethod(split_sentences)
 
-    def tokenize(self, sentence: str) -> str:
+    def tokenize(self, sentences: list[str]) -> list[str]:
+        return list(map(self._tokenize, sentences))
+
+    def _tokenize(self, sentence: str) -> str:
         # Only the last full stop depends on its neighbours, so the tokens of every other word can be cached.
         stop = _ENDS_IN_STOP.search(sentence)
         if stop and not sentence.endswith(".", 0, stop.start()):

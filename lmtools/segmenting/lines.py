@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.segmenting.segmenter import Segmenter, refuse_unsegmented, segment_blocks
+from lmtools.segmenting.blocks import segment_blocks
+from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang
+from lmtools.segmenting.unspaced import refuse_unsegmented
 
 if TYPE_CHECKING:  # Readers use this module before numba is loaded.
     from lmtools.runtime.kernels import Doubles, Flags, Longs

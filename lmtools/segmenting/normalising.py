@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
-NORMALISATION = "nfkc"
-
 MARKER = re.compile(r"(</?s>|<unk>|<UNK>|\[unk\])")
 """Sentence markers and the unknown word. Each stays one token, with no tag."""
 
@@ -19,6 +17,11 @@ _INVISIBLE = re.compile(
 )
 _COMBINED = re.compile(".[\u0300-\u036f\u3099\u309a]{1,30}")  # Bounded, as composing takes quadratic time.
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
+_UNTIDY = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\xa0\xad\u1680\u2000-\u200b\u200e\u200f’\u2028-\u202f\u205f-\u2069\u3000"
+    r"\ufb00-\ufdff\ufe00-\ufe0f\ufe70-\ufeff０-９Ａ-Ｚａ-ｚ％＄￥￡ｦ-ﾟ]"
+)
+_WORD = re.compile(r"\S{1,200}")
 
 
 @lru_cache(maxsize=1 << 12)
@@ -37,8 +40,37 @@ def normalise(text: str) -> str:
     return _COMBINED.sub(lambda match: unicodedata.normalize("NFC", match[0]), text)
 
 
+def _tidy(match: re.Match[str]) -> str:
+    character = match[0]
+    if character == "’":
+        around = match.string[max(match.start() - 1, 0) : match.end() + 1]
+        return "'" if around[0].isalpha() and around[-1].isalpha() else character
+    if character == "\u200b" or _SPACE.match(
+        character
+    ):  # Thai and Khmer put a zero-width space between words.
+        return " "
+    return "" if _INVISIBLE.match(character) else unicodedata.normalize("NFKC", character)
+
+
+def compose(text: str) -> str:
+    """NFC, with plain spaces and apostrophes, and plain letters for ligatures and full-width forms.
+
+    NFKC would take Thai's ำ apart, so that no dictionary knew its words. Persian and Sinhala need their joiners.
+    """
+    text = _UNTIDY.sub(_tidy, text)
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    return _WORD.sub(lambda match: unicodedata.normalize("NFC", match[0]), text)
+
+
+NORMALISATIONS: dict[str, Callable[[str], str]] = {"nfkc": normalise, "nfc": compose, "none": str}
+"""Each normalisation, by the name that a model records."""
+
+
 def around_markers(tokenize: Callable[[str], str], text: str) -> str:
     """Tokenise what lies between the markers, and keep each of them as a token."""
+    if "<" not in text and "[" not in text:
+        return tokenize(text)
     parts = MARKER.split(text)
-    parts[::2] = map(tokenize, parts[::2])
+    parts[::2] = [tokenize(part.strip(" ")) for part in parts[::2]]
     return " ".join(filter(None, parts))

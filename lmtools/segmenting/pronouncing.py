@@ -42,10 +42,15 @@ def _number(digits: str) -> str:
     return "".join(_below_ten_thousand(count) + unit for count, unit in myriads if count)
 
 
+def spell_letters(word: str) -> str:
+    """The names of a word's Latin letters."""
+    return "".join(_LETTERS[ord(letter) - ord("A")] for letter in re.findall("[A-Z]", word.upper()))
+
+
 def guess_pronunciation(word: str) -> str:
     """The pronunciation that follows from a word's spelling, or nothing."""
     if re.fullmatch("[0-9]+", word):
         return _number(word)
     if re.fullmatch("[A-Z]{1,4}|[a-z]", word):
-        return "".join(_LETTERS[ord(letter) - ord("A")] for letter in word.upper())
+        return spell_letters(word)
     return to_katakana(word) if KATAKANA.fullmatch(to_katakana(word)) else ""

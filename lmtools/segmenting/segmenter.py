@@ -1,87 +1,206 @@
-"""Raw text to sentences of tokens. Segmenting the result again leaves it as it is."""
+"""How raw text becomes sentences of tokens, and how a model records that."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
-from itertools import chain
+from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.runtime.parallel import job_count, ordered_map
-from lmtools.runtime.workers import ProcessPool
-from lmtools.segmenting.japanese import is_unsegmented
-from lmtools.segmenting.normalising import NORMALISATION, normalise
-from lmtools.segmenting.tokenizer import Settings, Tokenizer, new_tokenizer
+from lmtools.segmenting.casing import change_case
+from lmtools.segmenting.normalising import NORMALISATIONS
+from lmtools.segmenting.tokenizer import NO_LANGUAGE, Settings, Tokenizer, new_tokenizer
+from lmtools.text.alphabet import Alphabet, read_alphabet
 from lmtools.text.sources import split_tokens
 
-RECORD_KEYS = ("segmenter", "normalisation", "dictionary", "user-dictionary")
-CHOICES = {"lang": ("ja", "en"), "unit": ("word", "char"), "format": ("surface", "pos", "julius")}
+TOKENIZER_DATA_KEY = "tokenizer-data"
+"""The entry of a model's record that holds the whole file of its tokenizer. It is too long to show."""
+RECORD_KEYS = (
+    *("segmenter", "normalisation", "dictionary", "user-dictionary", "readings"),
+    *("case", "spoken", "alphabet", "tokenizer", TOKENIZER_DATA_KEY),
+)
+"""The entries that say how a model's text was prepared."""
 
-TASK_BYTES = 1 << 18
-"""How much text a worker process takes at a time. For less text than this, no process is started."""
-
-_SAMPLE_BYTES = 1 << 10
+_CHOICES = {
+    "unit": ("word", "char"),
+    "format": ("surface", "pos", "julius", "nemo"),
+    "case": ("lower", "upper", None),
+    "readings": ("spoken", "dictionary"),
+}
+_LANGUAGE_CODE = re.compile(r"(?!jp|cn)[a-z]{2,3}(?:-[A-Za-z0-9]{2,8}){0,2}|none")
 _BOUNDARY = re.compile("</s> *<s>")
+_BLANK_LINES = re.compile(rb"\n[\x00-\x20]*\n")
+_UNSPELT = re.compile("\x02([^ \n]*)")
+_LINE_END = "\0"
+"""As a sentence, it keeps the place of a line's end. Normalised text has no control characters."""
 
 
 @dataclass(frozen=True)
 class Segmenter(Settings):
     """How raw text becomes tokens.
 
-    `format` is "surface", "pos" (`word+POS`) or "julius" (`word+pronunciation+POS`, where the pronunciation
-    is in katakana, or empty if unknown). Only the word can hold a `+`. `dictionary` is the folder of a MeCab
-    dictionary, by default unidic-lite, and `user_dictionary` is a compiled file.
+    - `lang` is a language's code, or "none" for a sentence a line with spaces between the words. The default
+      is "none" with a `tokenizer`, `case`, `spoken` or `alphabet`, and otherwise "ja".
+    - `unit` is "word" or "char". `tokenizer`, a SentencePiece model or a `tokenizer.json`, gives sub-words.
+    - `format` is "surface", "pos" (`word+POS`) or "julius" (`word+katakana+POS`) for Japanese words, and
+      "nemo" (`chr(id + 100)`) for sub-words.
+    - `case` is "lower" or "upper". `spoken` drops punctuation and writes numbers in words. `alphabet`, an
+      acoustic model's, does so too, and in its own case and letters.
+    - `dictionary` is the folder of a MeCab dictionary, and `user_dictionary` is a compiled file. With
+      `readings="dictionary"`, a word has MeCab's reading alone, whatever stands beside it.
     """
 
     # This takes part in comparisons, so that a dictionary that is rebuilt under the same name is loaded anew.
     _checksums: str = field(default="", init=False, repr=False)
+    assumes_spaces: bool = field(default=False, init=False, repr=False, compare=False)
+    """Whether words are split at spaces only because no language was named."""
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise UsageError(f"--{name} takes {' or '.join(choices)}, not {getattr(self, name)!r}")
-        for_mecab = self.format != "surface" or self.dictionary or self.user_dictionary
-        if for_mecab and (self.lang, self.unit) != ("ja", "word"):
-            raise UsageError("--format and dictionaries are for Japanese words: --lang ja --unit word")
+        # Files are read now, so that the segmenter can go to other processes and machines without them.
+        if self.alphabet is not None:
+            alphabet = read_alphabet(self.alphabet)
+            if alphabet.case and self.case not in (None, alphabet.case):
+                raise UsageError(f"the alphabet has only {alphabet.case} case; leave out --case {self.case}")
+            self._set(alphabet=Alphabet(tuple(sorted(alphabet.letters))), spoken=True)
+            self._set(case=self.case or alphabet.case)
+        if self.tokenizer and not isinstance(self.tokenizer, bytes):
+            from lmtools.segmenting.pieces import read_tokenizer_file
+
+            self._set(tokenizer=read_tokenizer_file(self.tokenizer))
+        language, dash, rest = (self.lang or "").replace("_", "-").partition("-")
+        default = NO_LANGUAGE if self.tokenizer or self.case or self.spoken else "ja"
+        self._set(
+            assumes_spaces=not self.lang and default != "ja" and self.unit == "word" and not self.tokenizer
+        )
+        self._set(lang=language.lower() + dash + rest or default)
+        self._check()
         if self.dictionary or self.user_dictionary:
-            object.__setattr__(self, "_checksums", str(new_tokenizer(self).record()))
+            self._set(_checksums=str(new_tokenizer(self).record()))
+
+    def _set(self, **settings: object) -> None:
+        for name, value in settings.items():
+            object.__setattr__(self, name, value)
+
+    def _check(self) -> None:
+        if not _LANGUAGE_CODE.fullmatch(self.lang):
+            raise UsageError(
+                f"--lang takes a language's code, such as ja, zh or pt-BR, or none; not {self.lang!r}"
+            )
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                shown = " or ".join(filter(None, choices))
+                raise UsageError(f"--{name} takes {shown}, not {getattr(self, name)!r}")
+        if self.tokenizer and self.unit == "char":
+            raise UsageError("give --tokenizer or --unit char, but not both")
+        if self.format == "nemo" and not self.tokenizer:
+            raise UsageError("--format nemo is for sub-words; add --tokenizer FILE")
+        is_tagged = self.format in ("pos", "julius")
+        if is_tagged and self.spoken:
+            raise UsageError(f"--spoken and --alphabet give plain words; leave out --format {self.format}")
+        uses_mecab = (self.language, self.unit) == ("ja", "word") and not self.tokenizer
+        if (is_tagged or self.dictionary or self.user_dictionary) and not uses_mecab:
+            raise UsageError("--format and dictionaries are for Japanese words: --lang ja --unit word")
+
+    def normalise(self, text: str) -> str:
+        """The text in the one spelling that is tokenised."""
+        return NORMALISATIONS[_tokenizer(self).normalisation](text)
 
     def sentences(self, line: str) -> list[str]:
         """Normalise a line and split it into sentences."""
-        return [sentence.strip() for sentence in _split(_tokenizer(self), normalise(line))]
+        return [sentence.strip() for sentence in _split(_tokenizer(self), self.normalise(line))]
 
     def tokenize(self, sentence: str) -> list[str]:
         """Normalise a sentence and split it into tokens."""
-        return split_tokens(_tokenize(_tokenizer(self), normalise(sentence).replace("\n", " ")))
+        [tokens] = _tokenizer(self).tokenize([self.normalise(sentence).replace("\n", " ")])
+        return split_tokens(_UNSPELT.sub("", tokens))
+
+    def segment_block(self, block: bytes, split_sentences: bool = True) -> tuple[bytes, Counter[str]]:
+        """Segment whole UTF-8 lines in this process, as `blocks.segment_blocks` does on all cores.
+
+        Also count the words that the alphabet cannot spell, by the letters that it lacks for them.
+        """
+        tokenizer = _tokenizer(self)
+        if split_sentences:
+            text = self.normalise(_BLANK_LINES.sub(b"\n", block).decode())
+            lines = list(filter(None, tokenizer.tokenize(_split(tokenizer, text))))
+        else:
+            lines = _line_by_line(tokenizer, self.normalise(block.decode())[:-1].split("\n"))
+        text = "\n".join([*lines, ""])
+        if self.alphabet:
+            return _UNSPELT.sub("", text).encode(), Counter(_UNSPELT.findall(text))
+        return text.encode(), Counter()
 
     def record(self) -> dict[str, str]:
         """How text is segmented, for a model's header. It is the same on every machine."""
-        record = {"segmenter": f"{self.lang} {self.unit} {self.format}", "normalisation": NORMALISATION}
-        return record | _tokenizer(self).record()
+        tokenizer = _tokenizer(self)
+        record = {
+            "segmenter": f"{self.lang} {self.unit} {self.format}",
+            "normalisation": tokenizer.normalisation,
+            "case": self.case,
+            "spoken": "yes" if self.spoken else None,
+            "alphabet": "".join(self.alphabet.tokens) if isinstance(self.alphabet, Alphabet) else None,
+        }
+        return {key: value for key, value in record.items() if value} | tokenizer.record()
 
     @classmethod
     def from_record(cls, record: Mapping[str, str], **given: Any) -> "Segmenter | None":
-        """The recorded segmenter, if there is one. The `given` dictionaries must be those that it used."""
+        """The recorded segmenter, if there is one, with any `given` settings in the place of its own.
+
+        A model only names its MeCab dictionaries, so the same ones must be given.
+        """
         if "segmenter" not in record:
             return None
         try:
-            lang, unit, format = record["segmenter"].split()
-            cls(lang, unit, format)
+            settings = _recorded_settings(record, wants_tokenizer="tokenizer" not in given)
+            segmenter = cls(**settings)
         except ValueError:
             raise FormatError(
                 f"the model records an unknown segmenter, {record['segmenter']!r}; "
                 "segment the text yourself and pass --lang none"
             ) from None
-        segmenter = cls(**{"lang": lang, "unit": unit, "format": format} | given)
-        at_hand = segmenter.record()
-        for key in ("dictionary", "user-dictionary"):
-            if record.get(key) != at_hand.get(key):
-                raise LmtoolsError(
-                    f"the model's {key} ({record.get(key, 'none')}) is not the one at hand "
-                    f"({at_hand.get(key, 'none')}); pass the same --{key} as in training"
-                )
+        if given:
+            segmenter = cls(**settings | given)
+        if "dictionary" in record:
+            at_hand = segmenter.record()
+            for key in ("dictionary", "user-dictionary"):
+                if record.get(key) != at_hand.get(key):
+                    raise LmtoolsError(
+                        f"the model's {key} ({record.get(key, 'none')}) is not the one at hand "
+                        f"({at_hand.get(key, 'none')}); pass the same --{key} as in training"
+                    )
         return segmenter
+
+
+def record_in_case(record: Mapping[str, str], case: str) -> dict[str, str]:
+    """The record of a model whose words have been put in one case, so that its text is put in that case too."""
+    if "tokenizer" in record:
+        raise UsageError("the model's sub-words belong to its tokenizer, and so cannot change their case")
+    changed = {"segmenter": f"{NO_LANGUAGE} word surface", "normalisation": "none", **record, "case": case}
+    if "alphabet" in record:
+        letters = change_case(record["alphabet"], case, record["segmenter"].split()[0].partition("-")[0])
+        changed["alphabet"] = "".join(sorted(set(letters)))
+    return changed
+
+
+def _recorded_settings(record: Mapping[str, str], wants_tokenizer: bool) -> dict[str, Any]:
+    lang, unit, format = record["segmenter"].split()
+    settings: dict[str, Any] = {"lang": lang, "unit": unit, "format": format, "case": record.get("case")}
+    settings["spoken"] = "spoken" in record
+    if "alphabet" in record:
+        settings["alphabet"] = Alphabet(tuple(record["alphabet"]))
+    if format == "julius" and "readings" not in record:
+        settings["readings"] = "dictionary"
+    if TOKENIZER_DATA_KEY in record:
+        from lmtools.segmenting.pieces import unpack
+
+        settings["tokenizer"] = unpack(record[TOKENIZER_DATA_KEY])
+    elif "tokenizer" in record and wants_tokenizer:
+        raise LmtoolsError(
+            f"the model only names its tokenizer ({record['tokenizer']}); pass it as --tokenizer"
+        )
+    return settings
 
 
 _tokenizer = lru_cache(maxsize=8)(new_tokenizer)
@@ -90,71 +209,28 @@ _tokenizer = lru_cache(maxsize=8)(new_tokenizer)
 def _split(tokenizer: Tokenizer, text: str) -> list[str]:
     """The sentences of normalised lines. A line that the tokenizer itself wrote is one sentence."""
     text = _BOUNDARY.sub("\n", text)
-    if not (output := tokenizer.own_output):
+    if not (is_own_output := tokenizer.is_own_output) or tokenizer.settings.lang == NO_LANGUAGE:
         return tokenizer.sentences(text)
-    parts = ([line] if output.fullmatch(line) else tokenizer.sentences(line) for line in text.split("\n"))
-    return list(chain.from_iterable(parts))
+    if len(own := list(filter(is_own_output, lines := text.split("\n")))) == 0:
+        return tokenizer.sentences(text)
+    sentences: list[str] = []
+    for are_own, group in groupby(lines, set(own).__contains__):
+        run = list(group)
+        sentences += run if are_own else tokenizer.sentences("\n".join(run))
+    return sentences
 
 
-def _tokenize(tokenizer: Tokenizer, sentence: str) -> str:
-    """The tokens of a normalised sentence. One that the tokenizer itself wrote keeps its tokens."""
-    if tokenizer.own_output and tokenizer.own_output.fullmatch(sentence):
-        return " ".join(sentence.split())
-    return tokenizer.tokenize(sentence)
-
-
-def _segment_block(segmenter: Segmenter, split_sentences: bool, block: bytes) -> bytes:
-    text, tokenizer = normalise(block.decode()), _tokenizer(segmenter)
-    tokenize = partial(_tokenize, tokenizer) if tokenizer.own_output else tokenizer.tokenize
-    if split_sentences:
-        lines = list(map(tokenize, _split(tokenizer, text)))
-    else:
-        lines = [" </s> <s> ".join(map(tokenize, _split(tokenizer, line))) for line in text[:-1].split("\n")]
-    return "\n".join([*lines, ""]).encode()
-
-
-def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
-    """Give each sentence of a corpus on one line a line of its own, so that all cores can share it."""
-    if len(block) > 16 * TASK_BYTES and block.count(b"\n") * TASK_BYTES < len(block):
-        return "\n".join([*segmenter.sentences(block.decode()), ""]).encode()
-    return block
-
-
-def _tasks(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The blocks, cut at line ends to about `TASK_BYTES`, so that all cores finish together."""
-    for block in blocks:
-        start = 0
-        while start < len(block):
-            stop = block.find(b"\n", start + TASK_BYTES) + 1 or len(block)
-            yield block[start:stop]
-            start = stop
-
-
-def segment_blocks(
-    blocks: Iterable[bytes], segmenter: Segmenter, *, split_sentences: bool = True
-) -> Iterator[bytes]:
-    """Segment blocks of whole UTF-8 lines on all cores, in order. No block that comes out is empty.
-
-    Each sentence becomes a line. Without `split_sentences`, each line stays one line, even if blank,
-    with `</s> <s>` between its sentences.
-    """
-    work = partial(_segment_block, segmenter, split_sentences)
-    tasks = _tasks(map(partial(_break_huge_line, segmenter), blocks) if split_sentences else blocks)
-    done = 0
-    for task in tasks:
-        done += len(task)
-        if done > TASK_BYTES and job_count() > 1:
-            yield from filter(None, ordered_map(work, chain([task], tasks), ProcessPool(job_count())))
-        elif result := work(task):
-            yield result
-
-
-def refuse_unsegmented(block: bytes, name: str) -> None:
-    """Raise an error if the first block of supposedly tokenised text is raw Japanese."""
-    starts = range(0, len(block), max(_SAMPLE_BYTES, len(block) // 8))
-    sample = b"".join(block[start : start + _SAMPLE_BYTES] for start in starts)
-    if not sample.isascii() and is_unsegmented(split_tokens(sample.decode(errors="ignore"))):
-        raise FormatError(
-            f"{name}: this is Japanese with no spaces between its words; "
-            "pass --lang ja to segment it, or --lang none to take its tokens as they are"
-        )
+def _line_by_line(tokenizer: Tokenizer, lines: list[str]) -> list[str]:
+    """The tokens of each normalised line, with `</s> <s>` between its sentences."""
+    if tokenizer.settings.lang == NO_LANGUAGE:
+        return tokenizer.tokenize(lines)
+    sentences = _split(tokenizer, f"\n{_LINE_END}\n".join(filter(None, lines)))
+    tokens = iter(tokenizer.tokenize([sentence for sentence in sentences if sentence != _LINE_END]))
+    by_line: list[list[str]] = [[]]
+    for sentence in sentences:
+        if sentence == _LINE_END:
+            by_line.append([])
+        elif said := next(tokens):
+            by_line[-1].append(said)
+    joined = map(" </s> <s> ".join, by_line)
+    return [line and next(joined) for line in lines]

@@ -9,10 +9,12 @@ from lmtools.errors import FormatError
 from lmtools.files.reading import File, as_lines, count_lines
 from lmtools.files.writing import open_output
 from lmtools.runtime.parallel import using_jobs
+from lmtools.segmenting.blocks import segment_blocks
 from lmtools.segmenting.japanese import is_foreign
-from lmtools.segmenting.segmenter import Segmenter, segment_blocks
-from lmtools.segmenting.tokenised import Lang, given_settings
-from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
+from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.tokenised import Lang, given_settings, token_blocks
+from lmtools.segmenting.tokenizer import NO_LANGUAGE
+from lmtools.text.sources import Text, refuse_other_formats, text_name
 
 log = logging.getLogger(__name__)
 
@@ -20,28 +22,37 @@ JUDGED_BYTES = 1 << 20
 """Enough of a text to tell its language, even if it starts with a licence or a table."""
 
 
-def _raw_blocks(text: Text, encoding: str, lang_given: bool) -> Iterator[bytes]:
-    """The text, unless it is in another format, or was only assumed to be Japanese and plainly is not."""
-    blocks, name = text_blocks(text, encoding), text_name(text)
+def _segmented(text: Text, settings: dict[str, Any], encoding: str) -> Iterator[bytes]:
+    """With no language, Japanese text is segmented as Japanese, and any other as `train` would take it."""
+    blocks = token_blocks(text, "none", encoding)
     head, size = [], 0
     while size < JUDGED_BYTES and (block := next(blocks, None)):
         head.append(block)
         size += len(block)
     if head:
-        refuse_other_formats(head[0], name)
-    start = b"".join(block[:JUDGED_BYTES] for block in head)
-    if not lang_given and is_foreign(start.decode(errors="ignore")):
-        raise FormatError(
-            f"{name}: this does not look Japanese; pass --lang en for English, or --lang ja to go on"
-        )
-    yield from chain(head, blocks)
+        refuse_other_formats(head[0], text_name(text))
+    if not settings.get("lang") and not settings.get("tokenizer"):
+        start = b"".join(block[:JUDGED_BYTES] for block in head).decode(errors="ignore")
+        is_japanese = not is_foreign(start)
+        if not is_japanese and not (
+            settings.keys() & {"case", "spoken", "alphabet"} or settings.get("unit") == "char"
+        ):
+            raise FormatError(
+                f"{text_name(text)}: this does not look Japanese; name its language, as in --lang en or "
+                "--lang zh, or pass --lang ja to go on"
+            )
+        settings["lang"] = "ja" if is_japanese else NO_LANGUAGE
+    yield from segment_blocks(chain(head, blocks), Segmenter(**settings))
 
 
-def _segmented_blocks(text: Text, lang: Lang, encoding: str, jobs: int | None) -> Iterator[bytes]:
+def _segmented_blocks(
+    text: Text, settings: dict[str, Any], encoding: str, jobs: int | None
+) -> Iterator[bytes]:
     """Wrong settings are refused at once, and the text is read only as the blocks are asked for."""
-    settings = given_settings(lang)
-    segmenter = lang if isinstance(lang, Segmenter) else Segmenter(**settings)
-    return _on_jobs(segment_blocks(_raw_blocks(text, encoding, "lang" in settings), segmenter), jobs)
+    checked = Segmenter(**dict(settings, lang=settings.get("lang") or "ja"))
+    # A pipe cannot be read twice, so the files are passed on as they were read.
+    settings |= {name: getattr(checked, name) for name in settings.keys() & {"tokenizer", "alphabet"}}
+    return _on_jobs(_segmented(text, settings, encoding), jobs)
 
 
 def _on_jobs(blocks: Iterator[bytes], jobs: int | None) -> Iterator[bytes]:
@@ -61,7 +72,7 @@ def segment(
     The `settings` are those of `Segmenter`. With no `lang`, the text is taken as Japanese, and is refused if
     it plainly is not.
     """
-    blocks = _segmented_blocks(text, given_settings(lang) | settings if settings else lang, encoding, jobs)
+    blocks = _segmented_blocks(text, given_settings(lang) | settings, encoding, jobs)
     return (line for block in blocks for line in as_lines(block))
 
 
@@ -69,7 +80,7 @@ def write_segmented(text: Text, file: File, lang: Lang, *, encoding: str) -> Non
     """Segment text into a file, or "-", with a sentence on each line."""
     sentences = 0
     with open_output(file) as stream:
-        for block in _segmented_blocks(text, lang, encoding, None):
+        for block in _segmented_blocks(text, given_settings(lang), encoding, None):
             stream.write(block)
             sentences += count_lines(block)
         if not sentences:

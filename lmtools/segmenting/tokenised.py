@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
-from lmtools.errors import UsageError
-from lmtools.segmenting.segmenter import Segmenter, refuse_unsegmented, segment_blocks
-from lmtools.segmenting.tokenizer import Settings
+from lmtools.segmenting.blocks import segment_blocks
+from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.tokenizer import NO_LANGUAGE, Settings
+from lmtools.segmenting.unspaced import refuse_unsegmented
+from lmtools.text.markers import standard_markers
 from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, text_parts
 
 Lang = str | Segmenter | Mapping[str, Any] | None
@@ -15,7 +17,7 @@ Lang = str | Segmenter | Mapping[str, Any] | None
 
 A `Segmenter` is used as it is. A language's code, or a mapping of some of `Segmenter`'s settings, is completed
 from what the model records. "none" splits at white space. So does None when there is no record, but it refuses
-Japanese that has no spaces.
+Japanese, Chinese or Thai that has no spaces.
 """
 
 
@@ -33,14 +35,14 @@ def choose_segmenter(
     if isinstance(lang, Segmenter):
         return lang
     settings = given_settings(lang)
-    code = settings.pop("lang", None)
-    if record and "segmenter" in record and code in (None, record["segmenter"].partition(" ")[0]):
+    code, recorded = settings.get("lang"), (record or {}).get("segmenter", "").partition(" ")[0]
+    if record and recorded and code != NO_LANGUAGE and (code in (None, recorded) or recorded == NO_LANGUAGE):
         return Segmenter.from_record(record, **settings)
-    if code not in (None, "none"):
-        return Segmenter(code, **settings)
-    if settings not in ({}, {"unit": "word"}):
-        raise UsageError("--unit, --format and dictionaries are for segmenting; add --lang ja or --lang en")
-    return "none" if code else None
+    if {"lang": NO_LANGUAGE, "unit": "word", "format": "surface"}.items() >= settings.items():
+        return "none" if code else None
+    if not code and not settings.keys() & {"case", "spoken", "alphabet"}:
+        settings["lang"] = NO_LANGUAGE  # A `Segmenter` alone would take the text for Japanese.
+    return Segmenter(**settings)
 
 
 def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterator[bytes]:
@@ -50,13 +52,13 @@ def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterato
                 refuse_other_formats(block, text_name(part))
             if index == 0 and is_tokenised:
                 refuse_unsegmented(block, text_name(part))
-            yield block
+            yield standard_markers(block)
 
 
 def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False) -> Iterator[bytes]:
     """Blocks of whole lines of tokens. With `keep_lines`, they line up with the lines of the text."""
     lang = choose_segmenter(lang)
     if lang == "none":
-        return text_blocks(text, encoding)
-    blocks = _checked_blocks(text, encoding, is_tokenised=lang is None)
+        return map(standard_markers, text_blocks(text, encoding))
+    blocks = _checked_blocks(text, encoding, is_tokenised=lang is None or lang.assumes_spaces)
     return segment_blocks(blocks, lang, split_sentences=not keep_lines) if lang else blocks

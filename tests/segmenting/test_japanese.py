@@ -129,7 +129,7 @@ def test_markers_stay_whole_and_untagged():
 
 
 def test_an_unknown_word_with_no_reading_is_one_token():
-    assert segmented("zzqxy", format="julius") == ["zzqxy++名詞"]
+    assert segmented("한글", format="julius") == ["한글++補助記号"]
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.runtime.parallel import job_count, ordered_map, using_jobs
 from lmtools.runtime.workers import ProcessPool
-from lmtools.segmenting import segmenter as module
-from lmtools.segmenting.segmenter import RECORD_KEYS, Segmenter, refuse_unsegmented, segment_blocks
+from lmtools.segmenting import blocks as module
+from lmtools.segmenting.blocks import segment_blocks
+from lmtools.segmenting.segmenter import RECORD_KEYS, Segmenter
 from lmtools.segmenting.segmenting import segment
+from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.text.sources import split_tokens
 
 SEGMENTERS = [
@@ -127,7 +129,7 @@ def test_records_that_cannot_be_followed():
 
 
 @pytest.mark.parametrize(
-    "options", [{"lang": "fr"}, {"lang": "en", "format": "pos"}, {"unit": "char", "format": "pos"}]
+    "options", [{"lang": "french"}, {"lang": "en", "format": "pos"}, {"unit": "char", "format": "pos"}]
 )
 def test_wrong_settings_are_refused_at_the_call(options):
     with pytest.raises(UsageError, match="--lang"):

@@ -19,7 +19,8 @@ from lmtools.estimation.weighting import Source
 from lmtools.files.encoding import find_encoding
 from lmtools.files.reading import BLOCK_BYTES, count_lines, decode_blocks, read_blocks, read_bytes
 from lmtools.runtime.parallel import grouped
-from lmtools.segmenting.segmenter import Segmenter, segment_blocks
+from lmtools.segmenting.blocks import segment_blocks
+from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, token_blocks
 from lmtools.text.sources import text_blocks, text_name, text_parts
 

@@ -17,7 +17,7 @@ TEXT = [
     for when in ["今日", "毎朝", "東京で"][: len(who) + 1]
     for drink in ["緑茶", "コーヒー", "水"]
     for verb in ["飲みます", "買いました", "飲みたいです"][: len(drink)]
-] + ["5%です。", "5%です。", "「」", "猫が寝る。"]
+] + ["5※です。", "5※です。", "「」", "猫が寝る。"]
 PHONES = "a i u e o a: i: u: e: o: N q b by ch d f g gy h hy j k ky m my n ny p py r ry s sh t ts w y z"
 OPPOSITE = {"<s>": "</s>", "</s>": "<s>"}
 DICTIONARY_LINE = re.compile(r"(\S+)(?:\t@(\S+)\t\S+)?\t(\[\S*\]|\{\S*\})\t(.+)")
@@ -96,8 +96,8 @@ def test_the_models_are_those_of_train_without_the_brackets(tmp_path):
     counts = Counter(pair for s in sentences if s for pair in zip(["<s>", *s], [*s, "</s>"], strict=True))
     assert forward[1].keys() == {pair for pair, count in counts.items() if count > 1}
     after = [count for (first, _), count in counts.items() if first == "<s>"]
-    expected = counts["<s>", "私+ワタクシ+代名詞"] / (sum(after) + len(after))
-    assert 10 ** forward[1]["<s>", "私+ワタクシ+代名詞"][0] == pytest.approx(expected, rel=1e-4)
+    expected = counts["<s>", "私+ワタシ+代名詞"] / (sum(after) + len(after))
+    assert 10 ** forward[1]["<s>", "私+ワタシ+代名詞"][0] == pytest.approx(expected, rel=1e-4)
     lmtools.train(sentences, cutoffs=[1, 1], reverse=True).save(tmp_path / "trained.arpa")
     assert backward == load_arpa(tmp_path / "trained.arpa", "utf-8")
 
@@ -116,12 +116,12 @@ def test_the_dictionary_has_sounds_pauses_and_transparent_fillers(tmp_path):
 
 def test_words_with_no_reading_are_listed_and_can_be_given_one(tmp_path):
     export_julius(TEXT, tmp_path)
-    assert (tmp_path / "no-reading.txt").read_text("utf-8") == "%++補助記号\n"
+    assert (tmp_path / "no-reading.txt").read_text("utf-8") == "※++補助記号\n"
     readings = tmp_path / "readings.txt"
-    readings.write_text("%++補助記号\tパーセント\r\n\r\n私\u3000わたし あたし\r\n猫\r\n", "utf-8-sig")
+    readings.write_text("※++補助記号\tパーセント\r\n\r\n私\u3000わたし あたし\r\n猫\r\n", "utf-8-sig")
     assert export_julius(TEXT, tmp_path, readings=readings).no_reading == []
     said = [(output, phones) for _, _, output, phones in load(tmp_path)[2]]
-    assert ("[%]", "p a: s e N t o") in said
+    assert ("[※]", "p a: s e N t o") in said
     assert [phones for output, phones in said if output == "[私]"] == ["w a t a sh i", "a t a sh i"]
     readings.write_text("私 watashi\n", "utf-8")
     with pytest.raises(FormatError, match=r"readings.txt:1: 'watashi' is not a pronunciation"):
@@ -184,7 +184,7 @@ def test_learnt_classes_serve_both_directions(cli, tmp_path, vocab_size):
 
 def test_listed_classes_take_unseen_members_and_phrases(tmp_path):
     listed = tmp_path / "drinks.tsv"
-    listed.write_text("<飲物>\t緑茶\t2\n<飲物>\t冷たい牛乳\t1\n<飲物>\tコーヒー zzqx\t1\n", "shift_jis")
+    listed.write_text("<飲物>\t緑茶\t2\n<飲物>\t冷たい牛乳\t1\n<飲物>\tコーヒー ※\t1\n", "shift_jis")
     export = export_julius(TEXT, tmp_path, classes=listed, encoding="shift_jis", output_encoding="utf-8")
     forward, _, entries = load(tmp_path)
     assert ("<飲物>", "を+オ+助詞") in forward[1]
@@ -192,7 +192,7 @@ def test_listed_classes_take_unseen_members_and_phrases(tmp_path):
         {"[緑茶]": 0.5, "[冷たい牛乳]": 0.25}, rel=1e-4
     )
     assert ("[冷たい牛乳]", "ts u m e t a i gy u: ny u:") in [entry[2:] for entry in entries]
-    assert "コーヒーzzqx" in export.no_reading
+    assert "コーヒー※" in export.no_reading
 
 
 @pytest.mark.parametrize("encoding", ["euc-jp", "shift_jis"])
@@ -216,7 +216,7 @@ def test_an_older_text_gives_files_in_its_encoding_and_a_list_that_reads_back(cl
     readings = tmp_path / "readings.txt"
     readings.write_bytes((tmp_path / "no-reading.txt").read_bytes().strip() + " ぱー".encode())
     assert cli(*command, "--encoding", "euc-jp", "--readings", readings, stdin=text).status == 0
-    assert ("[%]", "p a:") in [entry[2:] for entry in load(tmp_path, "euc-jp")[2]]
+    assert ("[※]", "p a:") in [entry[2:] for entry in load(tmp_path, "euc-jp")[2]]
 
 
 def test_transparent_words_come_from_a_list_of_words_or_tokens(cli, tmp_path):

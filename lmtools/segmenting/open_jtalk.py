@@ -1,0 +1,91 @@
+"""How a Japanese phrase is said, by the Open JTalk front end in the haqumei library."""
+
+import os
+import re
+import tempfile
+from functools import cache
+from typing import Any, NamedTuple
+
+from lmtools.segmenting.pronouncing import KATAKANA
+
+RECORD = "haqumei 0.12"
+"""What a model records of where its readings came from."""
+
+_ROWS = {
+    "ア": "アカガサザタダナハバパマヤラワャァ",
+    "イ": "イキギシジチニヒビピミリィ",
+    "ウ": "ウクグスズツヌフブプムユルュゥ",
+}
+_ROWS |= {"エ": "エケゲセゼテデネヘベペメレェ", "オ": "オコゴソゾトドノホボポモヨロョォ"}
+_LENGTHENED_BY = {"ア": "ア", "イ": "イ", "ウ": "ウ", "エ": "エイ", "オ": "オウ"}
+_LONG_VOWEL = re.compile("|".join(f"(?<=[{_ROWS[vowel]}])[{kana}]" for vowel, kana in _LENGTHENED_BY.items()))
+_SAME_SOUNDS = str.maketrans("ヲヅヂヰヱ", "オズジイエ")
+
+
+class Said(NamedTuple):
+    """A word of a phrase. A number is several words, and some of those, such as the 百 of 500, span no text."""
+
+    stop: int
+    """Where it ends in the phrase."""
+    kana: str
+    """Empty if it is not said."""
+    is_listed: bool
+    """Whether the reading is from a dictionary, and not from the spelling."""
+
+
+def sound(kana: str) -> str:
+    """One spelling for each sound, so that readings from different sources can be compared."""
+    return _LONG_VOWEL.sub("ー", kana.translate(_SAME_SOUNDS))
+
+
+@cache
+def _front_end() -> Any:
+    from haqumei import Haqumei
+
+    # The library unpacks its dictionary into the user's cache folder, and crashes if it cannot.
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    while not os.path.exists(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    if os.name == "posix" and not os.access(folder, os.W_OK):
+        os.environ["XDG_CACHE_HOME"] = _private_folder()
+    return Haqumei()
+
+
+def _private_folder() -> str:
+    import atexit
+    import shutil
+
+    folder = tempfile.mkdtemp(prefix="lmtools-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _kana(pronunciation: str) -> str:
+    kana = pronunciation.replace("’", "")  # This marks a whispered vowel.
+    return kana if KATAKANA.fullmatch(kana) else ""
+
+
+def say(phrase: str) -> list[Said]:
+    """The words of a short phrase, as they are said in it."""
+    said, start = [], 0
+    # The library misplaces the end of a word such as 10日間, and all that follows it, so a part ends there.
+    for part in filter(None, re.split("(?<=[0-9]日間)|(?<=[0-9] 日間)", phrase)):
+        words = _front_end().g2p_mapping_detailed(part)
+        for word in words:
+            stop = len(part) if word is words[-1] else word.char_span[1]
+            said.append(Said(start + stop, _kana(word.pron), not word.is_unknown))
+        start += len(part)
+    return said
+
+
+def other_readings(word: str, max_cost: int) -> list[str]:
+    """The dictionary's readings of a word that cost at most this much more than its best one."""
+    from haqumei import CandidateOptions
+
+    branches = _front_end().g2p_candidates(word, CandidateOptions(max_delta=max_cost)).branches
+    ways = [way for branch in branches if branch.char_span == (0, len(word)) for way in branch.alternatives]
+    return [
+        kana
+        for way in ways
+        if len(way.nodes) == 1 and "人名" not in way.nodes[0].feature and (kana := _kana(way.pron()))
+    ]

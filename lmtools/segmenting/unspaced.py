@@ -1,0 +1,59 @@
+"""Recognises text whose language puts no spaces between words, when it is given as if it had them."""
+
+import re
+from collections.abc import Sequence
+
+from lmtools.errors import FormatError
+from lmtools.segmenting.japanese import is_foreign, is_unsegmented
+from lmtools.text.sources import split_tokens
+
+LANGUAGE_NAMES = {
+    "ja": "Japanese",
+    "zh": "Chinese",
+    "th": "Thai",
+    "lo": "Lao",
+    "km": "Khmer",
+    "my": "Burmese",
+}
+
+_SCRIPTS = {
+    "zh": re.compile("[一-鿿]{2}"),
+    "th": re.compile("[\u0e00-\u0e7f]{2}"),
+    "lo": re.compile("[\u0e80-\u0eff]{2}"),
+    "km": re.compile("[\u1780-\u17ff]{2}"),
+    "my": re.compile("[\u1000-\u109f]{2}"),
+}
+_ANY_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ffぁ-ヿ一-鿿ｦ-ﾟ]")
+_KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾟ]")
+_SAMPLE_BYTES = 1 << 10
+_CLAUSE_WORDS = 3
+"""Other segmenters make longer words than ICU does, but seldom of this many of its own."""
+
+
+def unspaced_language(tokens: Sequence[str]) -> str | None:
+    """The language's code, if a third of the text is in tokens that are whole clauses of such a language."""
+    text = "".join(tokens)
+    if not _ANY_SCRIPT.search(text):
+        return None
+    if _KANA.search(text) and not is_foreign(text):
+        return "ja" if is_unsegmented(tokens) else None
+    from lmtools.segmenting.any_language import icu_words
+
+    for code, script in _SCRIPTS.items():
+        # A token with + or / in it has a tag, and so has been segmented.
+        untagged = [token for token in tokens if script.search(token) and not re.search("[+/_].", token)]
+        clauses = [token for token in untagged if len(icu_words(token, code).split()) >= _CLAUSE_WORDS]
+        if 3 * len("".join(clauses).encode()) > len(text.encode()):
+            return code
+    return None
+
+
+def refuse_unsegmented(block: bytes, name: str) -> None:
+    """Raise an error if the first block of supposedly tokenised text has no spaces between its words."""
+    starts = range(0, len(block), max(_SAMPLE_BYTES, len(block) // 8))
+    sample = b"".join(block[start : start + _SAMPLE_BYTES] for start in starts)
+    if not sample.isascii() and (code := unspaced_language(split_tokens(sample.decode(errors="ignore")))):
+        raise FormatError(
+            f"{name}: this is {LANGUAGE_NAMES[code]} with no spaces between its words; "
+            f"pass --lang {code} to segment it, or --lang none to take its tokens as they are"
+        )
