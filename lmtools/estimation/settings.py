@@ -1,6 +1,5 @@
 """What to train, and with what resources."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import Smoothing
 from lmtools.files.reading import File
 from lmtools.runtime.memory import Size
+from lmtools.runtime.spilling import check_temp_dir
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class Resources:
             )
         if self.scheduler is not None and not self.scheduler.strip():
             raise UsageError("--scheduler takes an address, as in tcp://10.0.0.5:8786")
-        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
-            raise UsageError(f"{self.temp_dir}: --temp-dir takes a folder that exists")
+        check_temp_dir(self.temp_dir)
 
 
 @dataclass(frozen=True)

@@ -2,18 +2,23 @@
 
 import hashlib
 import logging
+import os
 import pickle
+import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.misc.appdirs import AppDirs
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -26,22 +31,36 @@ def file_digest(name: str) -> bytes:
 
 @cache
 def fingerprint(function: Callable[..., Any]) -> bytes:
-    """A digest of what is compiled into a function: its file, and the helpers, constants and tuples it names."""
+    """A digest of what is compiled into a function: its module, and the helpers, constants and tuples it names."""
     code = function.__code__
-    digest = hashlib.sha256(file_digest(code.co_filename))
+    digest = hashlib.sha256(function.__module__.encode() + file_digest(code.co_filename))
     for value in (*map(function.__globals__.get, code.co_names), *function.__annotations__.values()):
         if (helper := getattr(value, "__wrapped__", function)) is not function:
             digest.update(fingerprint(helper))
         elif isinstance(value, int | float | bytes | tuple | np.ndarray):
             digest.update(pickle.dumps(value))
         else:
-            digest.update(" ".join(getattr(value, "_fields", ())).encode())
+            digest.update(repr(getattr(value, "_fields", None) and (value, value._fields)).encode())
     return digest.digest()
 
 
 @cache
 def _announce() -> None:
     logging.getLogger(__name__).info("Compiling for this machine; later runs skip this step.")
+
+
+@cache
+def _cache_folder(source_folder: Path) -> Path:
+    """The first that can be written of numba's usual places: `NUMBA_CACHE_DIR`, beside the source, and the home."""
+    name = f"{source_folder.name}_{hashlib.sha256(os.fsencode(source_folder)).hexdigest()[:16]}"
+    beside = source_folder / "__pycache__"
+    chosen = [Path(numba.config.CACHE_DIR, name)] if numba.config.CACHE_DIR else []
+    for folder in [*chosen, beside, Path(AppDirs("numba", False).user_cache_dir, name)]:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return beside
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -55,17 +74,15 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function, self._options = function, options
 
-    @cached_property
-    def _format(self) -> Any:
-        try:
-            return CompileResultCacheImpl(self._function)
-        except RuntimeError:  # Neither the install nor the home folder can hold the cache.
-            return None
-
     def _path(self, signature: Any, context: Any) -> Path:
-        target = signature, context.codegen().magic_tuple(), self._options, numba.config.BOUNDSCHECK
-        name = hashlib.sha256(repr(target).encode()).hexdigest()[:16]
-        return Path(self._format.locator.get_cache_path(), f"{self._format.filename_base}.{name}.nbc")
+        """Where the code for a signature is written."""
+        function, machine = self._function, context.codegen().magic_tuple()
+        target = signature, machine, self._options, numba.config.BOUNDSCHECK, sys.implementation.cache_tag
+        digest, source = (
+            hashlib.sha256(repr(target).encode()).hexdigest()[:16],
+            Path(function.__code__.co_filename),
+        )
+        return _cache_folder(source.parent) / f"{source.stem}.{function.__name__}.{digest}.nbc"
 
     def _checksum(self, code: bytes) -> bytes:
         """The digest that a cache file starts with, unless the file is stale or damaged."""
@@ -74,18 +91,24 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         if self._options["_nrt"]:
             rtsys.initialize(target_context)
-        with suppress(OSError):
-            data = self._path(signature, target_context).read_bytes() if self._format else b""
-            checksum, code = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-            if checksum == self._checksum(code):
-                compiled_for, reduced = pickle.loads(code)
-                if compiled_for == signature:  # Two tuple classes may have one name.
-                    return self._format.rebuild(target_context, reduced)
+        path = self._path(signature, target_context)
+        # An install that this user cannot write to may hold the kernels that its owner compiled.
+        installed = Path(self._function.__code__.co_filename).with_name("__pycache__") / path.name
+        for file in [path] if numba.config.CACHE_DIR else [path, installed]:
+            with suppress(OSError):
+                data = file.read_bytes()
+                checksum, code = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+                if checksum == self._checksum(code):
+                    compiled_for, reduced = pickle.loads(code)
+                    if compiled_for == signature:  # Two tuple classes may have one name.
+                        return CompileResult._rebuild(target_context, *reduced)
         _announce()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._format and self._format.check_cachable(compiled):
-            code = dumps((signature, self._format.reduce(compiled)))
-            with suppress(OSError):  # A full disk costs the next run its time, and this one nothing.
+        if not compiled.library.has_dynamic_globals:  # Such code holds addresses of this process.
+            code = dumps((signature, compiled._reduce()))
+            with suppress(
+                OSError
+            ):  # A full or read-only disk costs the next run its time, and this one nothing.
                 self._path(signature, compiled.target_context).write_bytes(self._checksum(code) + code)

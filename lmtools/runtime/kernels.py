@@ -78,6 +78,20 @@ def inline(function: F) -> F:
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def c_function(function: Callable[..., int]) -> Any:
+    """Compile a function of 64-bit integers for C code to call. The result has its `address`."""
+    from numba.core.ccallback import CFunc
+
+    file_digest(function.__code__.co_filename)
+    options = {"error_model": "numpy", "_nrt": False}
+    compiled: Any = CFunc(
+        function, ((types.int64,) * function.__code__.co_argcount, types.int64), {}, options
+    )
+    compiled._cache = KernelCache(function, options)
+    compiled.compile()
+    return compiled
+
+
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
     """A function for kernels. `definition` gets the argument types, and returns a signature and a code generator."""
     return cast(Callable[..., Any], intrinsic(definition))
@@ -137,6 +151,19 @@ def stack_lanes(typing_context: Any) -> Any:
     """Room for `LANES` integers, until the calling kernel returns."""
     signature = types.CPointer(types.int64)()  # type: ignore[attr-defined]
     return signature, lambda _, builder, signature, args: cgutils.alloca_once(builder, _INT64, size=LANES)
+
+
+@_instruction
+def integers_at(typing_context: Any, address: Any) -> Any:
+    """The 64-bit integers in memory from an address on."""
+    signature = types.CPointer(types.int64)(types.int64)  # type: ignore[attr-defined]
+    return signature, lambda _, builder, signature, args: builder.inttoptr(args[0], _INT64_POINTER)
+
+
+@_instruction
+def address_of(typing_context: Any, pointer: Any) -> Any:
+    """The inverse of `integers_at`."""
+    return types.int64(pointer), lambda _, builder, signature, args: builder.ptrtoint(args[0], _INT64)
 
 
 @_instruction

@@ -1,11 +1,12 @@
 """How much memory this process may really take, and sizes as users write them."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+import sys
+from contextvars import ContextVar
 
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.runtime.control_groups import memory_rooms
+from lmtools.runtime.parallel import THREAD_ADDRESSES, THREAD_STACK, job_count, resource_limit
 
 Size = int | str
 """Bytes, or a text such as "500M" or "1.5GB". Units are powers of 1,024."""
@@ -15,11 +16,9 @@ SMALL_BYTES = 64 << 20
 
 _UNITS = "KMGT"
 _SIZE = re.compile(rf"\s*(\d{{1,15}}(?:\.\d*)?|\.\d+)\s*([{_UNITS}])(?:i?B)?\s*", re.IGNORECASE)
-_CGROUP_FILES = (
-    ("", "memory.max", "memory.current", "file"),
-    ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_cache"),
-)
-"""For versions 2 and 1: the folder, the limit, the usage, and the page cache's name in `memory.stat`."""
+
+spill_room: ContextVar[int | None] = ContextVar("spill_room", default=None)
+"""The free bytes of the folder that takes the arrays that do not fit, while there is one."""
 
 
 def parse_size(size: Size, flag: str = "--memory") -> int:
@@ -36,38 +35,32 @@ def format_size(size: float) -> str:
     return f"{size / (1 << 30):.1f}G" if size >= 1 << 30 else f"{max(size, 0) / (1 << 20):.0f}M"
 
 
-def cgroup_room(root: Path = Path("/")) -> Iterator[int]:
-    """What is left under each limit of this process's Linux control groups. Page cache counts as free."""
-    membership = root / "proc/self/cgroup"
-    lines = membership.read_text().splitlines() if membership.exists() else []
-    groups = {name: Path(line.split(":", 2)[2]) for line in lines for name in line.split(":")[1].split(",")}
-    for controller, limit, usage, cache in _CGROUP_FILES:
-        group = groups.get(controller, Path("/"))
-        for ancestor in (group, *group.parents):
-            folder = root / "sys/fs/cgroup" / controller / ancestor.relative_to("/")
-            with suppress(OSError, ValueError):  # No such group, or its limit is "max".
-                room = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-                yield room + int(statistics.get(cache, 0))
-
-
-def address_room() -> int | None:
-    """What is left under `ulimit -v`, if that is set."""
+def physical_room() -> int:
+    """The bytes of memory that are free for this process, on the machine and in its container."""
     import psutil
 
-    if not hasattr(psutil, "RLIMIT_AS"):
-        return None
-    process = psutil.Process()
-    limit = process.rlimit(psutil.RLIMIT_AS)[0]
-    return None if limit == psutil.RLIM_INFINITY else limit - process.memory_info().vms
+    return max(0, min([psutil.virtual_memory().available, *memory_rooms()]))
+
+
+def _room_under(limit: str, usage: str, thread_bytes: int) -> int:
+    import psutil
+
+    most = resource_limit(limit)
+    if most is None:
+        return sys.maxsize
+    return max(0, most - int(getattr(psutil.Process().memory_info(), usage, 0)) - job_count() * thread_bytes)
+
+
+def ulimit_room() -> int:
+    """What is left under `ulimit -v` and `ulimit -d`, once the threads have their share."""
+    return min(
+        _room_under("RLIMIT_AS", "vms", THREAD_ADDRESSES), _room_under("RLIMIT_DATA", "data", THREAD_STACK)
+    )
 
 
 def available_memory() -> int:
     """The bytes that this process can take on top of what it has."""
-    import psutil
-
-    rooms = [psutil.virtual_memory().available, address_room(), *cgroup_room()]
-    return max(0, min(room for room in rooms if room is not None))
+    return min(physical_room(), ulimit_room())
 
 
 def used_memory() -> int:
@@ -79,7 +72,14 @@ def used_memory() -> int:
 
 def require_memory(needed_bytes: float, job: str, remedy: str = "use a machine with more") -> None:
     """Refuse a job, such as "merging these models", that needs more new memory than there is."""
-    if needed_bytes > SMALL_BYTES and needed_bytes > (available := available_memory()):
+    if needed_bytes <= SMALL_BYTES:
+        return
+    # Arrays in files take addresses too, so they are no help under `ulimit -v`.
+    available = min(
+        available_memory() + (spill_room.get() or 0), _room_under("RLIMIT_AS", "vms", THREAD_ADDRESSES)
+    )
+    if needed_bytes > available:
+        remedy += ", or name a --temp-dir with more room" * (spill_room.get() is not None)
         raise LmtoolsError(
             f"{job} needs about {format_size(needed_bytes)} more memory, "
             f"and {format_size(available)} is free; {remedy}"

@@ -1,14 +1,16 @@
 """Threads for kernels, which release the GIL. No result may depend on how many there are."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from lmtools.errors import UsageError
+from lmtools.runtime.control_groups import cpu_quota
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,13 +18,34 @@ R = TypeVar("R")
 MAX_JOBS = 1024
 ROWS_PER_RANGE = 1 << 17
 
+THREAD_STACK = 8 << 20
+THREAD_ADDRESSES = THREAD_STACK + (64 << 20)
+"""A thread reserves addresses for its stack and, with glibc, for a heap of its own."""
+
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 
 
+def resource_limit(name: str) -> int | None:
+    """A limit that `ulimit` sets, such as "RLIMIT_AS", if there is one."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit = resource.getrlimit(getattr(resource, name))[0]
+    return None if limit == resource.RLIM_INFINITY else limit
+
+
 def job_count() -> int:
-    """The number of cores to use: that of the enclosing `using_jobs`, or else all usable ones."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return _jobs.get() or usable or 1
+    """The number of cores to use: that of the enclosing `using_jobs`, or else all that this process may use."""
+    jobs = _jobs.get()
+    if jobs is None:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        jobs = min(usable, cpu_quota() or usable)
+    # Under a limit on memory, threads may take a quarter of it.
+    for name, thread_bytes in (("RLIMIT_AS", THREAD_ADDRESSES), ("RLIMIT_DATA", 2 * THREAD_STACK)):
+        if jobs > 1 and (limit := resource_limit(name)):
+            jobs = max(1, min(jobs, limit // 4 // thread_bytes))
+    return jobs
 
 
 @contextmanager
@@ -37,13 +60,24 @@ def using_jobs(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
+def in_this_context(work: Callable[..., R], jobs: int | None = None) -> Callable[..., R]:
+    """`work`, for another thread to run with this one's settings, such as the number of cores and the allocator."""
+    context = copy_context()
+    context.run(_jobs.set, jobs or _jobs.get())
+    return lambda *args: context.copy().run(work, *args)
+
+
 def ordered_map(work: Callable[[T], R], items: Iterable[T], pool: Executor | None = None) -> Iterator[R]:
     """Apply `work` on all cores and yield the results in order, holding only a few items at once.
 
     The work runs on threads, unless another `pool` is given. That pool is shut down at the end.
     """
     jobs = job_count()
-    pool = pool or ThreadPoolExecutor(jobs)
+    if pool is None:
+        if jobs == 1:
+            yield from map(work, items)
+            return
+        pool, work = ThreadPoolExecutor(jobs), in_this_context(work, jobs=1)
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -58,11 +92,11 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], pool: Executor | Non
 
 def map_all(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `work` to a short list of items on all cores. A single item starts no thread."""
-    items = list(items)
-    if len(items) <= 1 or job_count() == 1:
+    items, jobs = list(items), job_count()
+    if len(items) <= 1 or jobs == 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(job_count()) as pool:
-        return list(pool.map(work, items))
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(in_this_context(work, max(1, jobs // len(items))), items))
 
 
 def split(rows: range, size: int = ROWS_PER_RANGE) -> list[range]:
@@ -89,3 +123,8 @@ def grouped(
 def over_rows(kernel: Callable[..., R], rows: range, *args: Any, size: int = ROWS_PER_RANGE) -> list[R]:
     """Call `kernel(start, stop, *args)` on consecutive parts of `rows`; return the results in order."""
     return map_all(lambda part: kernel(part.start, part.stop, *args), split(rows, size))
+
+
+def in_turn(kernel: Callable[..., R], rows: range, *args: Any) -> list[R]:
+    """`over_rows` for a kernel whose parts must run one after another. Ctrl-C is heard between them."""
+    return [kernel(part.start, part.stop, *args) for part in split(rows, 8 * ROWS_PER_RANGE)]

@@ -49,3 +49,16 @@ def test_a_kernel_is_cached_until_something_in_it_changes(tmp_path):
     assert run(4, 1) == (41, True)
     assert run(4, 5, FULL_DISK) == (45, True)
     assert run(4, 5) == (45, True)
+
+
+def test_a_read_only_install_uses_the_kernels_beside_its_source(tmp_path):
+    (tmp_path / "helper.py").write_text(HELPER.format(factor=2, step=1), "utf-8")
+    (tmp_path / "program.py").write_text(PROGRAM, "utf-8")
+    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    # Permissions do not stop root, so the test of whether a folder can be written is made to fail.
+    read_only = "import tempfile; tempfile.TemporaryFile = lambda dir: open('no/such/file')"
+    env["XDG_CACHE_HOME"] = str(tmp_path / "home")
+    for meanwhile, compiles in [("", True), (read_only, False)]:
+        command = [sys.executable, "-B", "program.py", meanwhile]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, check=True)
+        assert (b"Compiling" in done.stderr) == compiles

@@ -8,7 +8,6 @@ import concurrent.futures
 import pickle
 import socket
 import warnings
-import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -107,7 +106,7 @@ class ClusterRunner(Runner):
             raise LmtoolsError(
                 f"{address}: no Dask scheduler answers there; start one with `dask scheduler`, which shows its address"
             ) from None
-        self._finalizer = weakref.finalize(self, self._client.close)
+        self.on_close(self._client.close)
 
     def check_workers(self) -> None:
         """Wait for workers that can run the tasks, and note their `threads` and `bytes_per_thread`."""
@@ -182,9 +181,6 @@ class ClusterRunner(Runner):
             )
             for fetched in _ahead(map(self._fetch, outcomes), 1):
                 yield from fetched.result().content[0]
-
-    def close(self) -> None:
-        self._finalizer()
 
     def _submit(
         self, work: Future[Any], argument: Any, order: int, shard: int, contents: Sequence[Content]

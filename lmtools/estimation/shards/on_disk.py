@@ -5,28 +5,18 @@ import pickle
 import shutil
 import tempfile
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from lmtools.errors import LmtoolsError
 from lmtools.estimation.shards.store import Content, R, Runner, ShardStore, StoreKey, T
 from lmtools.files.reading import File
-from lmtools.runtime.parallel import ordered_map, using_jobs
-
-_LASTING_TEMP_DIR = "/var/tmp"
-
-
-def default_temp_dir() -> str:
-    """The system's temporary folder, unless that is memory under another name and there is one on a disk."""
-    folder = tempfile.gettempdir()
-    in_memory = {mount.mountpoint for mount in psutil.disk_partitions(all=True) if mount.fstype == "tmpfs"}
-    return _LASTING_TEMP_DIR if folder in in_memory and os.access(_LASTING_TEMP_DIR, os.W_OK) else folder
+from lmtools.runtime.parallel import ordered_map
+from lmtools.runtime.spilling import default_temp_dir
 
 
 def _remove(folder: Path) -> None:
@@ -43,7 +33,7 @@ class DiskRunner(Runner):
         self._stored: dict[StoreKey, threading.Lock] = {}
         with self._disk_errors():
             self.folder = Path(tempfile.mkdtemp(prefix="lmtools-", dir=self._parent)).absolute()
-        self._finalizer = weakref.finalize(self, _remove, self.folder)
+        self.on_close(partial(_remove, self.folder))
 
     def run(
         self,
@@ -55,8 +45,7 @@ class DiskRunner(Runner):
     ) -> Iterator[R]:
         def perform(task: tuple[int, T]) -> R:
             shard, argument = task
-            with using_jobs(1):
-                result = work(self._store(order, shard), argument)
+            result = work(self._store(order, shard), argument)
             for key in (StoreKey(content, order, shard) for content in takes):
                 if self._stored.pop(key, None):
                     self._path(key).unlink(missing_ok=True)
@@ -74,9 +63,6 @@ class DiskRunner(Runner):
         stores = (self._store(order, shard) for order in orders for shard in self.shards(reads[0], order))
         loaded = ordered_map(lambda store: list(pieces(store)), stores)
         return ordered_map(render, chain.from_iterable(loaded))
-
-    def close(self) -> None:
-        self._finalizer()
 
     def _store(self, order: int, shard: int) -> ShardStore:
         return ShardStore(order, shard, self._read, self._append)

@@ -4,6 +4,8 @@ A task works on one shard of one order. It reads what earlier tasks stored for t
 any shard of any order.
 """
 
+import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -97,9 +99,13 @@ class Runner(ABC):
     ) -> Iterator[R]:
         """Render each piece of each shard that holds `reads[0]`. Yield the results by order and shard."""
 
-    @abstractmethod
+    def on_close(self, clean_up: Callable[[], object]) -> None:
+        """Name what deletes everything stored. It runs once, at the latest on exit, and never in a forked child."""
+        owner = os.getpid()
+        self._finalizer = weakref.finalize(self, lambda: os.getpid() == owner and clean_up())
+
     def close(self) -> None:
-        """Delete everything that is stored."""
+        self._finalizer()
 
     @contextmanager
     def closed_on_failure(self) -> Iterator[None]:

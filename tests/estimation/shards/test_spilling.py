@@ -1,4 +1,5 @@
 import errno
+import os
 import pickle
 import random
 import signal
@@ -12,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lmtools
-from lmtools.estimation.shards import on_disk
 from lmtools.estimation.shards.inputs import line_range
 from lmtools.estimation.shards.model import ShardedModel
+from lmtools.runtime import spilling
 from tests.reference import SMOOTHINGS, corpora
 from tests.texts import zipf_sentences
 
@@ -114,11 +115,11 @@ def test_a_full_disk_names_the_folder_and_the_flag(cli, shards_of, monkeypatch, 
 
 
 def test_a_temporary_folder_in_memory_is_passed_over(monkeypatch, tmp_path, temp_dir):
-    monkeypatch.setattr(on_disk, "_LASTING_TEMP_DIR", str(tmp_path))
-    assert on_disk.default_temp_dir() == str(temp_dir)
+    monkeypatch.setattr(spilling, "_LASTING_TEMP_DIR", str(tmp_path))
+    assert spilling.default_temp_dir() == str(temp_dir)
     mounts = [SimpleNamespace(mountpoint=str(temp_dir), fstype="tmpfs")]
     monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
-    assert on_disk.default_temp_dir() == str(tmp_path)
+    assert spilling.default_temp_dir() == str(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -191,3 +192,17 @@ def test_a_signal_leaves_nothing(large_file, tmp_path, temp_dir, number, pattern
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode == 128 + number
     assert list(tmp_path.rglob("*")) == [temp_dir]
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_leaves_the_parent_its_model(tmp_path):
+    code = """if True:
+        import os, sys, lmtools
+        model = lmtools.train(["hot tea\\t2"], counts=True, order=2)
+        if not os.fork():
+            sys.exit()
+        os.wait()
+        model.save("tea.arpa")
+    """
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    assert "hot tea" in (tmp_path / "tea.arpa").read_text("utf-8")
