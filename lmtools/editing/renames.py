@@ -1,0 +1,30 @@
+"""Lists of renames: an old word and its new spelling on each line."""
+
+from collections.abc import Mapping
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.files.reading import File, display_name
+from lmtools.files.tables import delimiter_of, table_rows
+from lmtools.text.sources import split_tokens, text_lines
+
+Renames = File | Mapping[str, str]
+"""A file, or the new spelling of each old word."""
+
+
+def read_renames(source: Renames, encoding: str = "utf-8") -> dict[str, str]:
+    """The new spelling of each old word. A file's columns are separated by white space, or as in a CSV file."""
+    if isinstance(source, Mapping):
+        if bad := [word for word in (*source, *source.values()) if split_tokens(word) != [word]]:
+            raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
+        return dict(source)
+    name, lines = display_name(source), list(text_lines(source, encoding))
+    rows = [(number, fields) for number, line in enumerate(lines, 1) if (fields := split_tokens(line))]
+    if any(len(fields) != 2 for _, fields in rows) and (delimiter := delimiter_of(lines)):
+        rows = [(line, split_tokens(" ".join(cells))) for line, cells in table_rows(lines, name, delimiter)]
+    spellings: dict[str, str] = {}
+    for number, fields in rows:
+        if len(fields) != 2:
+            raise FormatError(f"{name}:{number}: expected a word and its new spelling, as in 'colour color'")
+        if spellings.setdefault(*fields) != fields[1]:
+            raise FormatError(f"{name}:{number}: {fields[0]!r} is renamed twice; keep one of its lines")
+    return spellings
