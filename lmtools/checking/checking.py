@@ -6,6 +6,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from lmtools.checking.alphabets import alphabet_verdict
 from lmtools.checking.decoders import DECODERS, Obstacle, file_obstacles, model_obstacles
 from lmtools.classes.model import ClassModel
 from lmtools.errors import UsageError
@@ -19,6 +20,7 @@ from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.totals import context_totals
 from lmtools.table.trie import ROOT
+from lmtools.text.alphabet import AlphabetSource, read_alphabet
 from lmtools.text.word_table import ABSENT
 
 TOLERANCE = 1e-3
@@ -141,22 +143,27 @@ def check(
     model: ModelSource,
     *,
     decoders: Sequence[str] = (),
+    alphabet: AlphabetSource | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Checkup:
     """Examine a model or a model file. The check fails too if one of `decoders` would refuse or misread it.
 
+    With an acoustic model's `alphabet`, it also fails if that cannot spell the words.
     For a binary file or a model in memory, the decoders' verdicts are on the ARPA file that it would be saved as.
     """
     by_name = {decoder.lower(): decoder for decoder in DECODERS}
     if unknown := [name for name in decoders if name.lower() not in by_name]:
         raise UsageError(f"--for takes one of {', '.join(by_name)}, not {unknown[0]!r}")
-    quirks = None
+    quirks, letters = None, None if alphabet is None else read_alphabet(alphabet)
     with using_jobs(jobs):
         if not isinstance(model, LanguageModel):
             opened = read_model(ModelInput.open(model, encoding, note_layout=True))
             model, quirks = model_in(opened), opened.quirks
-        return _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders))
+        checkup = _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders))
+        if letters:
+            checkup.faults["alphabet"], checkup.notes["alphabet"] = alphabet_verdict(model, letters)
+        return checkup
 
 
 def repair(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:

@@ -12,6 +12,7 @@ from lmtools.segmenting.blocks import segment_blocks
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang
 from lmtools.segmenting.unspaced import refuse_unsegmented
+from lmtools.text.markers import standard_markers
 
 if TYPE_CHECKING:  # Readers use this module before numba is loaded.
     from lmtools.runtime.kernels import Doubles, Flags, Longs
@@ -48,6 +49,7 @@ def sum_lines(values: NDArray[Any], ends: NDArray[Any]) -> Doubles:
 
 def tokenised_lines(blocks: Iterable[bytes], lang: Lang, name: str) -> Iterator[bytes]:
     """Blocks of tokens whose lines match those of `blocks`. `lang` is as `choose_segmenter` returns it."""
+    blocks = map(standard_markers, blocks)
     if isinstance(lang, Segmenter):
         yield from segment_blocks(blocks, lang, split_sentences=False)
         return

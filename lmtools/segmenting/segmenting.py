@@ -49,7 +49,8 @@ def _segmented_blocks(
     text: Text, settings: dict[str, Any], encoding: str, jobs: int | None
 ) -> Iterator[bytes]:
     """Wrong settings are refused at once, and the text is read only as the blocks are asked for."""
-    checked = Segmenter(**dict(settings, lang=settings.get("lang") or "ja"))
+    assumed: dict[str, Any] = {"lang": "ja"}
+    checked = Segmenter(**assumed | settings)
     # A pipe cannot be read twice, so the files are passed on as they were read.
     settings |= {name: getattr(checked, name) for name in settings.keys() & {"tokenizer", "alphabet"}}
     return _on_jobs(_segmented(text, settings, encoding), jobs)

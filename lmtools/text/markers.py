@@ -2,6 +2,8 @@
 
 import re
 
+MARKER_SPELLINGS = {"<S>": "<s>", "</S>": "</s>", "!ENTER": "<s>", "!EXIT": "</s>"}
+
 _CAPITALS = re.compile(rb"<(/?)S>")
 _HTK = re.compile(rb"!E(?<![^\x00-\x20]!E)(NTER|XIT)(?![^\x00-\x20])")
 # A marker with a word against either side. Beside a +, it is part of a tagged token instead.

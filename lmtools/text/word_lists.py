@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File, display_name
+from lmtools.text.markers import MARKER_SPELLINGS
 from lmtools.text.sources import split_tokens, text_lines
 
 WordList = File | Iterable[str]
@@ -13,7 +14,11 @@ WordList = File | Iterable[str]
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 """How a CMU lexicon marks a word's further pronunciations."""
-_KALDI_SYMBOL = re.compile(r"<eps>|#\d+|#nonterm.*")
+_FST_SYMBOL = re.compile(
+    r"(?i)<(?:eps|epsilon|blk|blank|pad|phi|rho|sigma|sos/eos)>|#(?:\d+|phi|eps|nonterm.*)"
+)
+_EPSILON = re.compile(r"(?i)<(?!unk>).+>|-|ε|eps|epsilon|@0@|@_EPSILON_SYMBOL_@")
+"""An FST keeps the number 0 for the empty string, which has many names."""
 _COLUMNS = re.compile(r".[,;]")
 
 
@@ -21,7 +26,7 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     """The distinct words of a list, in order.
 
     Only a line's first field counts, so a lexicon or a list of counts serves as well. A line that starts with
-    `## ` or `;;; ` is a comment. Kaldi's symbol table, known by its first line `<eps> 0`, loses its special symbols.
+    `## ` or `;;; ` is a comment. An FST's symbol table loses the symbols that are not words.
     """
     if not isinstance(source, str | os.PathLike):
         words = list(source)
@@ -34,10 +39,20 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
         raise FormatError(f"{display_name(source)}: no words; put one word on each line")
     if fault := _fault(rows):
         raise FormatError(f"{display_name(source)}: {fault}; put one word at the start of each line")
-    if rows[0] == ["<eps>", "0"]:
-        rows = [fields for fields in rows if not _KALDI_SYMBOL.fullmatch(fields[0])]
+    if _is_symbol_table(rows):
+        rows = [
+            [word]
+            for word, number in rows
+            if not _FST_SYMBOL.fullmatch(word) and not (number == "0" and _EPSILON.fullmatch(word))
+        ]
     words = [_VARIANT.sub("", word) if rest else word for word, *rest in rows]
-    return list(dict.fromkeys(words))
+    return list(dict.fromkeys(MARKER_SPELLINGS.get(word, word) for word in words))
+
+
+def _is_symbol_table(rows: list[list[str]]) -> bool:
+    """Whether each word has a number of its own. Counts may differ too, but none is 0."""
+    numbers = {fields[1] for fields in rows if len(fields) == 2 and fields[1].isdigit()}
+    return len(numbers) == len(rows) and ("0" in numbers or any(word == "#0" for word, _ in rows))
 
 
 def _fault(rows: list[list[str]]) -> str | None:

@@ -22,6 +22,7 @@ from lmtools.runtime.parallel import grouped
 from lmtools.segmenting.blocks import segment_blocks
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, token_blocks
+from lmtools.text.markers import standard_markers
 from lmtools.text.sources import text_blocks, text_name, text_parts
 
 Reader = Callable[[], Batch]
@@ -50,7 +51,7 @@ class InputFormat:
             for part in text_parts(text):
                 line = 1
                 for data in text_blocks(part, self.encoding):
-                    yield Block(data, weight, text_name(part), line)
+                    yield Block(standard_markers(data), weight, text_name(part), line)
                     line += count_lines(data)
 
     def batch(self, blocks: Iterable[Block]) -> Batch:
@@ -130,6 +131,7 @@ class FilePart:
             lines = decode_blocks(line_range(self.path, start, stop), self.path, self.facts.range_encoding)
         else:
             lines = islice(read_blocks(self.path, form.encoding), self.index, None, self.count)
+        lines = map(standard_markers, lines)
         if isinstance(form.lang, Segmenter) and not form.counts:
             lines = segment_blocks(lines, form.lang)
         if self.index == 0:  # Refuse what one machine would: a model, JSON Lines, or text with no spaces.
