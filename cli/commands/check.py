@@ -8,6 +8,7 @@ import typer
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.model_output import ModelFlags
 from lmtools.errors import LmtoolsError
 from lmtools.files.reading import display_name
 from lmtools.files.writing import write_lines
@@ -28,7 +29,7 @@ def command(
     mend: Annotated[
         bool, typer.Option("--repair", help="Write a mended model. The report goes to standard error.")
     ] = False,
-    output: options.Output = "-",
+    output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Check that a model is sound, and say what KenLM, pocketsphinx, Kaldi and Julius would make of it.
@@ -37,7 +38,8 @@ def command(
     """
     [file] = options.inputs([model])
     if mend:
-        options.model_output(output)
+        options.model_output(output.file)
+        output.check_order_of([file])
 
     from lmtools.checking.checking import check, repair
 
@@ -48,7 +50,7 @@ def command(
         checkup = check(repair(checkup.model), decoders=decoders)
         checkup.model.save(output)
     else:
-        write_lines(output, checkup.lines())
+        write_lines(output.file, checkup.lines())
     if checkup.failures:
         verdict = "was written, but could not be fully mended" if mend else "failed the check"
         raise LmtoolsError(f"{display_name(file)}: the model {verdict}: {checkup.failures[0]}")

@@ -7,6 +7,7 @@ import typer
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.model_output import ModelFlags
 
 
 def command(
@@ -22,14 +23,16 @@ def command(
             "Default: 5 million, and twice the class n-grams.",
         ),
     ] = None,
-    output: options.Output = "-",
+    output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Write a model as binary (-o NAME.lmb) or clean ARPA; lower its order, or expand its classes.
 
     Example: lmtools convert model.arpa.gz -o model.lmb
     """
-    [file], output = options.inputs([model]), options.model_output(output)
+    [file] = options.inputs([model])
+    options.model_output(output.file)
+    output.check_order_of([] if order else [file])
 
     from lmtools.editing.converting import convert
 

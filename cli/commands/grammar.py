@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import lmtools
+from lmtools.cli.model_output import ModelFlags
 from lmtools.cli.options import Encoding, Output, Seed, Texts, inputs, model_output
 from lmtools.cli.speech_options import OutputEncoding
 from lmtools.cli.training_options import Order
@@ -124,14 +125,15 @@ def arpa(
         int, typer.Option(metavar="N", help="Count as if in N sentences. More makes a stricter model.")
     ] = 100_000,
     voca: Voca = None,
-    output: Output = "-",
+    output: ModelFlags = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Make an n-gram model from a grammar's expected counts, to merge with a general one.
 
     Example: lmtools grammar arpa fruit.grammar | lmtools merge - general.arpa -o both.arpa
     """
-    output = model_output(output)
+    model_output(output.file)
+    output.check(order)
 
     rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
     lmtools.grammar_model(rules, order=order, sample_size=sample_size).save(output)

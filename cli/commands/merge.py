@@ -7,6 +7,7 @@ import typer
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.model_output import ModelFlags
 
 
 def command(
@@ -21,14 +22,17 @@ def command(
     order: Annotated[int | None, flag("N", "Lower the result's order.")] = None,
     force: options.Force = False,
     lang: options.RawText = None,
-    output: options.Output = "-",
+    output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Merge models of any orders and vocabularies, with no corpus.
 
     Example: lmtools merge general.arpa domain.arpa --tune dev.txt -o merged.arpa
     """
-    files, output = options.inputs(models), options.model_output(output)
+    files = options.inputs(models)
+    options.model_output(output.file)
+    output.check_order_of([] if order else files)
+    output.check(order or 1)
     if tune:
         options.inputs([*files, tune])
     shares = options.comma_list(weights, float, "--weights 0.7,0.3")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.model_output import ModelFlags
 
 
 def command(
@@ -21,7 +22,7 @@ def command(
         flag("TEXT", "Try several ways, and keep the best on this held-out text.", readable=False),
     ] = None,
     lang: options.RawText = None,
-    output: options.Output = "-",
+    output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Shrink a model to a share, a count or a threshold, with no corpus.
@@ -29,7 +30,8 @@ def command(
     Example: lmtools prune model.arpa --keep 0.1 -o small.arpa
     """
     options.inputs([model, tune] if tune else [model])
-    options.model_output(output)
+    options.model_output(output.file)
+    output.check_order_of([model])
 
     from lmtools import prune
 

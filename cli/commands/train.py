@@ -6,6 +6,7 @@ import typer
 
 from lmtools.cli import options, training_options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.model_output import ModelFlags
 
 SMOOTHINGS = ["witten-bell", "witten-bell-interpolated", "kneser-ney", "good-turing", "absolute", "linear"]
 
@@ -31,14 +32,16 @@ def command(
     ] = None,
     counting: training_options.Counting = None,
     lang: options.RawText = None,
-    output: options.Output = "-",
+    output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Train an n-gram model on text, a sentence a line.
 
     Example: lmtools train corpus.txt --order 4 --smoothing kneser-ney -o model.arpa
     """
-    files, output = options.inputs(texts), options.model_output(output)
+    files = options.inputs(texts)
+    options.model_output(output.file)
+    output.check(order, has_classes=classes is not None)
     limits = options.counts_list(cutoffs, "--cutoffs 0,1")
 
     from lmtools import train
@@ -54,4 +57,4 @@ def command(
         encoding=encoding,
         **counting,
     )
-    model.save(output)
+    model.save(output, memory=counting["memory"], temp_dir=counting["temp_dir"])

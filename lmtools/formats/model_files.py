@@ -4,30 +4,43 @@ A format's code is imported when it is first used, so the command line can list 
 """
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from lmtools.errors import FormatError, LmtoolsError
-from lmtools.files.reading import File
-from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
-from lmtools.runtime.parallel import job_count, using_jobs
+from lmtools.errors import FormatError
+from lmtools.formats.options import WriteOptions
 from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
 
 if TYPE_CHECKING:
     from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
+    from lmtools.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
+    """As `--to` takes it."""
+    title: str
+    """As messages say it."""
     magic: tuple[bytes, ...]
     """A file of this format starts with one of these."""
     suffixes: tuple[str, ...]
     read: Callable[["ModelInput"], "OpenedModel"]
     write: Callable[["StoredModel", IO[bytes]], None]
+    size: Callable[["Vocabulary", Sequence[int], Mapping[str, str], WriteOptions], int] | None = None
+    """The exact bytes of a word model's file, from its counts and its record. None if these are not enough."""
+    declared_counts: Callable[[bytes], Sequence[int]] = lambda head: ()
+    """The n-grams of each order, as far as a file's first bytes tell."""
+    max_order: int = 20
+    max_words: float = float("inf")
     max_ngrams: float = 2**31 - 3
+    max_ngrams_of_an_order: float = float("inf")
+    holds_classes: bool = False
+    bits: range = range(0)
+    """What `--bits` may be."""
+    options: tuple[str, ...] = ()
+    """The fields of `WriteOptions` that are for this format alone."""
 
 
 def _later(name: str) -> Callable[..., Any]:
@@ -35,43 +48,67 @@ def _later(name: str) -> Callable[..., Any]:
     return lambda *arguments: pkgutil.resolve_name(f"{__package__}.{name}")(*arguments)
 
 
-ARPA = Format("arpa", (), (), _later("arpa.reader:read"), _later("arpa.writer:write"), float("inf"))
-LMB = Format(
-    "lmb", (BINARY_MODEL_MAGIC[:4],), (".lmb",), _later("lmb.columns:read"), _later("lmb.columns:write")
+ARPA = Format(
+    "arpa",
+    "an ARPA file",
+    (),
+    (),
+    _later("arpa.reader:read"),
+    _later("arpa.writer:write"),
+    declared_counts=_later("arpa.reader:declared_counts"),
+    max_ngrams=float("inf"),
+    holds_classes=True,
 )
-FORMATS = {entry.name: entry for entry in (ARPA, LMB)}
+LMB = Format(
+    "lmb",
+    "an .lmb file",
+    (BINARY_MODEL_MAGIC[:4],),
+    (".lmb",),
+    _later("lmb.columns:read"),
+    _later("lmb.columns:write"),
+    _later("lmb.columns:size"),
+    holds_classes=True,
+)
+KENLM = Format(
+    "kenlm",
+    "a KenLM probing file",
+    (KENLM_MAGIC,),
+    (".bin", ".binary", ".klm"),
+    _later("kenlm.reader:read"),
+    _later("kenlm.probing_writer:write"),
+    _later("kenlm.probing_writer:size"),
+    _later("kenlm.header:declared_counts"),
+    max_order=6,  # KenLM loads no more, unless it was compiled for them.
+)
+KENLM_TRIE = Format(
+    "kenlm-trie",
+    "a KenLM trie",
+    (),  # It starts as a probing file does, and their reader tells them apart.
+    (".trie",),
+    KENLM.read,
+    _later("kenlm.trie_writer:write"),
+    _later("kenlm.trie_writer:size"),
+    max_order=KENLM.max_order,
+    bits=range(2, 26),
+    options=("compress_pointers",),
+)
+FORMATS = {entry.name: entry for entry in (ARPA, LMB, KENLM, KENLM_TRIE)}
 
 _FOREIGN_FORMATS = {
-    KENLM_MAGIC: "a KenLM binary, which cannot be turned back; use the ARPA file that it was built from",
     b"Trie Language Model": "a pocketsphinx binary; convert it with pocketsphinx_lm_convert, to ARPA",
     b"julius_bingram": "a Julius binary; use the ARPA files that it was built from",
     b"\xd6\xfd\xb2\x7e": "an FST; use the ARPA file that it was built from",
 }
 
 
+def format_of(head: bytes) -> Format:
+    """The format of a file with these first bytes. One that starts like no other is taken for ARPA."""
+    return next((entry for entry in FORMATS.values() if head.startswith(entry.magic)), ARPA)
+
+
 def read_model(source: "ModelInput") -> "OpenedModel":
-    """Read a model, or map it into memory. A file that starts like no other format is taken for ARPA."""
+    """Read a model, or map it into memory."""
     for magic, description in _FOREIGN_FORMATS.items():
         if source.head.startswith(magic):
             raise FormatError(f"{source.name}: this is {description}")
-    return next((entry for entry in FORMATS.values() if source.head.startswith(entry.magic)), ARPA).read(
-        source
-    )
-
-
-def format_named(file: File) -> Format:
-    """The format that a file's name asks for, whatever compression suffix follows. The default is ARPA."""
-    path = Path(file)
-    name = (path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name).lower()
-    return next((entry for entry in FORMATS.values() if name.endswith(entry.suffixes)), ARPA)
-
-
-def write_model(model: "StoredModel", file: File, to: str | None = None) -> None:
-    """Write a model in the format `to`, or else in the one that the file's name asks for."""
-    entry = FORMATS[to] if to else format_named(file)
-    if sum(model.rows.counts) > entry.max_ngrams:
-        raise LmtoolsError(
-            f"only an ARPA file holds over {entry.max_ngrams:,} n-grams; save one, or use --cutoffs"
-        )
-    with using_jobs(min(job_count(), model.rows.max_jobs)), open_output(file) as stream:
-        entry.write(model, stream)
+    return format_of(source.head).read(source)

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
 
 from lmtools.files.reading import File, display_name, read_bytes
 from lmtools.formats.arpa.quirks import Quirks
+from lmtools.formats.options import WriteOptions
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.members import Members
+from lmtools.table.scorer import Scorer
 from lmtools.table.sorted_rows import SortedRows
 
 
@@ -22,6 +24,7 @@ class StoredModel:
     """For a class model, whose rows are n-grams of class names."""
     distance: int = 0
     """For palmkit's distant bigram, the number of words that it skips."""
+    options: WriteOptions = field(default_factory=WriteOptions)
 
 
 @dataclass(frozen=True)
@@ -70,17 +73,23 @@ class MappedFile(NamedTuple):
     """Enough to map a file again in another process, and to notice if it has changed."""
 
     path: str
-    checksum: int
+    stamp: int
+    """Its checksum or, if it has none, the time when it was written."""
 
 
 @dataclass(frozen=True)
 class OpenedModel:
     """What a format's `read` returns."""
 
-    table: BackoffTable
+    ngrams: BackoffTable | Scorer
+    """A scorer if the file can be scored much sooner than its n-grams can be listed."""
     members: Members | None = None
     quirks: Quirks | None = None
     """Only an ARPA file has any."""
     mapped: MappedFile | None = None
     verify: Callable[[], None] = lambda: None
     """Refuses a table whose rows do not fit together. Until it has run, only scoring is safe."""
+
+    @property
+    def table(self) -> BackoffTable:
+        return self.ngrams if isinstance(self.ngrams, BackoffTable) else self.ngrams.table()

@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lmtools.errors import FormatError
-from lmtools.files.reading import decode_blocks
-from lmtools.formats.arpa.reader import declared_counts
-from lmtools.formats.model_files import read_model
+from lmtools.formats.model_files import format_of, read_model
 from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, model_in
 from lmtools.model.language_model import LanguageModel
@@ -40,24 +37,18 @@ class Footprint:
         require_memory(needed, self.job, self.remedy)
 
     def read(self, sources: Sequence[ModelSource], encoding: str) -> Iterator[LanguageModel]:
-        """Each model in turn, unless the headers of the ARPA files among them show that the job cannot fit."""
+        """Each model in turn, unless the headers of the files among them show that the job cannot fit."""
         files = {
             i: ModelInput.open(file, encoding).beside_text()
             for i, file in enumerate(sources)
             if not isinstance(file, LanguageModel)
         }
-        self.require([_header_counts(file.head) for file in files.values()], unread=True)
+        self.require(
+            [format_of(file.head).declared_counts(file.head) for file in files.values()], unread=True
+        )
         for i, source in enumerate(sources):
             yield source if isinstance(source, LanguageModel) else model_in(read_model(files.pop(i)))
 
 
 def _bytes(counts: Counts, row_bytes: int, context_bytes: int) -> int:
     return row_bytes * sum(counts) + context_bytes * sum(counts[:-1])
-
-
-def _header_counts(head: bytes) -> Counts:
-    """Empty unless a file starts with an ARPA header. Its faults are left for the reader to report."""
-    try:
-        return declared_counts(decode_blocks([head.decode("ascii", "ignore").encode()], ""), "")
-    except FormatError:
-        return []

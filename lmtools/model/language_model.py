@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
 from lmtools.errors import UsageError
 from lmtools.files.reading import File
-from lmtools.formats.model_files import write_model
+from lmtools.formats.output import ModelOutput
 from lmtools.formats.stored import StoredModel
 from lmtools.model.interface import Predictor
 from lmtools.model.sampling import sample_blocks
@@ -63,10 +64,17 @@ class LanguageModel(Predictor):
         """What a file holds of the model."""
         return self.with_table(self.table).stored()
 
-    def save(self, file: File, *, to: str | None = None, jobs: int | None = None) -> None:
-        """Write the model in the format `to`, or else in the one that the file's name asks for, or else as ARPA."""
+    def save(
+        self, file: File | ModelOutput, *, to: str | None = None, jobs: int | None = None, **options: Any
+    ) -> None:
+        """Write the model in the format `to`, or else in the one that the file's name asks for, or else as ARPA.
+
+        The options are `bits` and the other fields of `WriteOptions`.
+        """
+        given = file if isinstance(file, ModelOutput) else ModelOutput(file, to)
+        output = replace(given, options=replace(given.options, **options))
         with using_jobs(jobs):
-            write_model(self.stored(), file, to)
+            output.write(self.stored())
 
     def __contains__(self, word: str | bytes) -> bool:
         return not self.entries.is_oov(np.array([self.vocabulary.id(as_line(word))], np.int32))[0]

@@ -35,7 +35,8 @@ class Model(LanguageModel):
                 raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
         self._mapped = source.mapped if isinstance(source, OpenedModel) else None
         if isinstance(source, OpenedModel):
-            source = TableScorer(source.table, source.verify)
+            ngrams = source.ngrams
+            source = TableScorer(ngrams, source.verify) if isinstance(ngrams, BackoffTable) else ngrams
         self._scorer: Scorer = TableScorer(source) if isinstance(source, BackoffTable) else source
         self.vocabulary, self.order, self.record = source.vocabulary, len(self.counts), source.record
         self.entries, self.history_length = Entries(self.vocabulary), self.order - 1

@@ -1,7 +1,8 @@
 """What every model file is written from: sorted n-grams, an order at a time, wherever they are kept."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -9,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.runtime.kernels import Flags, Floats
+from lmtools.files.reading import File
+from lmtools.runtime.kernels import Flags, Floats, Ids, Rows
+from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import MAX_JOBS, R, ordered_map, split
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.rows import NgramRows
+from lmtools.table.trie import Trie, check_size
 from lmtools.text.vocabulary import Vocabulary
 
 ROWS_PER_PIECE = 1 << 15
 _ROWS_PER_CHUNK = 1 << 19
+_BYTES_PER_ROW = 20
 
 
 class Column(NamedTuple):
@@ -40,6 +44,24 @@ class Column(NamedTuple):
         return array
 
 
+class Piece(NamedTuple):
+    """Consecutive rows of one order."""
+
+    first_row: int
+    ngrams: Ids
+    """Word ids, as `[position in the n-gram, row]`."""
+    log10_prob: Floats
+    log10_backoff: Floats
+    """As `needed_backoffs` gives them. Empty in the top order."""
+    suffix: Rows
+    successors: Ids
+    """How many longer n-grams start with each row. Empty in the top order."""
+
+    def copied(self) -> "Piece":
+        """The piece itself, as work for `map_pieces` that can be sent to another process."""
+        return self
+
+
 @dataclass
 class SortedRows(ABC):
     """The rows of a `BackoffTable`, in its order and with its row numbers."""
@@ -51,17 +73,18 @@ class SortedRows(ABC):
     """How many threads may hold pieces at once."""
     in_this_process: bool = True
     """False if `map_pieces` sends its work to other processes."""
+    batch_rows: int = 1 << 18
+    """The most rows that a thread should sort at once."""
+    temp_dir: File | None = None
+    """If memory is too short for the rows, the folder in which a writer may keep its own copy of them."""
 
     @abstractmethod
-    def map_pieces(self, work: Callable[[NgramRows], R], order: int) -> Iterator[R]:
-        """The results of `work` on consecutive pieces of one order, which are worked on in parallel.
-
-        The back-off weights are those of `needed_backoffs`, and the top order has none.
-        """
+    def map_pieces(self, work: Callable[[Piece], R], order: int, size: int = ROWS_PER_PIECE) -> Iterator[R]:
+        """The results of `work` on consecutive pieces of one order, of up to `size` rows, worked on in parallel."""
 
     @abstractmethod
     def chunks(self, name: str, order: int) -> Iterable[NDArray[Any]]:
-        """The entries that the rows of one order have in one of the arrays that `columns` names."""
+        """The entries that the rows of one order have in one of the arrays that `table_columns` names."""
 
     @property
     def order(self) -> int:
@@ -72,25 +95,37 @@ class SortedRows(ABC):
         """As `Trie.starts`."""
         return tuple(accumulate([0, 1, *self.counts]))
 
-    def columns(self) -> dict[str, Column]:
-        """The arrays of the `BackoffTable` and its `Trie`."""
+    def table(self) -> BackoffTable:
+        """All the rows in memory."""
+        check_size(self.starts)
+        require_memory(_BYTES_PER_ROW * sum(self.counts), "using this model", "save it as .lmb and load that")
+        word, suffix, first, prob, backoff = (
+            column.gathered() for column in table_columns(self.counts, self.chunks).values()
+        )
+        return BackoffTable(
+            self.vocabulary, Trie(self.starts, word, suffix, first), prob, backoff, self.record
+        )
 
-        def column(
-            name: str, dtype: type[np.generic], root: int, top_order: int, end: Iterable[int] = ()
-        ) -> Column:
-            before, after = np.array([root], dtype), np.array(end, dtype)
-            chunks = (chunk for order in range(1, top_order + 1) for chunk in self.chunks(name, order))
-            return Column(
-                before.dtype, self.starts[top_order + 1] + len(after), chain([before], chunks, [after])
-            )
 
-        return {
-            "word": column("word", np.int32, -1, self.order),
-            "suffix": column("suffix", np.int32, 0, self.order),
-            "first": column("first", np.int32, 1, self.order - 1, self.starts[-1:]),
-            "log10_prob": column("log10_prob", np.float32, 0, self.order),
-            "log10_backoff": column("log10_backoff", np.float32, 0, self.order - 1),
-        }
+def table_columns(
+    counts: Sequence[int], chunks: Callable[[str, int], Iterable[NDArray[Any]]]
+) -> dict[str, Column]:
+    """The arrays of a `BackoffTable` and its `Trie`, made of what `SortedRows.chunks` gives."""
+
+    def column(
+        name: str, dtype: type[np.generic], root: int, top_order: int, end: Sequence[int] = ()
+    ) -> Column:
+        rest = (chunk for order in range(1, top_order + 1) for chunk in chunks(name, order))
+        length = 1 + sum(counts[:top_order]) + len(end)
+        return Column(np.dtype(dtype), length, chain([np.array([root])], rest, [np.array(end)]))
+
+    return {
+        "word": column("word", np.int32, -1, len(counts)),
+        "suffix": column("suffix", np.int32, 0, len(counts)),
+        "first": column("first", np.int32, 1, len(counts) - 1, [1 + sum(counts)]),
+        "log10_prob": column("log10_prob", np.float32, 0, len(counts)),
+        "log10_backoff": column("log10_backoff", np.float32, 0, len(counts) - 1),
+    }
 
 
 def needed_backoffs(order: int, log10_backoff: Floats, childless: Flags) -> Floats:
@@ -106,20 +141,31 @@ class TableRows(SortedRows):
 
     def __init__(self, table: BackoffTable) -> None:
         super().__init__(table.vocabulary, table.trie.counts, table.record)
-        self.table = table
+        self._table = table
+        # Each batch is dealt into as many parts as there are batches, so they grow with the model's square root.
+        self.batch_rows = max(self.batch_rows, math.isqrt(2000 * table.trie.size))
 
-    def map_pieces(self, work: Callable[[NgramRows], R], order: int) -> Iterator[R]:
-        table, trie = self.table, self.table.trie
+    def table(self) -> BackoffTable:
+        return self._table
 
-        def piece(rows: range) -> NgramRows:
-            backoff = table.log10_backoff[rows.start : rows.stop]
-            if order < trie.order:
-                first = trie.first[rows.start : rows.stop + 1]
-                backoff = needed_backoffs(order, backoff, first[:-1] == first[1:])
-            return NgramRows(trie.ngrams(order, rows), table.log10_prob[rows.start : rows.stop], backoff)
+    def map_pieces(self, work: Callable[[Piece], R], order: int, size: int = ROWS_PER_PIECE) -> Iterator[R]:
+        table, trie = self._table, self._table.trie
 
-        return ordered_map(lambda rows: work(piece(rows)), split(trie.rows(order), ROWS_PER_PIECE))
+        def piece(rows: range) -> Piece:
+            part = slice(rows.start, rows.stop)
+            successors = np.diff(trie.first[rows.start : rows.stop + 1])
+            backoff = needed_backoffs(order, table.log10_backoff[part], successors == 0)
+            return Piece(
+                rows.start,
+                trie.ngrams(order, rows),
+                table.log10_prob[part],
+                backoff,
+                trie.suffix[part],
+                successors,
+            )
+
+        return ordered_map(lambda rows: work(piece(rows)), split(trie.rows(order), size))
 
     def chunks(self, name: str, order: int) -> Iterable[NDArray[Any]]:
-        owner = self.table if name.startswith("log10") else self.table.trie
-        return Column.of(getattr(owner, name)[self.table.trie.span(order)]).chunks
+        owner = self._table if name.startswith("log10") else self._table.trie
+        return Column.of(getattr(owner, name)[self._table.trie.span(order)]).chunks

@@ -13,16 +13,13 @@ from lmtools.estimation.shards.stages import Stages
 from lmtools.estimation.shards.store import Content, ShardStore
 from lmtools.formats.stored import StoredModel
 from lmtools.model.ngram_model import Model
-from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import R, split
+from lmtools.runtime.spilling import default_temp_dir
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.rows import NgramRows
 from lmtools.table.scorer import TableScorer
 from lmtools.table.scoring import ScoringArrays
-from lmtools.table.sorted_rows import ROWS_PER_PIECE, Column, SortedRows, needed_backoffs
-from lmtools.table.trie import Trie, check_size
+from lmtools.table.sorted_rows import ROWS_PER_PIECE, Column, Piece, SortedRows, needed_backoffs
 
-_BYTES_PER_ROW = 20
 _STORED_AS = {
     "word": (Content.NGRAMS, -1),
     "log10_prob": (Content.PROBS, 0),
@@ -33,19 +30,24 @@ _STORED_AS = {
 """Where a shard keeps each array of a table. In place of `first` it has each context's number of successors."""
 
 
-def _pieces(top_order: int, store: ShardStore) -> Iterator[NgramRows]:
-    ngrams, prob = store.read_one(Content.NGRAMS), store.read_one(Content.PROBS).log10_prob
-    backoff = np.empty(0, np.float32)
+def _pieces(top_order: int, size: int, store: ShardStore) -> Iterator[Piece]:
+    ngrams, (prob, suffix, first_row) = store.read_one(Content.NGRAMS), store.read_one(Content.PROBS)
+    backoff, successors = np.empty(0, np.float32), np.empty(0, np.int32)
     if store.order < top_order:
         backoff, successors = store.read_one(Content.BACKOFFS)
-        backoff = needed_backoffs(store.order, backoff, successors == 0)
-    for rows in split(range(len(prob)), ROWS_PER_PIECE):
+        backoff, successors = (
+            needed_backoffs(store.order, backoff, successors == 0),
+            successors.astype(np.int32),
+        )
+    for rows in split(range(len(prob)), size):
         part = slice(rows.start, rows.stop)
-        yield NgramRows(ngrams[:, part], prob[part], backoff[part])
+        yield Piece(
+            first_row + rows.start, ngrams[:, part], prob[part], backoff[part], suffix[part], successors[part]
+        )
 
 
-def _work_on(work: Callable[[NgramRows], R], rows: NgramRows) -> R:
-    return work(rows._replace(ngrams=np.ascontiguousarray(rows.ngrams)))
+def _work_on(work: Callable[[Piece], R], piece: Piece) -> R:
+    return work(piece._replace(ngrams=np.ascontiguousarray(piece.ngrams)))
 
 
 def _chunks(content: Content, index: int, store: ShardStore) -> Iterable[NDArray[Any]]:
@@ -59,11 +61,13 @@ class ShardRows(SortedRows):
         counts, self._runner = list(stages.smooth(stages.count())), stages.runner
         on_disk = isinstance(self._runner, DiskRunner)
         super().__init__(stages.vocabulary, counts, stages.settings.record, stages.jobs, on_disk)
+        self.batch_rows = stages.plan.rows // 4
+        self.temp_dir = self._runner.folder if isinstance(self._runner, DiskRunner) else default_temp_dir()
 
-    def map_pieces(self, work: Callable[[NgramRows], R], order: int) -> Iterator[R]:
+    def map_pieces(self, work: Callable[[Piece], R], order: int, size: int = ROWS_PER_PIECE) -> Iterator[R]:
         contents = [Content.NGRAMS, Content.PROBS, Content.BACKOFFS]
         return self._runner.export(
-            partial(_pieces, self.order), partial(_work_on, work), range(order, order + 1), contents
+            partial(_pieces, self.order, size), partial(_work_on, work), range(order, order + 1), contents
         )
 
     def chunks(self, name: str, order: int) -> Iterator[NDArray[Any]]:
@@ -94,11 +98,7 @@ class _LoadingScorer(TableScorer):
 
     @cached_property
     def _loaded(self) -> BackoffTable:
-        check_size(self._rows.starts)
-        require_memory(_BYTES_PER_ROW * sum(self.counts), "using this model", "save it as .lmb and load that")
-        word, suffix, first, prob, backoff = (column.gathered() for column in self._rows.columns().values())
-        trie = Trie(self._rows.starts, word, suffix, first)
-        return BackoffTable(self.vocabulary, trie, prob, backoff, self.record)
+        return self._rows.table()
 
 
 class ShardedModel(Model):

@@ -21,12 +21,13 @@ class SuffixProbs(NamedTuple):
     shard: int
     prob: Floats
     row: Rows
-    """The row in the whole model. It overflows only in a model too large for the binary format, its one user."""
+    """The row in the whole model. It overflows only in a model too large for the binary formats, its only users."""
 
 
 class Probs(NamedTuple):
     log10_prob: Floats
     suffix: Rows
+    first_row: int
 
 
 class Backoffs(NamedTuple):
@@ -82,7 +83,7 @@ def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardSto
     if not counts.kept.all():
         prob, suffix = prob[counts.kept], suffix[counts.kept]
         first = np.cumsum(np.append(False, counts.kept), dtype=np.int32)[first]
-    store.write(Content.PROBS, Probs(to_log10(prob, ceiling=0), suffix))
+    store.write(Content.PROBS, Probs(to_log10(prob, ceiling=0), suffix, first_row))
     if store.order > 1:
         _send_backoffs(plan, store, first, backoff)
 

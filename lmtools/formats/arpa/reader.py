@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
@@ -313,12 +314,14 @@ class _Reader:
             log.warning(f"{self.name}: {quirks.positive} log probabilities are positive; they are read as 0")
 
 
-def declared_counts(blocks: Iterable[bytes], name: str) -> list[int]:
-    """The n-grams of each order that a file's header states. No row is read."""
-    reader = _Reader(blocks, name)
-    reader.read_preamble()
-    reader.read_counts()
-    return reader.quirks.declared_counts
+def declared_counts(head: bytes) -> list[int]:
+    """The n-grams of each order that a file's first bytes state. Any fault is left for `read` to report."""
+    reader = _Reader(decode_blocks([head.decode("ascii", "ignore").encode()], ""), "")
+    with suppress(FormatError):
+        reader.read_preamble()
+        reader.read_counts()
+        return reader.quirks.declared_counts
+    return []
 
 
 def read_arpa(blocks: Iterable[bytes], name: str) -> OpenedModel:

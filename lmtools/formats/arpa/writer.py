@@ -20,8 +20,7 @@ from lmtools.runtime.kernels import (
     uint32,
     uint64,
 )
-from lmtools.table.rows import NgramRows
-from lmtools.table.sorted_rows import ROWS_PER_PIECE
+from lmtools.table.sorted_rows import ROWS_PER_PIECE, Piece
 from lmtools.text.tokens import NEWLINE, low_bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
@@ -62,7 +61,7 @@ def _write_word(words: _Spellings, word: int, out: Bytes, end: int) -> int:
 
 
 @kernel
-def _format(rows: NgramRows, start: int, words: _Spellings, out: Bytes, limit: int) -> tuple[int, int]:
+def _format(rows: Piece, start: int, words: _Spellings, out: Bytes, limit: int) -> tuple[int, int]:
     """Write lines from row `start` until `limit` bytes are passed. Return the next row and the byte count."""
     order, count = rows.ngrams.shape
     end = 0
@@ -92,7 +91,7 @@ class _LineFormatter:
         self._longest_word = int(np.diff(vocabulary.offsets).max())
         self._spare: list[Bytes] = []
 
-    def format(self, rows: NgramRows) -> list[Bytes]:
+    def format(self, rows: Piece) -> list[Bytes]:
         """The lines, in one or more pieces."""
         order = len(rows.ngrams)
         limit = ROWS_PER_PIECE * (24 + 8 * order)

@@ -1,19 +1,21 @@
 """A model as the named arrays of an `.lmb` file."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 
-from lmtools.files.reading import joined
-from lmtools.formats.lmb.container import BinaryFile, damaged, write_binary
+from lmtools.formats.lmb.container import BinaryFile, binary_size, damaged, write_binary
+from lmtools.formats.mapping import mapped_bytes
+from lmtools.formats.options import WriteOptions
 from lmtools.formats.stored import MappedFile, ModelInput, OpenedModel, StoredModel
 from lmtools.runtime.kernels import Ids, Rows, kernel, prefetch_ahead
 from lmtools.runtime.parallel import over_rows
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.members import MAX_MEMBER_WORDS, Members
-from lmtools.table.sorted_rows import Column
+from lmtools.table.sorted_rows import Column, table_columns
 from lmtools.table.trie import MAX_ORDER, Trie
 from lmtools.text.tokens import PADDING, SPACE, scan
 from lmtools.text.vocabulary import Vocabulary
@@ -26,14 +28,19 @@ _MEMBER_ARRAYS: dict[str, Any] = {
 }
 
 
+def _facts(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str]) -> dict[str, Any]:
+    return {"counts": list(counts), "unknown_word": vocabulary.unk_word, "record": dict(record)}
+
+
+def size(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str], _: WriteOptions) -> int:
+    columns = _vocabulary_columns(vocabulary, "vocabulary") | table_columns(counts, lambda name, order: ())
+    return binary_size(_facts(vocabulary, counts, record), columns)
+
+
 def write(model: StoredModel, stream: IO[bytes]) -> None:
     rows, members = model.rows, model.members
-    facts: dict[str, Any] = {
-        "counts": rows.counts,
-        "unknown_word": rows.vocabulary.unk_word,
-        "record": dict(rows.record),
-    }
-    columns = _vocabulary_columns(rows.vocabulary, "vocabulary") | rows.columns()
+    facts = _facts(rows.vocabulary, rows.counts, rows.record)
+    columns = _vocabulary_columns(rows.vocabulary, "vocabulary") | table_columns(rows.counts, rows.chunks)
     if members:
         facts["classes"] = {"unknown_word": members.vocabulary.unk_word}
         columns |= _vocabulary_columns(members.vocabulary, "members.vocabulary")
@@ -42,12 +49,7 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
 
 
 def read(source: ModelInput) -> OpenedModel:
-    path = source.path()
-    file = (
-        BinaryFile.map(source.name)
-        if path
-        else BinaryFile.parse(memoryview(joined(source.chunks())), source.name)
-    )
+    path, file = source.path(), BinaryFile.parse(mapped_bytes(source).data, source.name)
     table = _read_table(file)
     members = _read_members(file, len(table.vocabulary)) if "classes" in file.facts else None
     mapped = MappedFile(path, file.checksum) if path else None

@@ -1,8 +1,6 @@
 """The `.lmb` container: named arrays that are mapped into memory as they lie."""
 
 import json
-import mmap
-import os
 import struct
 import zlib
 from collections.abc import Mapping
@@ -24,10 +22,22 @@ _ALIGNMENT = 64
 _DTYPES = ("u1", "i4", "i8", "f4", "f8")
 
 
+def _header(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> bytes:
+    layout = [[name, column.dtype.str[1:], column.length] for name, column in columns.items()]
+    return json.dumps({**facts, "arrays": layout}, ensure_ascii=False).encode()
+
+
+def binary_size(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> int:
+    """How many bytes `write_binary` would write."""
+    size = _PREAMBLE.size + len(_header(facts, columns))
+    for column in columns.values():
+        size += -size % _ALIGNMENT + column.length * column.dtype.itemsize
+    return size + _CHECKSUM.size
+
+
 def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[str, Column]) -> None:
     """Write JSON-compatible `facts` and the arrays."""
-    layout = [[name, column.dtype.str[1:], column.length] for name, column in columns.items()]
-    header = json.dumps({**facts, "arrays": layout}, ensure_ascii=False).encode()
+    header = _header(facts, columns)
     checksum = size = 0
 
     def write(data: bytes | memoryview) -> None:
@@ -51,14 +61,6 @@ class BinaryFile:
     facts: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
     data: memoryview
-
-    @classmethod
-    def map(cls, path: str) -> "BinaryFile":
-        # A private mapping shares its pages like a read-only one, but kernels need no second compilation for it.
-        with open(path, "rb") as file:
-            return cls.parse(
-                memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)), os.fspath(path)
-            )
 
     @classmethod
     def parse(cls, data: memoryview, name: str) -> "BinaryFile":

@@ -1,0 +1,1 @@
+"""KenLM's binary files: hash tables ("probing") and tries. Its `lm/binary_format.cc` defines them."""

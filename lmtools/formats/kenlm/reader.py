@@ -1,0 +1,20 @@
+"""Opens a KenLM file of any kind."""
+
+import os
+
+from lmtools.formats.kenlm.header import Header
+from lmtools.formats.kenlm.probing_file import open_probing
+from lmtools.formats.kenlm.probing_scorer import ProbingScorer
+from lmtools.formats.mapping import mapped_bytes
+from lmtools.formats.stored import MappedFile, ModelInput, OpenedModel
+
+
+def read(source: ModelInput) -> OpenedModel:
+    header, data = Header.read(source.head, source.name), mapped_bytes(source)
+    if header.is_trie:
+        from lmtools.formats.kenlm.trie_reader import read_trie
+
+        return OpenedModel(read_trie(source, header, data))
+    path = source.path()
+    mapped = MappedFile(path, os.stat(path).st_mtime_ns) if path else None
+    return OpenedModel(ProbingScorer(open_probing(source, header, data)), mapped=mapped)

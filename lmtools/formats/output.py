@@ -1,0 +1,128 @@
+"""Where a model is to be written and in which format. This is settled, and checked, before the work starts."""
+
+import io
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, cast
+
+from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.reading import File, read_bytes
+from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
+from lmtools.formats.model_files import ARPA, FORMATS, Format, format_of
+from lmtools.formats.options import WriteOptions
+from lmtools.runtime.parallel import job_count, using_jobs
+
+if TYPE_CHECKING:
+    from lmtools.formats.stored import StoredModel
+    from lmtools.text.vocabulary import Vocabulary
+
+_OTHER_SUFFIXES = """
+    .7z .arrow .binlm .csv .db .dmp .far .feather .gguf .h5 .json .jsonl .npy .npz .onnx .parquet .pb .pickle
+    .pkl .pt .pth .safetensors .scorer .sqlite .tar .tgz .tsv .xls .xlsx .xml .yaml .zip
+""".split()  # noqa: SIM905
+"""Names that promise a format that we do not write. Any other name that is not in the table means ARPA."""
+
+
+@dataclass(frozen=True)
+class ModelOutput:
+    file: File
+    to: str | None = None
+    """The format's name. Without it, the file's name decides."""
+    options: WriteOptions = field(default_factory=WriteOptions)
+
+    def __post_init__(self) -> None:
+        entry, bits = self.format, self.options.bits
+        if bits is not None and not entry.bits:
+            others = " or ".join(f"--to {other.name}" for other in FORMATS.values() if other.bits)
+            raise UsageError(f"{entry.title} cannot be quantised; leave out --bits, or use {others}")
+        if bits is not None and bits not in entry.bits:
+            choices = f"from {entry.bits[0]} to {entry.bits[-1]}" if len(entry.bits) > 1 else entry.bits[0]
+            raise UsageError(f"for {entry.title}, --bits must be {choices}")
+        for other in FORMATS.values():
+            for name in set(other.options) - set(entry.options):
+                if getattr(self.options, name) is not None:
+                    raise UsageError(
+                        f"--{name.replace('_', '-')} is for {other.title}; add --to {other.name}"
+                    )
+
+    @property
+    def format(self) -> Format:
+        if self.to is not None:
+            if self.to not in FORMATS:
+                raise UsageError(f"--to takes one of {', '.join(FORMATS)}, not {self.to!r}")
+            return FORMATS[self.to]
+        path = Path(self.file)
+        name = (path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name).lower()
+        if name.endswith(tuple(_OTHER_SUFFIXES)):
+            suffixes = ", ".join(entry.suffixes[0] for entry in FORMATS.values() if entry.suffixes)
+            raise UsageError(
+                f"{self.file}: a model cannot be written as {name[name.rindex('.') :]}; "
+                f"end the name in one of .arpa, {suffixes}, or choose the format with --to"
+            )
+        named = {
+            suffix: entry for entry in FORMATS.values() for suffix in entry.suffixes if name.endswith(suffix)
+        }
+        return named[max(named, key=len)] if named else ARPA
+
+    def check(self, order: int = 1, counts: Sequence[int] = (0,), *, has_classes: bool = False) -> None:
+        """Refuse a model that the format cannot hold, from as much as is known of it."""
+        entry = self.format
+        if has_classes and not entry.holds_classes:
+            raise UsageError(
+                f"{entry.title} cannot hold classes; pipe the model through lmtools convert --expand to get words"
+            )
+        if order > entry.max_order:
+            raise UsageError(
+                f"{entry.title} has at most order {entry.max_order}, not {order}; use --order {entry.max_order}, "
+                "or write ARPA"
+            )
+        limits = {
+            "words": (counts[0], entry.max_words),
+            "n-grams": (sum(counts), entry.max_ngrams),
+            "n-grams of one order": (max(counts), entry.max_ngrams_of_an_order),
+        }
+        for what, (count, limit) in limits.items():
+            if count > limit:
+                raise LmtoolsError(
+                    f"{entry.title} holds at most {limit:,} {what}, not {count:,}; prune the model, or write ARPA"
+                )
+
+    def check_order_of(self, models: Iterable[File]) -> None:
+        """Refuse to go on if the header of one of these files gives an order that the format cannot hold."""
+        for file in models if self.format.max_order < ARPA.max_order else ():
+            if os.fspath(file) != "-" and os.path.isfile(file):  # A pipe can be read only once.
+                with closing(cast(Any, read_bytes(file))) as chunks:
+                    head = next(chunks, b"")
+                self.check(len(format_of(head).declared_counts(head)))
+
+    def size(self, vocabulary: "Vocabulary", counts: Sequence[int], record: Mapping[str, str]) -> int | None:
+        """The exact bytes of a word model before any compression, or None if only `measure` can tell."""
+        return self.format.size(vocabulary, counts, record, self.options) if self.format.size else None
+
+    def measure(self, model: "StoredModel") -> int:
+        """The exact bytes of any model before any compression. This takes as long as writing it."""
+        counter = _ByteCounter()
+        self._write_to(model, cast(IO[bytes], counter))
+        return counter.count
+
+    def write(self, model: "StoredModel") -> None:
+        self.check(model.rows.order, model.rows.counts, has_classes=bool(model.members))
+        if model.distance and self.format is not ARPA:
+            raise UsageError("only an ARPA file can hold a distant bigram")
+        with open_output(self.file) as stream:
+            self._write_to(model, stream)
+
+    def _write_to(self, model: "StoredModel", stream: IO[bytes]) -> None:
+        with using_jobs(min(job_count(), model.rows.max_jobs)):
+            self.format.write(replace(model, options=self.options), stream)
+
+
+class _ByteCounter(io.RawIOBase):
+    count = 0
+
+    def write(self, data: Any) -> int:
+        self.count += (size := memoryview(data).nbytes)
+        return size

@@ -1,0 +1,85 @@
+"""What we write in KenLM's formats, read by us and by KenLM."""
+
+import numpy as np
+import pytest
+
+import lmtools
+from lmtools.formats.options import WriteOptions
+from lmtools.formats.output import ModelOutput
+from tests.reference import arpa_text
+from tests.texts import zipf_sentences
+
+TEST = [*zipf_sentences(60, words=400, seed=0)[:30], *zipf_sentences(30, words=1200, seed=1)]
+EXACT = [("m.bin", {}), ("m.trie", {}), ("m.trie", {"compress_pointers": True})]
+QUANTISED = [("m.trie", {"bits": 8}), ("m.trie", {"bits": 2, "compress_pointers": False})]
+SETTINGS = [
+    {"order": 1},
+    {"order": 2, "smoothing": "good-turing", "unk": "OOV", "vocab_size": 300},
+    {"order": 3, "smoothing": "kneser-ney"},
+    {"order": 4, "closed": True, "vocab_size": 200},
+    {"order": 5, "smoothing": "kneser-ney", "cutoffs": [0, 1, 1, 1], "vocab_size": 250},
+    {"order": 6, "smoothing": "absolute"},
+]
+
+
+@pytest.fixture(scope="module", params=SETTINGS, ids=lambda settings: f"order-{settings['order']}")
+def model(request):
+    return lmtools.train(zipf_sentences(1500, words=400), **request.param)
+
+
+def token_scores(model):
+    return np.array([row for line in TEST for row in model.full_scores(line)])
+
+
+@pytest.mark.parametrize(("name", "options"), EXACT)
+def test_the_whole_model_comes_back(tmp_path, model, name, options):
+    model.save(tmp_path / name, **options)
+    loaded = lmtools.load(tmp_path / name)
+    assert token_scores(loaded) == pytest.approx(token_scores(model), abs=1e-5)
+    assert loaded.counts == model.counts
+    assert arpa_text(loaded) == arpa_text(model)
+
+
+@pytest.mark.parametrize(("name", "options"), EXACT + QUANTISED)
+def test_kenlm_gives_our_scores(tmp_path, model, name, options):
+    kenlm = pytest.importorskip("kenlm")
+    model.save(tmp_path / name, **options)
+    ours, theirs = lmtools.load(tmp_path / name), kenlm.Model(str(tmp_path / name))
+    assert token_scores(ours) == pytest.approx(token_scores(theirs), abs=1e-5)
+
+
+@pytest.mark.parametrize(("name", "options"), [*EXACT, *QUANTISED, ("m.lmb", {})])
+def test_the_size_is_known_beforehand(tmp_path, model, name, options):
+    output = ModelOutput(tmp_path / name, options=WriteOptions(**options))
+    model.save(output)
+    size = (tmp_path / name).stat().st_size
+    assert output.size(model.vocabulary, model.counts, model.record) == output.measure(model.stored()) == size
+
+
+@pytest.mark.parametrize(("name", "options"), EXACT + QUANTISED)
+def test_small_batches_in_a_temporary_file_give_the_same_bytes(tmp_path, model, name, options):
+    model.save(tmp_path / name, **options)
+    whole, stored = (tmp_path / name).read_bytes(), model.stored()
+    stored.rows.batch_rows, stored.rows.temp_dir = 700, tmp_path
+    ModelOutput(tmp_path / name, options=WriteOptions(**options)).write(stored)
+    assert (tmp_path / name).read_bytes() == whole
+
+
+def test_a_probing_file_advances_as_the_table_does(tmp_path, model):
+    model.save(tmp_path / "m.bin")
+    mapped, rng = lmtools.load(tmp_path / "m.bin"), np.random.default_rng(0)
+    sentences = [[*line.split(), "</s>"] * 8 for line in TEST]
+    states = [each.start_states(len(sentences)) for each in (model, mapped)]
+    for position in range(12):
+        words = model.word_ids([sentence[position] for sentence in sentences])
+        words[rng.integers(len(words), size=2)] = -2, -3  # A new sentence, and a break in the history.
+        (expected, states[0]), (found, states[1]) = (
+            model.advance(states[0], words),
+            mapped.advance(states[1], words),
+        )
+        assert np.array(found) == pytest.approx(np.array(expected), abs=1e-5)
+        assert (
+            len(np.unique(states[0], axis=0))
+            == len(np.unique(states[1], axis=0))
+            == len(np.unique(np.hstack(states), axis=0))
+        )
