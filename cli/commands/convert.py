@@ -6,14 +6,16 @@ from typing import Annotated
 import typer
 
 from lmtools.cli import options
-from lmtools.cli.flag_groups import flag
+from lmtools.cli.flag_groups import flag, flags_under
 from lmtools.cli.model_output import ModelFlags
+
+_words = flags_under("Editing the words")
 
 
 def command(
     model: options.ModelFile = Path("-"),
     order: Annotated[int | None, flag("N", "Lower the order.")] = None,
-    unk: Annotated[str | None, flag("WORD", "How to spell the unknown word. Default: as it is.")] = None,
+    direction: Annotated[str | None, flag("forward|backward", "Turn the model round, if need be.")] = None,
     expand: Annotated[bool, typer.Option("--expand", help="Turn a class model into a word model.")] = False,
     ngrams: Annotated[
         int | None,
@@ -23,10 +25,18 @@ def command(
             "Default: 5 million, and twice the class n-grams.",
         ),
     ] = None,
+    vocab: Annotated[Path | None, _words("FILE", "Keep only these words. A lexicon will do.")] = None,
+    delete: Annotated[Path | None, _words("FILE", "Take these words out.")] = None,
+    rename: Annotated[Path | None, _words("FILE", "A word and its new spelling on each line.")] = None,
+    case: Annotated[
+        str | None, _words("lower|upper", "Change the case, joining the words that become one.")
+    ] = None,
+    lang: Annotated[str | None, _words("CODE", "With --case: whose rules to follow, such as tr.")] = None,
+    unk: Annotated[str | None, _words("WORD", "How to spell the unknown word. Default: as it is.")] = None,
     output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Write a model as binary (-o NAME.lmb) or clean ARPA; lower its order, or expand its classes.
+    """Write a model in any decoder's format; edit its words, lower its order, or expand its classes.
 
     Example: lmtools convert model.arpa.gz -o model.lmb
     """
@@ -36,5 +46,18 @@ def command(
 
     from lmtools.editing.converting import convert
 
-    converted = convert(file, order=order, unk=unk, expand=expand, ngrams=ngrams, encoding=encoding)
+    converted = convert(
+        file,
+        order=order,
+        direction=direction,
+        expand=expand,
+        ngrams=ngrams,
+        rename=rename,
+        case=case,
+        lang=lang,
+        vocab=vocab,
+        delete=delete,
+        unk=unk,
+        encoding=encoding,
+    )
     converted.save(output)
