@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lmtools.cli import console, options
+from lmtools.cli.flag_groups import EXAMPLE
 from lmtools.errors import UsageError
 from lmtools.files.jobs import job_files
 from lmtools.runtime.parallel import using_jobs
@@ -171,7 +172,7 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     console.be_quiet(given.pop("quiet", False) | (min(given.pop("verbosity", 2), given.pop("v", 2)) < 2))
     files = [command.keyword(item.name) for item in _items(command.usage) if not item.is_flag]
     if files and files[0] not in given:
-        options.EXAMPLE.set(f"{name} {command.example}")
+        EXAMPLE.set(f"{name} {command.example}")
         options.inputs(None)
     module, _, function_name = command.function.rpartition(".")
     function = getattr(importlib.import_module(f"lmtools.{module}"), function_name)

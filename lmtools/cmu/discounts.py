@@ -136,7 +136,10 @@ def cmu_unigrams(settings: Settings, counts: Ids, is_cue: Flags, unk: int) -> Do
     prob: Doubles = kept[:-1] * unit
     unseen = (counts == 0) & ~is_cue
     oov_fraction = 0.5 if settings.oov_fraction is None else settings.oov_fraction
-    spare = 0 if np.isclose(prob.sum(), 1, 0, 1e-10) else 1 - prob.sum()
+    if unseen.any() and np.isclose(prob.sum(), 1, 0, 1e-10):
+        # Nothing was discounted, as when no word occurs just once. The unseen words then share one more count.
+        prob /= 1 + unit
+    spare = max(1 - prob.sum(), 0)
     spare *= 1 - oov_fraction if settings.vocab_type == 2 else 1
     prob[unseen] = min(spare / max(unseen.sum(), 1), settings.zeroton_fraction * kept[-1] * unit)
     if settings.vocab_type == 2:

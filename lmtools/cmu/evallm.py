@@ -1,6 +1,5 @@
 """The commands at evallm's prompt. They print what the original prints."""
 
-import logging
 import os
 import secrets
 from collections.abc import Iterator, Sequence
@@ -12,9 +11,7 @@ from lmtools.cmu import reports
 from lmtools.cmu.counting import read_stream
 from lmtools.cmu.evaluation import EXCLUSIVE, INCLUSIVE, Forcing, Scored, read_forced_list, score_tokens
 from lmtools.cmu.files import (
-    BYTE_ORDER_MARKS,
     Dialect,
-    open_input,
     read_rows,
     read_text,
     read_words,
@@ -30,8 +27,6 @@ from lmtools.merging.mixing import Mixture
 from lmtools.model.sampling import MAX_WORDS, sample_blocks
 from lmtools.runtime.kernels import Ids, Longs
 from lmtools.text.word_table import ABSENT
-
-log = logging.getLogger(__name__)
 
 
 def _forcing(unk: str | None, ccs: str | None, listed: File | None) -> Forcing:
@@ -76,20 +71,6 @@ class Evallm:
             )
         return scored
 
-    def _tokens(self, text: File) -> tuple[list[bytes], Ids]:
-        """CMU's evallm only takes a word that white space follows, and its published figures depend on that."""
-        head, rest = open_input(text)
-        chunks = list(rest)
-        words, tokens = read_stream(text, read_text(text, (head, chunks)))
-        # A file with a byte order mark is not one that the original could score.
-        ends_in_word = chunks[-1][-1] > ord(" ") and not head.startswith(BYTE_ORDER_MARKS)
-        if self.dialect == "cmu" and ends_in_word and len(tokens) > 1:
-            log.warning(
-                f"{display_name(text)}: as in cmuclmtk, its last word is left out, for no line end follows it"
-            )
-            return words, tokens[:-1]
-        return words, tokens
-
     def perplexity(
         self,
         text: File,
@@ -106,7 +87,7 @@ class Evallm:
         """Print a text's perplexity. Write its probabilities, its OOVs and its annotation, if asked to."""
         if log_base <= 0 or log_base == 1:
             raise UsageError("-log_base takes a positive number other than 1, as in -log_base 2")
-        scored = self._scored(*self._tokens(text), _forcing(unk, ccs, backoff_from_list))
+        scored = self._scored(*read_stream(text, read_text(text)), _forcing(unk, ccs, backoff_from_list))
         counted = np.flatnonzero(scored.counted(include_unks))
         if len(counted) == 0:
             raise LmtoolsError(

@@ -104,12 +104,11 @@ def test_annotation_and_the_other_commands(cmu):
     assert set(plain.tokens("g")) <= set("abc")
 
 
-def test_cmu_leaves_out_a_last_word_with_no_line_end(cmu, model):
-    assert "based on 3 words" in cmu("evallm -arpa a.arpa -text -", stdin="w1 w2 w3\n").out
-    result = cmu("evallm -arpa a.arpa -text -", stdin="w1 w2 w3")
-    assert "based on 2 words" in result.out
-    assert "last word is left out" in result.err
-    assert "on 3 words" in cmu("evallm -arpa a.arpa -text -", stdin="w1 w2 w3".encode("utf-8-sig")).out
+def test_a_last_word_with_no_line_end_is_scored(cmu, model):
+    ended, unended = (
+        cmu("evallm -arpa a.arpa -text -", stdin=text).out for text in ("w1 w2 w3\n", "w1 w2 w3")
+    )
+    assert unended == ended and "based on 3 words" in ended
     assert "word = 3" in cmu("evallm -arpa a.arpa -text - --dialect palmkit", stdin="w1 w2 w3").out
 
 

@@ -164,3 +164,14 @@ def test_flags_that_change_the_shares_within_a_class(cmu, flags, expected):
     members = lmtools.load("m").members
     shares = dict(zip(members.texts, members.prob, strict=True))
     assert [shares[word] for word in ("a", "b", "d+N")] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("flags", ["", "-absolute", "-linear", "-disc_ranges 0 0 0", "--dialect palmkit"])
+def test_unseen_words_have_a_probability_when_no_word_occurs_once(cmu, flags):
+    Path("t").write_text("hot tea green tea " * 10)
+    Path("v").write_text("green\nhot\nmiso\ntea\n")
+    cmu("text2idngram -vocab v -idngram i t")
+    cmu(f"idngram2lm -vocab v -idngram i -arpa m {flags}")
+    model = plain.arpa("m")
+    assert min(model.p(word, context) for word in model.words for context in model.contexts()) > 1e-7
+    assert model.worst_total() < 1e-4
