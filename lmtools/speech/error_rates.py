@@ -1,5 +1,6 @@
 """Word and character error rates, their confidence intervals, and whether two systems differ."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,8 @@ from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.text.typed_text import fold, strip_punctuation
+
+_WORD = re.compile(r"\w+")
 
 MAX_UTTERANCE_CHARS = 1_000_000
 """Aligning takes time in proportion to an utterance's length times its errors."""
@@ -68,7 +71,7 @@ def wer(
         raise UsageError(f"--unit takes word or char, not {unit!r}")
 
     def units(text: str) -> Sequence[str]:
-        text = unicodedata.normalize("NFC", text) if case_sensitive else fold(text)
+        text = unicodedata.normalize("NFC", text).replace("’", "'") if case_sensitive else fold(text)
         words = (strip_punctuation(text) if ignore_punctuation else text).split()
         return "".join(words) if unit == "char" else words
 
@@ -87,17 +90,40 @@ def wer(
     if not any(map(units, truth.values())):
         raise FormatError(f"{name}: no words after the ids; expected lines like 'utt1 good morning'")
     if unit == "word" and not (sample := " ".join(islice(truth.values(), 1000))).isascii():
-        from lmtools.segmenting.japanese import is_unsegmented
+        from lmtools.segmenting.unspaced import LANGUAGE_NAMES, unspaced_language
 
-        if is_unsegmented(list(units(sample))):
+        if code := unspaced_language(list(units(sample))):
             raise FormatError(
-                f"{name}: this is Japanese with no spaces between words; use --unit char, or segment it"
+                f"{name}: this is {LANGUAGE_NAMES[code]} with no spaces between words; "
+                f"use --unit char, or `lmtools segment --lang {code}`"
             )
+    if not case_sensitive:
+        truth, *systems = _with_dotless_i([truth, *systems])
     tallies = [_Tally(truth.values(), map(texts.__getitem__, truth), units) for texts in systems]
     result = tallies[0].error_rate(unit)
     if baseline is None:
         return result
     return replace(result, baseline=tallies[1].error_rate(unit), difference=tallies[0].minus(tallies[1]))
+
+
+def _with_dotless_i(sources: list[dict[str, str]]) -> list[dict[str, str]]:
+    """In Turkish, I is the capital of ı. It is read so in each word that one of the texts spells with ı."""
+    dotless = {
+        word
+        for texts in sources
+        for text in texts.values()
+        if "ı" in text
+        for word in _WORD.findall(fold(text.replace("I", "ı")))
+        if "ı" in word
+    }
+
+    def respell(word: re.Match[str]) -> str:
+        turkish = word[0].replace("I", "ı")
+        return turkish if fold(turkish) in dotless else word[0]
+
+    if not dotless:
+        return sources
+    return [{name: _WORD.sub(respell, text) for name, text in texts.items()} for texts in sources]
 
 
 class _Tally:
@@ -139,4 +165,6 @@ class _Tally:
     def minus(self, baseline: "_Tally") -> Difference:
         extra = [ours - theirs for ours, theirs in zip(self.errors, baseline.errors, strict=True)]
         p = p_value(extra)
-        return Difference(sum(extra) / sum(self.lengths), interval(extra, self.lengths), p, p < SIGNIFICANCE)
+        return Difference(
+            sum(extra) / sum(self.lengths), interval(extra, self.lengths, signed=True), p, p < SIGNIFICANCE
+        )

@@ -17,7 +17,7 @@ def typed_lines(file: File, encoding: str) -> Iterator[str]:
 
 def fold(text: str) -> str:
     """The form in which spellings are compared: composed, in lower case, with plain apostrophes."""
-    return unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    return unicodedata.normalize("NFC", text).replace("İ", "i").casefold().replace("’", "'")
 
 
 class _PunctuationToSpaces(dict[int, int]):

@@ -146,3 +146,41 @@ def test_bad_files(cli, tmp_path, text, cause):
     result = cli("wer", tmp_path / "ref.txt", stdin=text)
     assert result.status == 1
     assert cause in result.err
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "errors"),
+    [
+        ("İki", "iki", 0),
+        ("ILIK IŞIK", "ılık Işık", 0),
+        ("sık", "sik", 1),
+        ("STRASSE", "straße", 0),
+        ("I", "i", 0),
+    ],
+)
+def test_case_is_ignored_in_any_language(reference, hypothesis, errors):
+    assert wer({"1": reference}, {"1": hypothesis}).errors == errors
+
+
+def test_the_two_apostrophes_are_one():
+    assert wer({"1": "it’s"}, {"1": "it's"}, case_sensitive=True, ignore_punctuation=True).errors == 0
+
+
+@pytest.mark.parametrize("text", ["我们今天下午去公园散步", "วันนี้เราไปเดินเล่นที่สวนสาธารณะ"])
+def test_other_unspaced_languages_are_named(text):
+    with pytest.raises(FormatError, match=r"(Chinese|Thai) with no spaces"):
+        wer({"1": text}, {"1": text})
+
+
+def test_a_few_right_utterances_have_the_exact_binomial_interval():
+    result = wer(with_errors([0] * 3), with_errors([0] * 3), baseline=with_errors([0] * 3))
+    bound = 1 - 0.025 ** (1 / 3)
+    assert result.interval == pytest.approx((0, bound), abs=0.02)
+    assert result.difference.interval == pytest.approx((-bound, bound), abs=0.02)
+
+
+def test_the_interval_of_a_small_test_holds_the_true_rate():
+    chance = random.Random(0)
+    samples = [chance.choices([0, 1, 8], [0.7, 0.2, 0.1], k=6) for _ in range(100)]
+    intervals = [significance.interval(errors, [10] * 6) for errors in samples]
+    assert sum(low <= 0.1 <= high for low, high in intervals) >= 95
