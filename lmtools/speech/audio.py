@@ -27,6 +27,8 @@ MAX_HOURS = 6
 MIN_RATE = 4000
 MAX_UTTERANCE_S = 60
 PAUSE_S = 0.2
+_UNKNOWN_FRAMES = 2**63 - 1
+"""The length of a FLAC file that was written to a pipe, and so has none in its header."""
 
 
 def find_recordings(audio: Audio) -> dict[str, Path]:
@@ -58,13 +60,16 @@ def _opened(file: Path) -> Iterator[Any]:
     import soundfile
 
     note_input(file)
+
+    class Stream(soundfile.SoundFile):  # type: ignore[misc]
+        def seekable(self) -> bool:
+            """Otherwise soundfile seeks after each read, which fails at the end of a file of unknown length."""
+            return False
+
     try:
-        with open(file, "rb") as stream, soundfile.SoundFile(stream.fileno(), closefd=False) as sound:
-            if sound.samplerate < MIN_RATE or sound.frames > MAX_HOURS * 3600 * sound.samplerate:
-                raise FormatError(
-                    f"{file}: it is over {MAX_HOURS} hours long, or sampled below {MIN_RATE} Hz; "
-                    "split it or save it again"
-                )
+        with open(file, "rb") as stream, Stream(stream.fileno(), closefd=False) as sound:
+            if sound.samplerate < MIN_RATE:
+                raise FormatError(f"{file}: it is sampled below {MIN_RATE} Hz; save it again")
             yield sound
     except OSError as error:
         raise LmtoolsError(f"{file}: cannot read it: {error.strerror}") from None
@@ -73,10 +78,24 @@ def _opened(file: Path) -> Iterator[Any]:
         raise FormatError(f"{file}: not audio, or damaged ({cause}); save it as WAV or FLAC") from None
 
 
+def _check_length(frames: int, sound: Any, file: Path) -> None:
+    if frames > MAX_HOURS * 3600 * sound.samplerate:
+        raise FormatError(f"{file}: it is over {MAX_HOURS} hours long; split it")
+
+
+def _blocks(sound: Any, file: Path) -> Iterator[NDArray[np.float32]]:
+    frames = 0
+    while len(block := sound.read(1 << 16, "float32", always_2d=True)):
+        _check_length(frames := frames + len(block), sound, file)
+        yield block
+
+
 def read_header(file: Path) -> tuple[float, int]:
     """A recording's length in seconds, and its sample rate."""
     with _opened(file) as sound:
-        return sound.frames / sound.samplerate, sound.samplerate
+        frames = sum(map(len, _blocks(sound, file))) if sound.frames == _UNKNOWN_FRAMES else sound.frames
+        _check_length(frames, sound, file)
+        return frames / sound.samplerate, sound.samplerate
 
 
 def read_samples(file: Path, rate: int) -> Samples:
@@ -86,7 +105,7 @@ def read_samples(file: Path, rate: int) -> Samples:
     with _opened(file) as sound:
         resampler = soxr.ResampleStream(sound.samplerate, rate, 1)
         parts = []
-        while len(block := sound.read(1 << 16, "float32", always_2d=True)):
+        for block in _blocks(sound, file):
             mono = np.nan_to_num(block).mean(axis=1)
             parts.append(mono if sound.samplerate == rate else resampler.resample_chunk(mono))
         parts.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))

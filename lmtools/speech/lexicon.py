@@ -14,10 +14,14 @@ from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 Entries = dict[str, list[str]]
 
 # Matches a word and what may stand between it and its phones: Sphinx's "(2)" for an alternative, the
-# probability in Kaldi's lexiconp.txt, or Julius's printed form in brackets.
+# probabilities of Kaldi and the Montreal Forced Aligner, or Julius's printed form in brackets.
+# A probability has a point or an exponent, unless another follows it, since SAMPA has digits for phones.
 _NOT_PRONUNCIATION = re.compile(
-    r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+(?:\d\.\d+[ \t]+|(?:\[\S*\]|\{\S+\})[ \t]+(?=\S))?"
+    r"^[ \t]*(\S+?)(?:\(\d+\))?[ \t]+"
+    r"(?:(?:(?:\d+[ \t]+)*\d+(?:\.\d+|(?:\.\d+)?[eE]-\d+)[ \t]+)+(?:[01][ \t]+(?=\S))*|1\t(?=\S)"
+    r"|(?:\[\S*\]|\{\S+\})[ \t]+(?=\S))?"
 )
+_MAY_HAVE_MORE = re.compile(r"[(.\[{-]|1\t").search
 _COLUMN_TITLE = re.compile(r"freq|count|pron|phon|sampa|transcr|variant|altern", re.I)
 _FREQUENCY = re.compile(r'[\d\s.,"]*(?:(?<=\d)E\+\d+)?')
 _SPREADSHEET_CELL = re.compile(r'".+"|.+[,;].*')
@@ -83,7 +87,7 @@ def _line_entries(lines: Iterable[str], name: str) -> Entries:
     """Alternatives repeat `word`, or are `word(2)`. Comments start with `;;` or `##`, or follow ` # `."""
     entries: Entries = {}
     for number, line in enumerate(lines, 1):
-        if "(" in line or "." in line or "[" in line or "{" in line:
+        if _MAY_HAVE_MORE(line):
             line = _NOT_PRONUNCIATION.sub(r"\1 ", line)
         fields = line.partition(" # ")[0].split()
         if not fields or fields[0].startswith((";;", "##")):

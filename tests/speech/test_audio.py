@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from lmtools.errors import LmtoolsError
-from lmtools.speech.audio import find_recordings, read_samples, split_at_pauses
+from lmtools.speech.audio import find_recordings, read_header, read_samples, split_at_pauses
 
 
 def touch(folder, *names):
@@ -42,3 +42,14 @@ def test_bad_audio_is_named_before_the_model_is_read(cli, tmp_path):
     (tmp_path / "text.wav").write_text("not sound")
     assert "text.wav: not audio" in cli("recognize", "model.arpa", tmp_path).err
     assert cli("recognize", tmp_path).status == cli("recognize", "a.wav", "b.wav").status == 2
+
+
+def test_a_flac_file_with_no_length_in_its_header(tmp_path):
+    whole, piped = tmp_path / "whole.flac", tmp_path / "piped.flac"
+    soundfile.write(whole, 0.5 * np.sin(np.arange(80_000)), 16000)
+    data = bytearray(whole.read_bytes())
+    data[21] &= 0xF0
+    data[22:26] = bytes(4)
+    piped.write_bytes(data)
+    assert read_header(piped) == (5, 16000)
+    assert np.array_equal(read_samples(piped, 16000), read_samples(whole, 16000))

@@ -47,3 +47,12 @@ def test_an_exact_spelling_wins_over_another_case(tmp_path):
 def test_a_word_without_phones(tmp_path, name, text):
     with pytest.raises(FormatError, match=f"{name}:2"):
         lexicon(tmp_path, name, text)
+
+
+@pytest.mark.parametrize(
+    "numbers", ["0.99 0.1 1.1 0.9 ", "1\t0.14\t1.0\t12.5\t", "0.99\t0.1\t1\t1\t", "1e-05 ", "1.0 ", "1\t"]
+)
+def test_probabilities_are_not_phones(tmp_path, numbers):
+    (tmp_path / "mfa.dict").write_text(f"boil\t{numbers}B OY L\nÖl\t0.5 2: l\nöfter 9 f t 6\n", "utf-8")
+    entries = read_lexicon(tmp_path / "mfa.dict").entries
+    assert entries == {"boil": ["B OY L"], "Öl": ["2: l"], "öfter": ["9 f t 6"]}

@@ -128,7 +128,7 @@ class Recordings:
             write_lines(dictionary, lexicon.sphinx_lines())
             settings = {"lm": None, "dict": dictionary, **search}
             if self._acoustic_model is not None:
-                settings["hmm"] = os.fspath(self._acoustic_model)
+                settings["hmm"] = os.path.abspath(self._acoustic_model)
             decoders = [stack.enter_context(Decoder()) for _ in range(count)]
             stack.callback(threads.shutdown, wait=False, cancel_futures=True)
             with progress.task("Loading the recogniser"):

@@ -22,6 +22,12 @@ def chain_arcs(words: Sequence[str], first_state: int) -> list[Arc]:
     return [(state, state + 1, 1.0, word) for state, word in enumerate(words, first_state)]
 
 
+def _import_from(folder: str) -> None:
+    """pocketsphinx splits its search path at colons, so a folder cannot always be named in it."""
+    os.chdir(folder)
+    os.environ["JSGF_PATH"] = "."
+
+
 class Worker:
     """The calls that a process answers."""
 
@@ -29,7 +35,7 @@ class Worker:
         """The words that a rule of a JSGF file can produce. `imports` is the folder of other grammars."""
         from pocketsphinx import Jsgf, LogMath
 
-        os.environ["JSGF_PATH"] = imports
+        _import_from(imports)
         grammar = Jsgf(jsgf)
         grammar.build_fsg(grammar.get_rule(rule), LogMath(), 1.0).writefile_symtab(f"{jsgf}.words")
         with open(f"{jsgf}.words", "rb") as table:
@@ -39,7 +45,7 @@ class Worker:
         """Load the models, and return the sample rate that they expect."""
         from pocketsphinx import Decoder
 
-        os.environ["JSGF_PATH"] = settings.pop("imports", ".")
+        _import_from(settings.pop("imports", "."))
         self.decoder = Decoder(loglevel="ERROR", **settings)
         return int(self.decoder.config["samprate"])
 

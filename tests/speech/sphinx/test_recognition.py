@@ -3,6 +3,7 @@
 import math
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import soxr
 import lmtools
 from lmtools.errors import LmtoolsError
 from lmtools.speech import audio
+from lmtools.speech.sphinx.grammar import write_jsgf
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.sphinx.screening import screen
 
@@ -159,3 +161,16 @@ def test_screening_skips_nothing_silently(speech, words, caplog):
         screen({"a": SAID["a"], "b": SAID["b"]}, speech, lexicon=words)
     assert screen({"a": SAID["a"], "b": "close sesame"}, speech, lexicon=words, partial=True) == []
     assert "lacks sesame, so these were not checked: b" in caplog.text
+
+
+def test_each_jsgf_file_is_read_in_its_own_encoding_from_any_folder(tmp_path):
+    folder = tmp_path / ("12.30" if sys.platform == "win32" else "12:30")
+    (folder / "menu").mkdir(parents=True)
+    imported = "#JSGF V1.0 Shift_JIS ja;\ngrammar teas;\npublic <tea> = 緑茶;\n"
+    (folder / "menu" / "teas.gram").write_text(imported, "shift_jis")
+    main = (
+        "#JSGF V1.0 ISO8859-1 fr;\ngrammar order;\nimport <menu.teas.tea>;\npublic <drink> = café | <tea>;\n"
+    )
+    (folder / "order.gram").write_text(main, "latin-1")
+    _, words = write_jsgf(folder / "order.gram", str(tmp_path / "copy"), "utf-8")
+    assert set(words) == {"café", "緑茶"}
