@@ -26,6 +26,9 @@ def command(
             "--for",
         ),
     ] = None,
+    alphabet: Annotated[
+        Path | None, flag("FILE", "Fail too if this acoustic model's vocab.json cannot spell the words.")
+    ] = None,
     mend: Annotated[
         bool, typer.Option("--repair", help="Write a mended model. The report goes to standard error.")
     ] = False,
@@ -44,10 +47,10 @@ def command(
     from lmtools.checking.checking import check, repair
 
     decoders = [name.strip() for names in decoders or [] for name in names.split(",")]
-    checkup = check(file, decoders=decoders, encoding=encoding)
+    checkup = check(file, decoders=decoders, alphabet=alphabet, encoding=encoding)
     if mend:
         log.info("\n".join(checkup.lines()))
-        checkup = check(repair(checkup.model), decoders=decoders)
+        checkup = check(repair(checkup.model), decoders=decoders, alphabet=alphabet)
         checkup.model.save(output)
     else:
         write_lines(output.file, checkup.lines())

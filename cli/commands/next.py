@@ -14,6 +14,7 @@ def command(
     context: Annotated[
         list[str] | None, typer.Argument(metavar="WORD", help="The first words of a sentence.")
     ] = None,
+    prefix: Annotated[str | None, flag("TEXT", "Complete a word that starts with these letters.")] = None,
     top: Annotated[int, flag("K", "How many words to list.")] = 10,
     everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
     bos: Annotated[bool, typer.Option(help="Whether the words start a sentence.")] = True,
@@ -28,5 +29,7 @@ def command(
     """
     options.inputs([model])
     scorer, how = wrapping.open(model, lang, encoding)
-    words = scorer.next(" ".join(context or []), None if everything else top, bos=bos, lang=how)
+    words = scorer.next(
+        " ".join(context or []), None if everything else top, prefix=prefix, bos=bos, lang=how
+    )
     write_lines(output, (f"{table_cell(word)}\t{prob:.6g}" for word, prob in words))

@@ -41,6 +41,12 @@ def command(
     scorer, how = wrapping.open(model, lang, encoding)
 
     from lmtools import ppl
+    from lmtools.scoring.mismatch import mismatch
 
     result = ppl(scorer, files, lang=how, encoding=encoding)
-    write_lines(output, [json.dumps(asdict(result))] if as_json else _report(result))
+    note = (
+        [f"{'note':<18} the text is not prepared as the model's was"]
+        if mismatch(scorer, result.oov_rate)
+        else []
+    )
+    write_lines(output, [json.dumps(asdict(result))] if as_json else _report(result) + note)

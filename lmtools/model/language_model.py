@@ -12,6 +12,7 @@ from lmtools.errors import UsageError
 from lmtools.files.reading import File
 from lmtools.formats.output import ModelOutput
 from lmtools.formats.stored import StoredModel
+from lmtools.model.completing import completions, likeliest, words_starting
 from lmtools.model.interface import Predictor
 from lmtools.model.sampling import sample_blocks
 from lmtools.model.text_scores import (
@@ -28,7 +29,7 @@ from lmtools.model.text_scores import (
 from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import Lang
+from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scoring import START, States
 from lmtools.text.sources import Text, as_line
@@ -139,23 +140,39 @@ class LanguageModel(Predictor):
 
     def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
         """The probability of each word of `vocabulary` after the first words of a sentence."""
+        return self.distribution(self._history(context, bos, lang))
+
+    def next(
+        self,
+        context: Sentence = "",
+        top: int | None = 10,
+        *,
+        prefix: str | None = None,
+        bos: bool = True,
+        lang: Lang = None,
+    ) -> list[tuple[str, float]]:
+        """The `top` likeliest next words and their probabilities, likeliest first. None gives them all.
+
+        With a `prefix`, even an empty one, these are the words that complete it: no marker, and no unknown word.
+        """
+        if top is not None and top < 1:
+            raise UsageError("--top takes a positive number, as in --top 10")
+        if prefix is None:
+            words, prob = range(len(self.vocabulary)), self.next_distribution(context, bos=bos, lang=lang)
+        else:
+            segmenter = choose_segmenter(lang, self.record) if lang else self._segmenter
+            if isinstance(segmenter, Segmenter):
+                prefix = segmenter.start_of_word(prefix)
+            words = words_starting(self.vocabulary, prefix)
+            prob = completions(self, self._history(context, bos, lang), words)
+        return [(self.vocabulary[words[place]], float(prob[place])) for place in likeliest(prob, top)]
+
+    def _history(self, context: Sentence, bos: bool, lang: Lang) -> Ids:
         marking = SentenceMarking(bos, eos=False, keep_blank=True)
         history = encode_block(self, self._block(context, lang), marking)[1].ids
         if history[-1] == self.vocabulary.eos != ABSENT:
             history[-1] = START
-        return self.distribution(history)
-
-    def next(
-        self, context: Sentence = "", top: int | None = 10, *, bos: bool = True, lang: Lang = None
-    ) -> list[tuple[str, float]]:
-        """The `top` likeliest next words and their probabilities, likeliest first. None gives them all."""
-        if top is not None and top < 1:
-            raise UsageError("--top takes a positive number, as in --top 10")
-        prob = self.next_distribution(context, bos=bos, lang=lang)
-        least = np.partition(prob, -top)[-top] if top and top < len(prob) else 0
-        words = np.flatnonzero((prob >= least) & (prob > 0))
-        words = words[np.argsort(-prob[words], kind="stable")][:top]
-        return [(self.vocabulary[word], float(prob[word])) for word in words.tolist()]
+        return history
 
     def sample(self, count: int = 10, *, seed: int = 0, max_words: int = 1000) -> Iterator[str]:
         """Random sentences. The same arguments give the same ones."""

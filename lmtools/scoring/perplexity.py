@@ -1,5 +1,6 @@
 """`ppl`: how well a model predicts a text."""
 
+import logging
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,10 +12,13 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import ScoredBlock, SentenceMarking, blocks_for, map_scores, perplexity_of
 from lmtools.runtime.kernels import Doubles, Flags, Ids, kernel
 from lmtools.runtime.parallel import using_jobs
+from lmtools.scoring.mismatch import mismatch
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.scoring import START, Scores
 from lmtools.text.sources import Text, text_name
 from lmtools.text.word_table import ABSENT
+
+log = logging.getLogger(__name__)
 
 _SENTENCES, _ENDS, _OOVS, _LOG10_PROB, _OOV_LOG10_PROB, _HITS = range(6)
 """The places in an array of totals. From `_HITS` on, there is one for each order."""
@@ -81,6 +85,8 @@ def ppl(
     oovs, log10_prob = int(totals[_OOVS]), float(totals[_LOG10_PROB])
     words = sum(hits) + oovs - int(totals[_ENDS])
     with_oovs = float(perplexity_of(log10_prob + totals[_OOV_LOG10_PROB], sum(hits) + oovs))
+    if warning := mismatch(model, oovs / words):
+        log.warning(warning)
     return Perplexity(
         sentences=int(totals[_SENTENCES]),
         words=words,

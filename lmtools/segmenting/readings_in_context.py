@@ -8,11 +8,11 @@ each such phrase. Its answer is then shared out among MeCab's words.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from lmtools.segmenting.mecab import Dictionary
-from lmtools.segmenting.open_jtalk import say, sound
+from lmtools.segmenting.open_jtalk import listed_reading, say, sound
 
 DOUBT = "\x01"
 """Stands before a token whose reading may depend on its neighbours."""
@@ -57,7 +57,11 @@ class ContextReader:
             return False
         if NOT_JAPANESE.search(word) or NUMERAL.fullmatch(word) or not reading:
             return True
-        return any(entry.reading != reading for entry in self._dictionary.entries(word))
+        others = [
+            *(entry.reading for entry in self._dictionary.entries(word)),
+            listed_reading(word) or reading,
+        ]
+        return any(sound(other) != sound(reading) for other in others)
 
     def reread(self, tokens: str) -> str:
         """A sentence of tokens, with better readings for those that are marked with `DOUBT`."""
@@ -102,6 +106,7 @@ class ContextReader:
             is_free = (
                 after_number or NOT_JAPANESE.search(word) or NUMERAL.fullmatch(word) or not tokens[0].reading
             )
+            is_free = is_free or (tokens[0].pos == "名詞" and kana == listed_reading(word))
             return [tokens[0]._replace(reading=kana)] if is_free else tokens
         if any(text.endswith(" ") for text in _to_be_said(tokens)):  # Such words, as in New York, stay apart.
             return [alone for token in tokens for alone in self.read([token])]
@@ -140,7 +145,10 @@ class ContextReader:
 
 
 def _whole_numbers(tokens: list[Token]) -> list[Token]:
-    """The tokens, with those of one written number joined."""
+    """The tokens, with those of one written number joined. A wave dash between numbers is said, as in 3〜5."""
+    for index, (token, following) in enumerate(pairwise(tokens)):
+        if index and token.word == "〜" and following.word[0].isdigit():
+            tokens[index] = token._replace(reading="カラ")
     words = " ".join(token.word for token in tokens)
     for number in reversed(list(_WRITTEN_NUMBER.finditer(words))):
         if " " in number[0]:

@@ -116,6 +116,14 @@ class Segmenter(Settings):
         [tokens] = _tokenizer(self).tokenize([self.normalise(sentence).replace("\n", " ")])
         return split_tokens(_UNSPELT.sub("", tokens))
 
+    def start_of_word(self, letters: str) -> str:
+        """The first letters of a word as they were typed, in the spelling and case of the tokens."""
+        if self.alphabet and letters.isalpha():
+            return "".join(self.tokenize(letters))
+        if self.lang != NO_LANGUAGE or self.spoken:
+            letters = letters.replace("’", "'")
+        return change_case(self.normalise(letters), self.case, self.language)
+
     def segment_block(self, block: bytes, split_sentences: bool = True) -> tuple[bytes, Counter[str]]:
         """Segment whole UTF-8 lines in this process, as `blocks.segment_blocks` does on all cores.
 

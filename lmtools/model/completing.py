@@ -1,0 +1,51 @@
+"""The likeliest next words, of all or of those that start with some letters."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from lmtools.model.interface import Predictor
+from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.text.vocabulary import Vocabulary
+
+MAX_SCORED_ONE_BY_ONE = 3000
+"""For more words than this, working out the whole distribution is quicker."""
+
+
+def words_starting(vocabulary: Vocabulary, prefix: str) -> range:
+    """The ids of the words with a prefix. They are consecutive, since words are numbered in byte order."""
+    data, offsets, start = vocabulary.data.data, vocabulary.offsets.data, prefix.encode(errors="replace")
+
+    def spelling(word: int) -> bytes:
+        return bytes(data[offsets[word] : offsets[word + 1] - 1])
+
+    ids = range(len(vocabulary))
+    return range(bisect_left(ids, start, key=spelling), bisect_left(ids, start + b"\xff", key=spelling))
+
+
+def completions(model: Predictor, history: Ids, words: range) -> Doubles:
+    """The probability of each of some words after a stream. Those that nobody types get zero."""
+    if len(words) > MAX_SCORED_ONE_BY_ONE:
+        prob = model.distribution(history)[words.start : words.stop]
+    else:
+        state = np.zeros((1, model.state_width), np.int32)
+        for entry in history:
+            state = model.advance(state, entry[None])[1]
+        ids = np.arange(words.start, words.stop, dtype=np.int32)
+        prob = 10 ** model.advance(state.repeat(len(ids), 0), ids)[0].log10_prob.astype(np.float64)
+    vocabulary = model.vocabulary
+    for marker in (vocabulary.bos, vocabulary.eos, vocabulary.unk):
+        if marker in words:
+            prob[marker - words.start] = 0
+    return prob
+
+
+def likeliest(prob: Doubles, top: int | None) -> list[int]:
+    """The places of the `top` largest probabilities above zero, largest first."""
+    least = 0.0
+    if top and top < len(prob):
+        # The best of a sample is a bound that rules out most words at a fraction of the cost of sorting.
+        sample = prob[:: max(1, len(prob) // (200 * top))]
+        least = np.partition(sample, -top)[-top]
+    places = np.flatnonzero(prob >= least if least else prob > 0)
+    return places[np.argsort(-prob[places], kind="stable")][:top].tolist()  # type: ignore[no-any-return]
