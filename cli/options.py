@@ -83,7 +83,7 @@ def inputs(files: Sequence[Path] | None) -> list[Path]:
     """The named files, or standard input. Rather than wait on a terminal, show what to type."""
     files = list(files or [Path("-")])
     for file in files:
-        if re.fullmatch(r"[\d.]+,?", os.fspath(file)) and not file.exists():
+        if re.fullmatch(r"[\d.]+,?", os.fspath(file)) and not os.path.exists(file):
             raise UsageError(f"there is no file {file}; a flag's values take commas and no spaces, as in 0,1")
     from_stdin = sum(os.fspath(file) == "-" for file in files)
     if from_stdin > 1:

@@ -32,6 +32,7 @@ from .model.transparent import Transparent as Transparent
 from .pruning.pruning import prune as prune
 from .scoring.perplexity import ppl as ppl
 from .scoring.score_output import score as score
+from .scoring.score_output import score_table as score_table
 from .segmenting.segmenter import Segmenter as Segmenter
 from .segmenting.segmenting import segment as segment
 from .speech.coverage import select_covering as select_covering

@@ -14,15 +14,13 @@ def command(
     per: Annotated[
         Literal["sentence", "word"], typer.Option(help="A row for each line, or each word.")
     ] = "sentence",
-    jsonl: Annotated[
-        str | None, flag("FIELD", "Read JSON Lines, score this field, and add the scores.")
-    ] = None,
+    jsonl: Annotated[str | None, flag("FIELD", "Short for --input-format jsonl --field FIELD.")] = None,
     wrapping: scoring.WrappingFlags = scoring.UNWRAPPED,
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Score each sentence or word of a text, as a table or into JSON Lines.
+    """Score each sentence or word of a text, keeping the other columns of a table or of records.
 
     Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
     """

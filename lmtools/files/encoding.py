@@ -31,5 +31,13 @@ def _vendor_character(error: UnicodeError) -> tuple[str, int]:
     raise error
 
 
-STRICT = "lmtools-strict"
+def _vendor_character_or_mark(error: UnicodeError) -> tuple[str | bytes, int]:
+    try:
+        return _vendor_character(error)
+    except UnicodeError:
+        return codecs.replace_errors(error)
+
+
+STRICT, LENIENT = "lmtools-strict", "lmtools-lenient"
 codecs.register_error(STRICT, _vendor_character)
+codecs.register_error(LENIENT, _vendor_character_or_mark)

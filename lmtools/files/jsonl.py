@@ -2,92 +2,101 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
+from lmtools.files.records import Columns, Damaged, Records, as_text, no_such_field, not_text
 
-_DECODER = json.JSONDecoder(parse_int=float)  # Python refuses very long integers, and no number is used.
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else float(digits))
+"""Python refuses to read longer integers."""
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 _UNSAFE = re.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 _MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 """What comes before a value of an object. Its group is the name."""
 
 
-class Record(NamedTuple):
-    """An object: the number of its line from 1, its fields' names, its text field, and the line as it was."""
-
-    line: int
-    names: tuple[str, ...]
-    text: str
-    source: str
-
-    def with_fields(self, fields: dict[str, Any]) -> str:
-        """The line with some fields replaced or added. All else stays as it was written."""
-        pieces: list[str] = []
-        done = 0
-        if not fields.keys().isdisjoint(self.names):
-            for name, value, start, stop in _members(self.source):
-                if name in fields and fields[name] != value:
-                    pieces += self.source[done:start], format_json(fields[name])
-                    done = stop
-        line = "".join([*pieces, self.source[done:]])
-        added = {name: value for name, value in fields.items() if name not in self.names}
-        return f"{line[:-1]}, {format_json(added)[1:]}" if added else line
+class _Lines(NamedTuple):
+    sources: list[bytes]
+    """Each object as it was written."""
+    texts: list[str]
 
 
-def with_columns(records: Iterable[Record], columns: dict[str, list[str]]) -> Iterator[str]:
-    """`Record.with_fields` for many records, and several times faster. The values are JSON already."""
-    template = "%s" + "".join(f", {format_json(name).replace('%', '%%')}: %s" for name in columns) + "}"
-    names = frozenset(columns)
-    for record, values in zip(records, zip(*columns.values(), strict=True), strict=True):
-        if names.isdisjoint(record.names):
-            yield template % (record.source[:-1], *values)
+class JsonRecords(Records):
+    data: _Lines
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.data.texts
+
+    def columns(self) -> dict[str, Sequence[Any]]:
+        objects = [_DECODER.decode(line.decode()) for line in self.data.sources]
+        names = dict.fromkeys(name for fields in objects for name in fields)
+        return {name: [fields.get(name) for fields in objects] for name in names}
+
+    def _data_at(self, rows: Sequence[int]) -> _Lines:
+        return _Lines(*([values[row] for row in rows] for values in self.data))
+
+
+def read_jsonl(blocks: Iterable[bytes], name: str, field: str, lenient: bool) -> Iterator[JsonRecords]:
+    """The records of each block of lines."""
+    import msgspec
+
+    only_text = msgspec.defstruct("Record", [("text", str)], rename={"text": field}, gc=False)
+    decode, text_of = msgspec.json.Decoder(only_text).decode, attrgetter("text")
+    first = 1
+    for block in blocks:
+        lines = block.split(b"\n")[:-1]
+        numbers = range(first, first := first + len(lines))
+        try:
+            texts = list(map(text_of, map(decode, lines)))
+        except (msgspec.DecodeError, RecursionError):
+            # The block has a blank line, a fault, or something that only Python's own JSON allows, such as NaN.
+            yield _line_by_line(lines, numbers, name, field, lenient)
         else:
-            yield record.with_fields(dict(zip(columns, map(json.loads, values), strict=True)))
+            yield JsonRecords(name, "jsonl", field, numbers, _Lines(list(map(bytes.strip, lines)), texts))
 
 
-def _members(line: str) -> Iterator[tuple[str, Any, int, int]]:
-    """The name and value of each member of a valid object, and where the value starts and stops."""
-    stop = 0
-    while member := _MEMBER.match(line, stop):
-        value, stop = _DECODER.raw_decode(line, member.end())
-        yield _DECODER.raw_decode(member[1])[0], value, member.end(), stop
-
-
-def parse_records(lines: Iterable[str], name: str, field: str = "text", first: int = 1) -> Iterator[Record]:
-    """The record of each line that is not blank. `name` and `first`, a line number, are for messages."""
-    for number, line in enumerate(lines, first):
-        if not (line := line.strip()):
+def _line_by_line(lines: list[bytes], numbers: range, name: str, field: str, lenient: bool) -> JsonRecords:
+    kept, data, damaged = [], _Lines([], []), []
+    for number, line in zip(numbers, lines, strict=True):
+        if not (source := line.decode().strip().strip("\x1a")):
             continue
         try:
-            fields, end = _DECODER.raw_decode(line)
-            if end < len(line):
-                raise json.JSONDecodeError("Extra data", line, end)
-        except (ValueError, RecursionError) as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested"
-            raise FormatError(
-                f"{name}:{number}: this is not JSON Lines ({cause}); put one whole object on each line"
-            ) from None
-        if not isinstance(fields, dict):
-            raise FormatError(
-                f'{name}:{number}: expected one object on each line, as in {{"{field}": "..."}}'
-            )
-        if field not in fields:
-            present = ", ".join(map(repr, list(fields)[:10])) or "none"
-            raise FormatError(f"{name}:{number}: there is no field {field!r}; the fields are {present}")
-        if not isinstance(fields[field], str):
-            raise FormatError(f"{name}:{number}: the field {field!r} is not a string")
-        # An escape can spell half of a surrogate pair, which UTF-8 cannot hold.
-        text = fields[field].encode(errors="replace").decode() if "\\u" in line else fields[field]
-        yield Record(number, tuple(fields), text, line)
+            data.texts.append(_text_of(source, field))
+        except FormatError as error:
+            if not lenient:
+                raise FormatError(f"{name}:{number}: {error}") from None
+            damaged.append(Damaged(number, source, str(error)))
+        else:
+            kept.append(number)
+            data.sources.append(source.encode())
+    return JsonRecords(name, "jsonl", field, kept, data, damaged)
+
+
+def _text_of(line: str, field: str) -> str:
+    try:
+        fields = _DECODER.decode(line)
+    except (ValueError, RecursionError) as error:
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else "too deeply nested"
+        raise FormatError(f"this is not JSON Lines ({cause}); put one whole object on each line") from None
+    if not isinstance(fields, dict):
+        raise FormatError(f'expected one object on each line, as in {{"{field}": "..."}}')
+    if field not in fields:
+        raise FormatError(no_such_field(field, list(fields)))
+    if (text := as_text(fields[field])) is None:
+        raise FormatError(not_text(field))
+    return text.encode(errors="replace").decode()  # An escape can spell half of a surrogate pair.
 
 
 def starts_with_record(block: bytes) -> bool:
-    """Whether a block starts with a JSON object on a line of its own."""
+    """Whether the first line that is not blank is a JSON object."""
     with suppress(ValueError, RecursionError):
-        return block.startswith(b'{"') and bool(json.loads(block[: block.index(b"\n")]))
+        line = re.match(rb'\s*(\{\s*"[^\n]*)', block)
+        return bool(line and _DECODER.decode(line[1].decode()))
     return False
 
 
@@ -95,3 +104,65 @@ def format_json(value: Any) -> str:
     """A value as one line that UTF-8 can hold, and that no reader splits."""
     line = _ENCODER.encode(value)
     return line if line.isascii() else _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def jsonl_bytes(records: Records, added: Columns) -> bytes:
+    """The records, with some fields replaced or added. Those that came as JSON otherwise stay as they were written."""
+    if not isinstance(records, JsonRecords):
+        columns = records.columns() | dict(added)
+        template = b"{" + _members_template(columns)[2:] + b"}\n"
+        return b"".join(map(template.__mod__, zip(*map(_json_values, columns.values()), strict=True)))
+    sources = records.data.sources
+    whole = b"".join(sources)
+    if any(name == records.field or format_json(name).encode() in whole for name in added):
+        rows = (dict(zip(added, row, strict=True)) for row in zip(*map(as_list, added.values()), strict=True))
+        return "".join(map(_with_fields, map(bytes.decode, sources), rows)).encode()
+    template = b"%s" + _members_template(added) + b"}\n"
+    opened = [source[:-1] for source in sources]
+    return b"".join(map(template.__mod__, zip(opened, *map(_json_values, added.values()), strict=True)))
+
+
+def _members_template(names: Iterable[str]) -> bytes:
+    return "".join(f", {format_json(str(name)).replace('%', '%%')}: %s" for name in names).encode()
+
+
+def as_list(values: Any) -> list[Any]:
+    """A column as plain Python values, even if it is a numpy array."""
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def _json_values(values: Sequence[Any]) -> list[bytes]:
+    import msgspec
+
+    values = as_list(values)
+    if values and set(map(type, values)) <= {int, float, bool, type(None)}:
+        return msgspec.json.encode(values)[1:-1].split(b",")  # Many times faster than one by one.
+    return [format_json(None if value != value else value).encode() for value in values]
+
+
+def _with_fields(line: str, fields: dict[str, Any]) -> str:
+    """An object's line, and its end, with some fields replaced or added."""
+    pieces: list[str] = []
+    new, done, stop = dict(fields), 0, 0
+    while member := _MEMBER.match(line, stop):
+        name, (value, stop) = _DECODER.decode(member[1]), _DECODER.raw_decode(line, member.end())
+        new.pop(name, None)
+        if name in fields and fields[name] != value:
+            pieces += line[done : member.end()], format_json(fields[name])
+            done = stop
+    return "".join([*pieces, line[done:-1], f", {format_json(new)[1:]}" if new else "}", "\n"])
+
+
+class Record(NamedTuple):
+    line: int
+    text: str
+    source: str
+
+    def with_fields(self, fields: dict[str, Any]) -> str:
+        return _with_fields(self.source, fields)[:-1]
+
+
+def parse_records(lines: Iterable[str], name: str, field: str = "text") -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        records = _line_by_line([line.encode()], range(number, number + 1), name, field, False)
+        yield from (Record(number, text, line.strip()) for text in records.texts)

@@ -13,7 +13,7 @@ from typing import IO, cast
 import webencodings
 
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.files.encoding import STRICT, find_encoding
+from lmtools.files.encoding import LENIENT, STRICT, find_encoding
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import note_input
 from lmtools.runtime import progress
@@ -107,13 +107,15 @@ def _refuse_unnamed_encoding(head: bytes, name: str, encoding: str) -> None:
             raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
 
 
-def decode_blocks(chunks: Iterable[bytes], name: str, encoding: str = "utf-8") -> Iterator[bytes]:
+def decode_blocks(
+    chunks: Iterable[bytes], name: str, encoding: str = "utf-8", *, lenient: bool = False
+) -> Iterator[bytes]:
     """Turn a file's bytes into blocks of whole lines, in UTF-8, each line ending in LF.
 
     A byte order mark overrides `encoding`. Those that joined files leave at the start of later lines are dropped.
-    `name` is for messages.
+    `name` is for messages. If it is `lenient`, bytes that are not of the encoding become U+FFFD.
     """
-    decoder = webencodings.IncrementalDecoder(find_encoding(encoding), STRICT)
+    decoder = webencodings.IncrementalDecoder(find_encoding(encoding), LENIENT if lenient else STRICT)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     lines = 0
     unfinished = bytearray()

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from lmtools.errors import FormatError
 
+MAX_CELL_BYTES = 1 << 28
+
 
 class Row(NamedTuple):
     line: int
@@ -25,7 +27,11 @@ def table_rows(lines: Iterable[str], name: str, delimiter: str, *, quotes: bool 
     # Quotation marks that enclose only the start of a cell, as in `"Small" wrench`, can only be part of its text.
     partly_quoted = re.compile(rf'(?<![^{delimiter}])"[^"{delimiter}]+"[^"{delimiter}][^{delimiter}]*')
     if quotes:
-        lines = (partly_quoted.sub(lambda cell: quoted(cell[0].rstrip()), line) for line in lines)
+        lines = (
+            partly_quoted.sub(lambda cell: quoted(cell[0].rstrip()), line) if '"' in line else line
+            for line in lines
+        )
+    csv.field_size_limit(MAX_CELL_BYTES)
     reader = csv.reader(
         (line + "\n" for line in lines),
         delimiter=delimiter,
@@ -36,14 +42,19 @@ def table_rows(lines: Iterable[str], name: str, delimiter: str, *, quotes: bool 
     line = 1
     try:
         for cells in reader:
-            if any("\t" in cell and "\n" in cell for cell in cells):
+            if (
+                reader.line_num > line
+                and delimiter == "\t"
+                and any("\t" in cell and "\n" in cell for cell in cells)
+            ):
                 raise csv.Error("it may have swallowed the rows below")
             if "".join(cells).strip(" \t\n"):
                 yield Row(line, [cell.strip() or cell.strip(" ") for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
+        remedy = "pass --input-format unquoted-tsv" if delimiter == "\t" else "save it again as CSV"
         raise FormatError(
-            f'{name}:{line}: a quoted cell does not end clearly ({error}); write a cell such as "tea as """tea"'
+            f"{name}:{line}: a quoted cell does not end clearly ({error}); close its quotes, or {remedy}"
         ) from None
 
 

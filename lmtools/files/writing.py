@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
-from lmtools.errors import LmtoolsError
+from lmtools.errors import LmtoolsError, UsageError
 from lmtools.files.encoding import find_encoding
 from lmtools.files.jobs import File, note_output
 from lmtools.files.jobs import is_stream as is_stream
@@ -18,6 +18,40 @@ from lmtools.files.tables import quoted
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 FORMULA_STARTS = "=+-@"
+
+_UNWRITTEN_SUFFIXES = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".docx",
+    ".arrow",
+    ".feather",
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".7z",
+    ".lz4",
+)
+_FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
+
+
+def content_suffix(file: File) -> str:
+    """The suffix that says what a file holds, in lower case: `.csv` for `A.CSV.gz`."""
+    path = Path(os.fspath(file).lower())
+    return (Path(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix
+
+
+def check_output_name(file: File, *, is_parquet: bool = False) -> None:
+    """Refuse a name that promises a format which will not be written."""
+    if (suffix := content_suffix(file)) in (".parquet", ".pq") and not is_parquet:
+        raise UsageError(
+            f"{file}: this output is not Parquet, which only score and filter write; give it another name"
+        )
+    if suffix in _UNWRITTEN_SUFFIXES:
+        raise UsageError(
+            f"{file}: lmtools writes no {suffix} files; tables are .csv, .tsv, .jsonl or .parquet, and .gz compresses"
+        )
 
 
 def _open_stream(path: Path) -> IO[bytes]:
@@ -43,9 +77,10 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_output(file: File) -> Iterator[IO[bytes]]:
+def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
     """Open a file, or "-", for bytes. Its suffix chooses the compression."""
     note_output(file)
+    check_output_name(file, is_parquet=is_parquet)
     path = Path(file)
     try:
         if os.fspath(file) == "-":
@@ -66,6 +101,16 @@ def open_output(file: File) -> Iterator[IO[bytes]]:
     except OSError as error:
         name = "standard output" if os.fspath(file) == "-" else path
         raise LmtoolsError(f"{name}: cannot write it: {error.strerror or error}") from None
+
+
+def as_spreadsheet_text(cell: str) -> str:
+    """A cell with an apostrophe before it, if a spreadsheet would otherwise take it for a formula."""
+    return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
+
+
+def from_spreadsheet_text(cell: str) -> str:
+    """The cell that `as_spreadsheet_text` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def table_cell(token: str) -> str:

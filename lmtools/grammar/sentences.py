@@ -9,7 +9,7 @@ from functools import lru_cache
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.grammar.compiler import spoken_automaton
 from lmtools.grammar.julian import Grammar
-from lmtools.text.sources import Text, text_lines
+from lmtools.text.sources import Text, sentence_lines
 
 MAX_SENTENCE_WORDS = 100_000
 
@@ -87,6 +87,6 @@ def accept_sentences(grammar: Grammar, text: Text, *, encoding: str = "utf-8") -
             previous = word
         return "the sentence is unfinished" if dfa.accepting.isdisjoint(states) else None
 
-    for line in text_lines(text, encoding):
+    for line in sentence_lines(text, encoding):
         if words := line.split():
             yield Verdict(" ".join(words), problem(words))

@@ -1,41 +1,33 @@
-"""`score`: a table of a text's scores, or JSON Lines with the scores added. Both stream."""
+"""`score`: a table of a text's scores, or its records with the scores added. Both stream."""
 
-from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lmtools.errors import UsageError
 from lmtools.files.jobs import job
-from lmtools.files.jsonl import Record, format_json, parse_records, with_columns
+from lmtools.files.jsonl import as_list
 from lmtools.files.reading import File, count_lines
+from lmtools.files.record_output import format_by_name, open_records
+from lmtools.files.records import Records
 from lmtools.files.writing import open_output
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.text_scores import (
-    ScoredBlock,
-    SentenceMarking,
-    blocks_for,
-    map_scores,
-    score_block,
-    sentence_scores,
-)
+from lmtools.model.text_scores import SentenceMarking, score_block, sentence_scores
 from lmtools.runtime.kernels import Bytes
 from lmtools.runtime.parallel import ordered_map, using_jobs
-from lmtools.scoring.score_tables import (
-    BITS_PER_LOG10,
-    SENTENCE_HEADER,
-    WORD_HEADER,
-    sentence_rows,
-    word_rows,
-)
-from lmtools.segmenting.tokenised import Lang
-from lmtools.table.scoring import START
-from lmtools.text.sources import Text, text_lines, text_name, text_parts
-from lmtools.text.vocabulary import EOS
+from lmtools.scoring.score_tables import SENTENCE_HEADER, WORD_HEADER, sentence_rows, word_rows
+from lmtools.scoring.scored_records import Scored, per_record, per_word
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, tokenised
+from lmtools.text.columns import ColumnTable
+from lmtools.text.sources import Text
+from lmtools.text.text_records import read_records
+
+_OWN_FORMAT = {"csv": "csv", "jsonl": "jsonl", "parquet": "jsonl"}
+"""What each layout is written as, if the output's name says nothing. Any other becomes TSV."""
 
 
 def _numbered(blocks: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -63,48 +55,22 @@ def _write_table(model: LanguageModel, blocks: Iterator[bytes], per_word: bool, 
     stream.writelines(piece.data for piece in pieces)
 
 
-def _word_scores(block: ScoredBlock) -> Iterator[list[dict[str, Any]]]:
-    ids, source = block.sentences.ids.tolist(), block.sentences.source.tolist()
-    bits = np.round(block.scores.log10_prob.astype(float) * -BITS_PER_LOG10, 4).tolist()
-    orders, oov = block.scores.matched_order.tolist(), block.oov.tolist()
-    words = [*block.tokens.strings(), EOS]
-    for start, stop in pairwise([0, *block.sentences.line_ends.tolist()]):
-        yield [
-            {"word": words[source[i]], "surprisal": bits[i], "order": orders[i], "oov": oov[i]}
-            for i in range(start, stop)
-            if ids[i] > START
-        ]
+def _check_per(per: str) -> None:
+    if per not in ("sentence", "word"):
+        raise UsageError(f"--per takes sentence or word, not {per!r}")
 
 
-def _added_fields(block: ScoredBlock, eos: int, per_word: bool) -> dict[str, list[str]]:
-    """Each field's value for each line, as JSON."""
-    scores = sentence_scores(block, eos)
-    numbers: dict[str, NDArray[Any]] = {
-        "lm_log10_prob": scores.log10_prob.round(4),
-        "lm_perplexity": scores.perplexity.round(3),
-        "lm_words": scores.words,
-        "lm_oovs": scores.oovs,
-    }
-    fields = {name: list(map(repr, values.tolist())) for name, values in numbers.items()}
-    return fields | ({"lm_per_word": list(map(format_json, _word_scores(block)))} if per_word else {})
-
-
-def _write_records(
-    model: LanguageModel, records: Iterator[Record], per_word: bool, lang: Lang, stream: IO[bytes]
-) -> None:
-    """Each line of a record's text is a sentence, and the record's scores are those of them all."""
-    waiting: deque[Record] = deque()
-
-    def lines() -> Iterator[str]:
-        for record in records:
-            waiting.append(record)
-            yield record.text.replace("\r", "\n").replace("\n", " </s> <s> ")
-
-    blocks = blocks_for(model, lines(), lang, "utf-8", keep_lines=True)
-    marking, eos = SentenceMarking(keep_blank=True, trace=per_word), model.vocabulary.eos
-    for added in map_scores(lambda block: _added_fields(block, eos, per_word), model, blocks, marking):
-        scored = [waiting.popleft() for _ in added["lm_words"]]
-        stream.write("\n".join([*with_columns(scored, added), ""]).encode())
+def _scored(model: LanguageModel, batches: Iterator[Records], per: str, lang: Lang) -> Scored:
+    """Plain lines have nothing else to tell them apart, so they get their numbers as a column."""
+    batches = (
+        Records(
+            records.name, "table", "text", records.numbers, {"line": records.numbers, "text": records.texts}
+        )
+        if records.layout == "plain"
+        else records
+        for records in batches
+    )
+    return per_word(model, batches, lang) if per == "word" else per_record(model, batches, lang)
 
 
 @job(reads=["model", "text"], writes=["output"])
@@ -114,28 +80,65 @@ def score(
     output: File = "-",
     *,
     per: str = "sentence",
+    field: str | None = None,
+    input_format: str | None = None,
     jsonl: str | None = None,
     lang: Lang = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> None:
-    """Write a table with a row `per` "sentence" or "word". For arrays, use `model.score_batch`.
+    """Write a row `per` "sentence" or "word", as the name of `output` says: .tsv, .csv, .jsonl or .parquet.
 
-    With `jsonl`, the text is JSON Lines, that field is scored, and each record is written with its scores.
+    Records keep their other columns. `field` names the one with the text, and `jsonl=NAME` is short for
+    `field=NAME, input_format="jsonl"`. To have the rows in Python, use `score_table`.
     """
-    if per not in ("sentence", "word"):
-        raise UsageError(f"--per takes sentence or word, not {per!r}")
+    _check_per(per)
     with using_jobs(jobs):
         model = as_model(model, encoding)
-        with open_output(output) as stream:
-            if jsonl is None:
-                _write_table(
-                    model, blocks_for(model, text, lang, encoding, keep_lines=True), per == "word", stream
+        batches = read_records(text, encoding, field or jsonl, input_format or (jsonl and "jsonl"))
+        first = next(batches, None)
+        batches = chain([] if first is None else [first], batches)
+        layout = ("jsonl" if jsonl else "plain") if first is None else first.layout
+        format = format_by_name(output) or _OWN_FORMAT.get(layout, "tsv")
+        if (layout, format) == ("plain", "tsv"):
+            parts = (
+                (name, (records.block(keep_lines=True) for records in own))
+                for name, own in groupby(batches, attrgetter("name"))
+            )
+            with open_output(output) as stream:
+                blocks = tokenised(parts, choose_segmenter(lang, model.record), keep_lines=True)
+                return _write_table(model, blocks, per == "word", stream)
+        if (layout, format, per) == ("jsonl", "jsonl", "word"):
+            scored = per_record(model, batches, lang, nest_tokens=True)
+        else:
+            scored = _scored(model, batches, per, lang)
+        with open_records(output, format) as write:
+            for records, added in scored:
+                write(records, added)
+    return None
+
+
+def score_table(
+    model: ModelSource,
+    text: Text,
+    *,
+    per: str = "sentence",
+    field: str | None = None,
+    input_format: str | None = None,
+    lang: Lang = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+) -> ColumnTable:
+    """The table that `score` would write, as a dict of columns. `.to_pandas()` makes it a DataFrame."""
+    _check_per(per)
+    table, rows = ColumnTable(), 0
+    with using_jobs(jobs):
+        batches = read_records(text, encoding, field, input_format)
+        for records, added in _scored(as_model(model, encoding), batches, per, lang):
+            columns: dict[str, Any] = records.columns() | dict(added)
+            for name in dict.fromkeys([*table, *columns]):
+                table.setdefault(name, [None] * rows).extend(
+                    as_list(columns.get(name, [None] * len(records)))
                 )
-            else:
-                records = (
-                    record
-                    for part in text_parts(text)
-                    for record in parse_records(text_lines(part, encoding), text_name(part), jsonl)
-                )
-                _write_records(model, records, per == "word", lang, stream)
+            rows += len(records)
+    return table

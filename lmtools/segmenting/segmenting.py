@@ -14,7 +14,7 @@ from lmtools.segmenting.japanese import is_foreign
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, given_settings, token_blocks
 from lmtools.segmenting.tokenizer import NO_LANGUAGE
-from lmtools.text.sources import Text, refuse_other_formats, text_name
+from lmtools.text.sources import Text, text_name
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,6 @@ def _segmented(text: Text, settings: dict[str, Any], encoding: str) -> Iterator[
     while size < JUDGED_BYTES and (block := next(blocks, None)):
         head.append(block)
         size += len(block)
-    if head:
-        refuse_other_formats(head[0], text_name(text))
     if not settings.get("lang") and not settings.get("tokenizer"):
         start = b"".join(block[:JUDGED_BYTES] for block in head).decode(errors="ignore")
         is_japanese = not is_foreign(start)

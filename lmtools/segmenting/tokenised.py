@@ -1,7 +1,6 @@
 """The one way from what a user gives as text to blocks of tokens."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
@@ -10,7 +9,7 @@ from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenizer import NO_LANGUAGE, Settings
 from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.text.markers import standard_markers
-from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, text_parts
+from lmtools.text.sources import Text, sentence_blocks, text_name, text_parts
 
 Lang = str | Segmenter | Mapping[str, Any] | None
 """How to find the tokens of a text.
@@ -45,20 +44,30 @@ def choose_segmenter(
     return Segmenter(**settings)
 
 
-def _checked_blocks(text: Text, encoding: str, *, is_tokenised: bool) -> Iterator[bytes]:
-    for part in text_parts(text):
-        for index, block in enumerate(text_blocks(part, encoding)):
-            if index == 0 and isinstance(part, str | os.PathLike):
-                refuse_other_formats(block, text_name(part))
+def _checked_blocks(parts: Iterable[tuple[str, Iterator[bytes]]], *, is_tokenised: bool) -> Iterator[bytes]:
+    for name, blocks in parts:
+        for index, block in enumerate(blocks):
             if index == 0 and is_tokenised:
-                refuse_unsegmented(block, text_name(part))
+                refuse_unsegmented(block, name)
             yield standard_markers(block)
 
 
-def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False) -> Iterator[bytes]:
-    """Blocks of whole lines of tokens. With `keep_lines`, they line up with the lines of the text."""
+def tokenised(
+    parts: Iterable[tuple[str, Iterator[bytes]]], lang: Lang, *, keep_lines: bool = False
+) -> Iterator[bytes]:
+    """`token_blocks` for inputs that are open already, each given as its name and its blocks of sentences."""
     lang = choose_segmenter(lang)
-    if lang == "none":
-        return map(standard_markers, text_blocks(text, encoding))
-    blocks = _checked_blocks(text, encoding, is_tokenised=lang is None or lang.assumes_spaces)
-    return segment_blocks(blocks, lang, split_sentences=not keep_lines) if lang else blocks
+    blocks = _checked_blocks(parts, is_tokenised=lang is None or (lang != "none" and lang.assumes_spaces))
+    return (
+        blocks
+        if lang is None or lang == "none"
+        else segment_blocks(blocks, lang, split_sentences=not keep_lines)
+    )
+
+
+def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = False) -> Iterator[bytes]:
+    """Blocks of whole lines of tokens. With `keep_lines`, they line up with the lines or records of the text."""
+    parts = (
+        (text_name(part), sentence_blocks(part, encoding, keep_lines=keep_lines)) for part in text_parts(text)
+    )
+    return tokenised(parts, lang, keep_lines=keep_lines)

@@ -14,7 +14,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.kernels import Ids, Longs, inline, kernel, prefetch
 from lmtools.runtime.parallel import ordered_map, over_rows, using_jobs
 from lmtools.speech.lexicon import Lexicon, read_lexicon
-from lmtools.text.sources import Text, text_blocks, text_name
+from lmtools.text.sources import Text, sentence_blocks, text_name
 from lmtools.text.tokens import scan
 from lmtools.text.word_table import LINE_END, WordTable
 
@@ -88,7 +88,7 @@ class _Candidates:
     def __init__(self, text: Text, encoding: str) -> None:
         self._blocks = []
         table, pieces = WordTable(), [np.array([LINE_END], np.int32)]
-        for block, tokens in ordered_map(lambda block: (block, scan(block)), text_blocks(text, encoding)):
+        for block, tokens in ordered_map(lambda block: (block, scan(block)), sentence_blocks(text, encoding)):
             self._blocks.append(block)
             pieces.append(table.add(tokens))
         self.tokens = table.words().decode().split(" ")[:-1]

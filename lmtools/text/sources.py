@@ -1,24 +1,27 @@
-"""What the API accepts as text: files, sentences or token lists, all turned into blocks of lines."""
+"""What the API accepts as text: files, sentences, token lists and columns, all turned into blocks of lines."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, islice
 from typing import Any
 
-from lmtools.errors import FormatError, UsageError
-from lmtools.files.jsonl import starts_with_record
-from lmtools.files.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
+from lmtools.errors import UsageError
+from lmtools.files.layouts import BINARY_MODEL_MAGIC as BINARY_MODEL_MAGIC
+from lmtools.files.layouts import KENLM_MAGIC as KENLM_MAGIC
+from lmtools.files.layouts import OpenText, TextFile
+from lmtools.files.layouts import refuse_model as refuse_model
+from lmtools.files.reading import BLOCK_BYTES, File, as_lines, display_name
+from lmtools.files.records import DEFAULT_FIELD, as_text, no_such_field
 
-Text = File | Iterable[os.PathLike[str] | str | Sequence[str]]
-"""One file; or an iterable of `Path`s, sentences and token lists. In an iterable, a `str` is a sentence."""
+Text = File | Iterable[os.PathLike[str] | str | Sequence[str] | Mapping[str, Any]]
+"""One file; a table or a column; or an iterable of `Path`s, sentences, token lists and dicts.
 
-BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
-KENLM_MAGIC = b"mmap lm http"
-_ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
-_COUNTS = re.compile(rb"\S+\t[\d.]+\n(?:[^\t\n]+\t[\d.]+\n){2,}+[^\n]*\Z")
-_PAGE = re.compile(rb"(?i)\s*<(?:!doctype html|html)\b")
+In an iterable, a `str` is a sentence. Tables and columns are those of pandas, polars, Arrow and `datasets`.
+"""
+
 _FIRST_ITEMS = 256
+_SLICE_ROWS = 1 << 12
 _ITEM_BLOCK_BYTES = BLOCK_BYTES // 2
 _TOKEN = re.compile(r"[^\x00-\x20]+")
 
@@ -28,44 +31,69 @@ def split_tokens(line: str) -> list[str]:
     return _TOKEN.findall(line)
 
 
-def refuse_model(head: bytes, name: str) -> None:
-    """Raise an error if the first bytes of a supposed text are those of a model."""
-    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
-        raise FormatError(f"{name}: this is a language model, where text was expected")
+def column_names(table: Any) -> list[Any] | None:
+    """The names of the columns of a DataFrame, an Arrow table, a dataset or a dict. None for anything else."""
+    if isinstance(table, Mapping):
+        return list(table)
+    if not hasattr(type(table), "__len__"):  # A dataset that streams gives its rows as dicts.
+        return None
+    names = next((name for name in ("column_names", "columns") if hasattr(type(table), name)), None)
+    return list(getattr(table, names)) if names else None
 
 
-def refuse_other_formats(block: bytes, name: str) -> None:
-    """Raise an error if the first block of a supposed text is that of JSON Lines, counts or a web page."""
-    if starts_with_record(block):
-        found = "JSON Lines"
-        remedy = "`lmtools filter` writes its prose as text, and `lmtools score` takes --jsonl FIELD"
-    elif _COUNTS.match(block, 0, 1 << 12):
-        found, remedy = "a list of counts", "`lmtools train` reads it with --counts"
-    elif _PAGE.match(block):
-        found, remedy = "a web page", "`lmtools filter` writes its prose as text"
-    else:
-        return
-    raise FormatError(f"{name}: this is {found}, where text was expected; {remedy}")
+def _field_of(record: Any, field: str) -> Any:
+    if field not in (names := column_names(record) or []):
+        raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
+    return record[field]
 
 
-def _file_blocks(file: File, encoding: str) -> Iterator[bytes]:
-    chunks = read_bytes(file)
-    head = next(chunks, b"")
-    refuse_model(head, display_name(file))
-    return decode_blocks(chain([head], chunks), display_name(file), encoding)
+def column_values(column: Any) -> Iterable[Any]:
+    """A column's values as Python's own. Arrow, polars and `datasets` give them far faster a slice at a time."""
+    if isinstance(column, str):
+        return [column]
+    if type(column).__module__.partition(".")[0] not in ("pyarrow", "polars", "datasets") or not hasattr(
+        column, "__len__"
+    ):
+        return column  # type: ignore[no-any-return]
+    slices = (column[start : start + _SLICE_ROWS] for start in range(0, len(column), _SLICE_ROWS))
+    return chain.from_iterable(part.to_pylist() if hasattr(part, "to_pylist") else part for part in slices)
 
 
-def as_line(sentence: str | bytes | Sequence[str]) -> str:
-    """A sentence or token list as one string."""
-    try:
-        if isinstance(sentence, bytes):
-            return sentence.decode()
-        return sentence if isinstance(sentence, str) else " ".join(sentence)
-    except (TypeError, UnicodeDecodeError):
-        raise UsageError(f"a sentence is a string or a list of strings, not {sentence!r:.60}") from None
+def with_layout(
+    text: Text, field: str | None, input_format: str | None, *, is_side_text: bool = False
+) -> Text:
+    """The text, such that it is read as `field` and `input_format` say. See `TextFile` for `is_side_text`."""
+    if field is None and input_format is None:
+        return text
+
+    def marked(item: Any) -> Any:
+        if isinstance(item, os.PathLike):
+            return TextFile(item, field, input_format, is_side_text)
+        return _field_of(item, field) if field and isinstance(item, Mapping) else item
+
+    if isinstance(text, str | os.PathLike):
+        return TextFile(text, field, input_format, is_side_text)
+    if column_names(text) is not None:
+        return _field_of(text, field) if field else text
+    return list(map(marked, text)) if isinstance(text, list | tuple) else map(marked, column_values(text))
 
 
-def _item_blocks(items: list[Any], encoding: str) -> Iterator[bytes]:
+def as_line(sentence: Any) -> str:
+    """A sentence, a token list or a dict with a "text" as one string. An empty cell is an empty one."""
+    line = as_text(_field_of(sentence, DEFAULT_FIELD) if isinstance(sentence, Mapping) else sentence)
+    if line is None:
+        raise UsageError(f"a sentence is a string or a list of strings, not {sentence!r:.60}")
+    return line
+
+
+def _file_blocks(file: File, encoding: str, keep_lines: bool | None) -> Iterator[bytes]:
+    text = OpenText(file, encoding)
+    if (keep_lines is None and not text.is_parquet) or text.layout.name == "plain":
+        return text.blocks
+    return (records.block(keep_lines=bool(keep_lines)) for records in text.records(only_text=True) if records)
+
+
+def _item_blocks(items: list[Any], encoding: str, keep_lines: bool | None) -> Iterator[bytes]:
     try:
         plain = "\n".join(items)
     except TypeError:
@@ -76,28 +104,52 @@ def _item_blocks(items: list[Any], encoding: str) -> Iterator[bytes]:
     for are_files, group in groupby(items, lambda item: isinstance(item, os.PathLike)):
         if are_files:
             for file in group:
-                yield from _file_blocks(file, encoding)
+                yield from _file_blocks(file, encoding, keep_lines)
         else:
             lines = map(as_line, group)
             yield "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
 
 
-def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
-    """The text as blocks of whole UTF-8 lines. A sentence or token list is exactly one line."""
+def _blocks(text: Text, encoding: str, keep_lines: bool | None) -> Iterator[bytes]:
+    """`keep_lines` is as in `Records.block`. None takes a file's lines as they are, whatever its layout."""
     if isinstance(text, str | os.PathLike):
-        yield from _file_blocks(text, encoding)
+        yield from _file_blocks(text, encoding, keep_lines)
         return
     if isinstance(text, list | tuple) and text and _names_a_file(text[0]):
         raise UsageError(
             f"{text[0]!r} is a file, but strings in a list are sentences; pass Path({text[0]!r})"
         )
-    items, count = iter(text), _FIRST_ITEMS
+    column = text if column_names(text) is None else _field_of(text, DEFAULT_FIELD)
+    items, count = iter(column_values(column)), _FIRST_ITEMS
     while batch := list(islice(items, count)):
         size = 1
-        for block in _item_blocks(batch, encoding):
+        for block in _item_blocks(batch, encoding, keep_lines):
             size += len(block)
             yield block
         count = max(1, min(4 * count, count * _ITEM_BLOCK_BYTES // size))
+
+
+def sentence_blocks(text: Text, encoding: str = "utf-8", *, keep_lines: bool = False) -> Iterator[bytes]:
+    """The sentences of a text in any layout, as blocks of whole UTF-8 lines.
+
+    A sentence or token list is exactly one line. With `keep_lines`, so is a record of a file.
+    """
+    return _blocks(text, encoding, keep_lines)
+
+
+def sentence_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
+    """Every line of `sentence_blocks`, blank ones too, without its line end."""
+    return chain.from_iterable(map(as_lines, sentence_blocks(text, encoding)))
+
+
+def text_blocks(text: Text, encoding: str = "utf-8") -> Iterator[bytes]:
+    """Like `sentence_blocks`, but a file's lines come as they are. This is for lists, lexicons and counts."""
+    return _blocks(text, encoding, None)
+
+
+def text_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
+    """Every line of `text_blocks`, blank ones too, without its line end."""
+    return chain.from_iterable(map(as_lines, text_blocks(text, encoding)))
 
 
 def _names_a_file(item: object) -> bool:
@@ -110,12 +162,6 @@ def text_parts(text: Text) -> list[Text]:
     return list(text) if are_files else [text]  # type: ignore[arg-type]
 
 
-def text_lines(text: Text, encoding: str = "utf-8") -> Iterator[str]:
-    """Every line of the text, blank ones too, without its line end."""
-    for block in text_blocks(text, encoding):
-        yield from as_lines(block)
-
-
 def text_name(text: Text) -> str:
     """The name of a text in messages."""
     if isinstance(text, str | os.PathLike):
@@ -123,3 +169,9 @@ def text_name(text: Text) -> str:
     if isinstance(text, list | tuple) and text and isinstance(text[0], os.PathLike):
         return display_name(text[0]) + (" and the other files" if len(text) > 1 else "")
     return "the text"
+
+
+def refuse_other_formats(block: bytes, name: str) -> None:
+    """Raise an error unless the first block of a supposed text is plain."""
+    if (layout := OpenText(name, chunks=iter([block])).layout).name != "plain":
+        raise UsageError(f"{name}: this is {layout.description}, where text was expected")

@@ -1,0 +1,256 @@
+"""The ways in which text is laid out in a file, as one table.
+
+A layout that is certain is read. One that is only likely is refused in a line that names it and the flag that
+reads it. Whatever shows the sign of no layout is plain text.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from lmtools.errors import FormatError, UsageError
+from lmtools.files import parquet
+from lmtools.files.jsonl import read_jsonl, starts_with_record
+from lmtools.files.reading import File, as_lines, count_lines, decode_blocks, display_name, read_bytes
+from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
+from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
+from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids
+from lmtools.files.writing import content_suffix
+
+BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
+KENLM_MAGIC = b"mmap lm http"
+_ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
+_SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 100
+
+
+def refuse_model(head: bytes, name: str) -> None:
+    """Raise an error if the first bytes of a supposed text are those of a model."""
+    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
+        raise FormatError(f"{name}: this is a language model, where text was expected")
+
+
+@dataclass(frozen=True)
+class TextFile(os.PathLike[str]):
+    """A file, with what --field and --input-format say of it. It goes wherever a path does."""
+
+    path: File
+    field: str | None = None
+    input_format: str | None = None
+    is_side_text: bool = False
+    """For a text such as --tune's: the flags were meant for the main text, and apply only if they fit this too."""
+
+    def __post_init__(self) -> None:
+        if self.input_format not in (None, *READABLE):
+            raise UsageError(f"--input-format takes {', '.join(READABLE)}, not {self.input_format!r}")
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
+
+
+class OpenText:
+    """A file of text, of which only the start has been read.
+
+    If it is `lenient`, bytes that are not of the encoding become U+FFFD, and a bad record is `Records.damaged`.
+    `chunks` are its bytes, if it has been opened already.
+    """
+
+    def __init__(
+        self,
+        file: File,
+        encoding: str = "utf-8",
+        *,
+        lenient: bool = False,
+        chunks: Iterator[bytes] | None = None,
+    ) -> None:
+        self.file = file if isinstance(file, TextFile) else TextFile(file)
+        self.name, self.lenient, self.only_text = display_name(file), lenient, False
+        self.field = self.file.field or DEFAULT_FIELD
+        chunks = chunks or read_bytes(file)
+        head = next(chunks, b"")
+        refuse_model(head, self.name)
+        self.chunks: Iterator[bytes] = chain([head], chunks)
+        self.is_parquet = (
+            head.startswith(parquet.MAGIC) and not head[4:5].isalnum() and head[4:5] not in b" \r\n"
+        )
+        blocks = (
+            iter(()) if self.is_parquet else decode_blocks(self.chunks, self.name, encoding, lenient=lenient)
+        )
+        self.first_block = next(blocks, b"")
+        self.blocks = chain([self.first_block] if self.first_block else [], blocks)
+        """The lines as they are, whatever the layout."""
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """The first lines that are not blank, or one empty line."""
+        start = self.first_block[: self.first_block.rfind(b"\n", 0, _SAMPLE_BYTES) + 1]
+        lines = (line for line in as_lines(start) if line.strip(" \t\x1a") and not line.startswith(";;"))
+        return [line for line, _ in zip(lines, range(_SAMPLE_LINES), strict=False)] or [""]
+
+    @cached_property
+    def layout(self) -> "Layout":
+        """As the flags say, or the name, or the content."""
+        asked, is_side_text = self.file.input_format, self.file.is_side_text
+        if self.is_parquet:
+            return LAYOUTS["parquet"]
+        if asked and (asked == "plain" or not is_side_text):
+            return LAYOUTS[asked]
+        if named := next(
+            (layout for layout in LAYOUTS.values() if content_suffix(self.file) in layout.suffixes), None
+        ):
+            return named
+        found = next(layout for layout in LAYOUTS.values() if layout.sign(self))
+        if (
+            self.file.field
+            and found.name != "jsonl"
+            and (found.name in ("csv", "columns") or not is_side_text)
+        ):
+            return LAYOUTS["csv"]
+        if (
+            found.is_certain
+            or found.name == asked
+            or (found.name, os.path.basename(self.file)) == ("kaldi", "text")
+        ):
+            return found
+        remedy = found.remedy or f"pass --input-format {found.name}"
+        raise FormatError(
+            f"{self.name}: this looks like {found.description}; {remedy}, "
+            "or pass --input-format plain to take each line as a sentence"
+        )
+
+    def records(self, *, only_text: bool = False) -> Iterator[Records]:
+        """With `only_text`, the other columns may be left out."""
+        self.only_text = only_text
+        assert self.layout.read
+        return self.layout.read(self)
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    description: str
+    sign: Callable[[OpenText], object] = lambda text: False
+    """Whether the start of a file shows this layout."""
+    read: Callable[[OpenText], Iterator[Records]] | None = None
+    suffixes: tuple[str, ...] = ()
+    """A file with such a name certainly has this layout."""
+    is_certain: bool = False
+    """Whether the sign is proof."""
+    remedy: str = ""
+    """What to do with a file that shows the sign, if that is not to name the layout."""
+
+
+def _plain(text: OpenText) -> Iterator[Records]:
+    first = 1
+    for block in text.blocks:
+        yield PlainLines(text.name, "plain", "text", range(first, first := first + count_lines(block)), block)
+
+
+def _spreadsheet(text: OpenText, quotes: bool = True) -> Iterator[Records]:
+    return read_spreadsheet(text.blocks, text.name, text.field, text.lenient, quotes=quotes)
+
+
+def _transcripts(form: LineForm, description: str, *suffixes: str) -> Layout:
+    return Layout(
+        form.layout,
+        f"{description}, such as {form.example!r}",
+        lambda text: form.fits(text.sample),
+        lambda text: form.read(text.blocks, text.name, text.lenient),
+        suffixes,
+    )
+
+
+def _has_id_column(text: OpenText) -> bool:
+    """Whether each line is an id or a row number, and more cells. Two cells and a tab are Kaldi's layout."""
+    cells = [re.match(r"([^\s,;|]+)([\t,;|])(?! )(.*[^\W\d].*)", line) for line in text.sample]
+    if not all(cells) or len({cell[2] for cell in cells if cell}) > 1:
+        return False
+    ids, marks, rests = zip(*(cell.groups() for cell in cells if cell), strict=True)
+    is_numbered = len(set(ids)) == len(ids) > 2 and all(map(str.isdecimal, ids)) and marks[0] in "\t|"
+    if is_numbered and all(" " in rest or not rest.isascii() for rest in rests):
+        return True
+    return are_ids(ids) and (marks[0] != "\t" or all("\t" in rest and " " in rest for rest in rests))
+
+
+def _starts(pattern: bytes) -> Callable[[OpenText], object]:
+    return lambda text: re.match(pattern, text.first_block[: 1 << 12])
+
+
+_LAYOUTS = [
+    Layout(
+        "parquet",
+        "Parquet",
+        read=lambda text: parquet.read_parquet(text.file, text.chunks, text.field, only_text=text.only_text),
+        suffixes=(".parquet", ".pq"),
+    ),
+    Layout(
+        "jsonl",
+        "JSON Lines",
+        lambda text: starts_with_record(text.first_block),
+        lambda text: read_jsonl(text.blocks, text.name, text.field, text.lenient),
+        (".jsonl", ".ndjson"),
+        is_certain=True,
+    ),
+    Layout(
+        "json",
+        "one JSON value, not JSON Lines",
+        _starts(rb'\s*(?:\[\s*\{\s*|\{\n\s*)"[^"\n]*": ?'),
+        remedy="put one object on each line, as `jq -c '.[]'` does",
+    ),
+    Layout(
+        "html",
+        "a web page",
+        _starts(rb"(?i)\s*<(?:!doctype html|html)\b"),
+        remedy="`lmtools filter` writes its prose",
+    ),
+    Layout(
+        "counts",
+        "a list of counts",
+        _starts(rb"\S+\t[\d.]+\n(?:[^\t\n]+\t[\d.]+\n){2,}+[^\n]*\Z"),
+        remedy="`lmtools train` reads it with --counts",
+    ),
+    Layout(
+        "subtitles",
+        "subtitles",
+        _starts(rb"WEBVTT\b|\s*\d+\n\d\d:\d\d:\d\d,\d+ --> "),
+        remedy="take out their numbers and times",
+    ),
+    Layout(
+        "ctm",
+        "a CTM file, which has a word and its times on each line",
+        _starts(rb"(?:;;.*\n)*(?:\S+ +\w{1,2} +\d+\.\d+ +\d+\.\d+ +\S+(?: +[\d.]+)?\n){2}"),
+        remedy="give the transcripts that it was made from",
+    ),
+    Layout(
+        "csv",
+        "a table under titles",
+        lambda text: looks_like_table(text.sample),
+        _spreadsheet,
+        (".csv",),
+        remedy="name the column with the text, as in --field sentence",
+    ),
+    Layout("tsv", "a table with tabs", read=_spreadsheet, suffixes=(".tsv",)),
+    Layout(
+        "unquoted-tsv", "a table in which quotes are text", read=lambda text: _spreadsheet(text, quotes=False)
+    ),
+    Layout(
+        "columns",
+        "a table with ids and no titles",
+        _has_id_column,
+        remedy="give the number of the column with the text, as in --field 2",
+    ),
+    _transcripts(STM, "NIST's STM transcripts", ".stm"),
+    _transcripts(FESTIVAL, "Festival's prompts"),
+    _transcripts(TRN, "transcripts that end in an id", ".trn", ".transcription"),
+    _transcripts(KALDI, "transcripts that start with an id"),
+    Layout("plain", "text", lambda text: True, _plain, is_certain=True),
+]
+LAYOUTS = {layout.name: layout for layout in _LAYOUTS}
+"""In the order in which their signs are tried."""
+READABLE = [layout.name for layout in _LAYOUTS if layout.read]

@@ -1,0 +1,53 @@
+"""Writes records in the format that the output's name says."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from lmtools.files.jsonl import jsonl_bytes
+from lmtools.files.parquet import ParquetWriter
+from lmtools.files.reading import File
+from lmtools.files.records import Columns, Records
+from lmtools.files.spreadsheets import SpreadsheetWriter
+from lmtools.files.writing import content_suffix, open_output
+
+WriteRecords = Callable[[Records, Columns], object]
+"""Takes some records, and the columns to add to them or to put in the place of their own."""
+
+_FORMATS = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+_LINES = {"plain": "{text}\n", "kaldi": "{id} {text}\n", "trn": "{text} ({id})\n"}
+
+
+def format_by_name(file: File) -> str | None:
+    """The format of records that a name such as `a.jsonl.gz` asks for, if it asks for one."""
+    return _FORMATS.get(content_suffix(file))
+
+
+def _lines(records: Records, added: Columns, template: str) -> bytes:
+    texts = added.get(records.field, records.texts)
+    ids = records.columns().get("id", records.numbers) if "{id}" in template else records.numbers
+    lines = (template.format(id=name, text=text) for name, text in zip(ids, texts, strict=True))
+    return "".join(lines).encode(errors="replace")
+
+
+@contextmanager
+def open_records(file: File, format: str) -> Iterator[WriteRecords]:
+    """Open a file, or "-", for "jsonl", "csv", "tsv" or "parquet". "plain", "kaldi" and "trn" hold no other columns."""
+    with open_output(file, is_parquet=format == "parquet") as stream:
+        if format == "parquet":
+            with closing(ParquetWriter(stream, str(file))) as writer:
+                yield writer.write
+                writer.finish()
+        elif format in ("csv", "tsv"):
+            yield SpreadsheetWriter(stream, str(file), "," if format == "csv" else "\t").write
+        elif format == "jsonl":
+            yield lambda records, added: stream.write(jsonl_bytes(records, added))
+        else:
+            yield lambda records, added: stream.write(_lines(records, added, _LINES[format]))

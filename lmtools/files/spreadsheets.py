@@ -1,0 +1,167 @@
+"""Records in CSV and TSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import IO, Any
+
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.jsonl import as_list, format_json
+from lmtools.files.reading import BLOCK_BYTES, as_lines
+from lmtools.files.records import Columns, Damaged, Records, no_such_field
+from lmtools.files.tables import Row, table_rows
+from lmtools.files.writing import as_spreadsheet_text, from_spreadsheet_text
+
+_DELIMITERS = "\t,;|"
+_ONE_COLUMN = "\x1f"
+"""A delimiter that no text has."""
+_TITLE_LINES = 20
+"""How far down the titles of the columns may be, below the title of the table."""
+_TITLE = re.compile(r"[^\W\d][\w .\-/()#]{0,39}|")
+_USUAL_TITLE = re.compile(
+    r"(?i)(\w+[_ ])?(id|text|sentence|transcript(ion)?|item|label|condition|stimulus|url|path)s?"
+)
+
+
+def _titles(lines: Sequence[str], delimiter: str) -> Row | None:
+    """The first row that has two cells or more. Those above it can only be the title of the table."""
+    with suppress(FormatError):
+        rows = table_rows(lines[:_TITLE_LINES], "", delimiter)
+        return next((row for row in rows if sum(map(bool, row.cells)) > 1), None)
+    return None
+
+
+def _place(field: str, titles: list[str]) -> int | None:
+    """Where a column is. Case is ignored unless it tells two columns apart."""
+    folded = [title.casefold() for title in titles]
+    if field in titles or field.casefold() in folded:
+        return titles.index(field) if field in titles else folded.index(field.casefold())
+    return None
+
+
+def looks_like_table(lines: Sequence[str]) -> bool:
+    """Whether the lines are titles and then rows with as many cells. Prose with commas or tabs is not."""
+    for delimiter in _DELIMITERS:
+        if delimiter not in lines[0] or f"{delimiter} " in lines[0]:
+            continue
+        rows: list[list[str]] = []
+        with suppress(FormatError):  # The lines may end inside a quoted cell.
+            rows.extend(row.cells for row in table_rows(lines, "", delimiter))
+        if (
+            len(rows) < 2
+            or {len(row) for row in rows} != {len(rows[0])}
+            or not all(map(_TITLE.fullmatch, rows[0]))
+        ):
+            continue
+        has_prose = any(" " in cell for row in rows[1:] for cell in row)
+        usual = sum(bool(_USUAL_TITLE.fullmatch(title)) for title in rows[0])
+        if usual + has_prose + (len(rows) > 10 and " " not in lines[0]) >= 2:
+            return True
+    return False
+
+
+def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row]:
+    """The delimiter and the titles of a table that has the field. Without titles, the columns are numbered."""
+    found = {delimiter: titles for delimiter in _DELIMITERS if (titles := _titles(lines, delimiter))}
+    top = next(
+        (Row(n, [line.strip('"\t,; ')]) for n, line in enumerate(lines, 1) if line.strip()), Row(1, [])
+    )
+    for delimiter, titles in [*found.items(), (_ONE_COLUMN, top)]:
+        if _place(field, titles.cells) is not None and not (
+            field.isdecimal() and titles.cells[0].isdecimal()
+        ):
+            return delimiter, titles
+    delimiter, titles = min(found.items(), key=lambda pair: pair[1].line, default=(_ONE_COLUMN, top))
+    if field == "1" and not all(delimiter in line for line in lines[:_TITLE_LINES] if line.strip()):
+        return _ONE_COLUMN, Row(0, ["1"])
+    if field.isdecimal() and 1 <= int(field) <= len(titles.cells):
+        return delimiter, Row(0, [str(number + 1) for number in range(len(titles.cells))])
+    raise FormatError(
+        f"{name}:{titles.line}: {no_such_field(field, titles.cells)}; if that row is no titles, give its number"
+    )
+
+
+def _distinct(titles: list[str]) -> list[str]:
+    """The titles, with repeats numbered as pandas numbers them, and without the empty ones at the end."""
+    names: dict[str, None] = {}
+    for title in titles[: max(place for place, title in enumerate(titles) if title) + 1]:
+        names[
+            next(
+                name
+                for name in chain([title], (f"{title}.{n}" for n in range(1, len(titles))))
+                if name not in names
+            )
+        ] = None
+    return list(names)
+
+
+def read_spreadsheet(
+    blocks: Iterable[bytes], name: str, field: str, lenient: bool, *, quotes: bool = True
+) -> Iterator[Records]:
+    """The records of a table. `field` is the title of a column or, in a table with no titles, its number."""
+    lines = chain.from_iterable(map(as_lines, blocks))
+    if not any(top := list(islice(lines, _TITLE_LINES))):
+        return
+    delimiter, (title_line, titles) = _find_columns(top, name, field)
+    names = _distinct(titles)
+    field, layout = names[_place(field, titles) or 0], "tsv" if delimiter in "\t|" else "csv"
+    body = chain([""] * title_line, top[title_line:], lines)
+    rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|")
+    while True:
+        numbers, table, damaged, size = [], [], [], 0
+        for line, cells in rows:
+            if any(cells[len(names) :]):
+                cause = f"{len(cells)} cells under {len(names)} column names; put a text with {delimiter!r} in quotes"
+                if not lenient:
+                    raise FormatError(f"{name}:{line}: {cause}")
+                damaged.append(Damaged(line, delimiter.join(cells), cause))
+            elif cells != titles or len(titles) == 1 or not title_line:  # Joined files repeat the titles.
+                numbers.append(line)
+                table.append(cells + [""] * (len(names) - len(cells)))
+            if (size := size + sum(map(len, cells)) + len(cells)) > BLOCK_BYTES:
+                break
+        if not size:
+            return
+        data = {title: [from_spreadsheet_text(cells[i]) for cells in table] for i, title in enumerate(names)}
+        yield Records(name, layout, field, numbers, data, damaged)
+
+
+def _cells(values: Sequence[Any]) -> list[Any]:
+    values = as_list(values)
+    if set(map(type, values)) <= {int, float}:
+        return [value if value == value else None for value in values]
+    return [
+        as_spreadsheet_text(value)
+        if isinstance(value, str)
+        else format_json(value)
+        if isinstance(value, list | dict)
+        else value
+        for value in values
+    ]
+
+
+class SpreadsheetWriter:
+    """Writes records under one row of titles. No text becomes a formula."""
+
+    def __init__(self, stream: IO[bytes], name: str, delimiter: str) -> None:
+        self._stream, self._name, self._delimiter = stream, name, delimiter
+        self._titles: list[str] | None = None
+
+    def write(self, records: Records, added: Columns) -> None:
+        columns, text = records.columns() | dict(added), io.StringIO()
+        writer = csv.writer(text, delimiter=self._delimiter, lineterminator="\n")
+        if self._titles is None:
+            self._titles = list(columns)
+            writer.writerow(_cells(self._titles))
+        if new := [name for name in columns if name not in self._titles]:
+            raise LmtoolsError(
+                f"{self._name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
+                "which gave the table its columns; write .jsonl"
+            )
+        writer.writerows(
+            zip(*(_cells(columns.get(name, [None] * len(records))) for name in self._titles), strict=True)
+        )
+        self._stream.write(text.getvalue().encode(errors="replace"))

@@ -1,0 +1,92 @@
+"""Transcripts with an id on each line, as speech toolkits keep them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from lmtools.errors import FormatError
+from lmtools.files.reading import as_lines
+from lmtools.files.records import Damaged, Records
+
+_NAME_OF_RECORDING = re.compile(r"(?=.*\d)[A-Za-z\d]+(?:[-_./]+[A-Za-z\d]+)*")
+_ORDINARY = re.compile(r"[\d.]+(?:[-/][\d.]+)*-?[A-Za-z]{0,6}|[A-Z]\d\d?|v[\d.]+")
+"""Numbers, dates and the likes of 4th, 10kg, 1914-18, B12 and v1.2."""
+_PADDED_NUMBER = re.compile(r"(?:\d+[-_])*0\d\d+(?:[-_]\d+)*")
+
+
+def are_ids(words: Sequence[str]) -> bool:
+    """Whether the words are made like the names of recordings, such as spk1_utt01, u7 or 19-198-0001."""
+    if not all(map(_NAME_OF_RECORDING.fullmatch, words)):
+        return False
+    if 2 * sum(bool(_ORDINARY.fullmatch(word)) for word in words) > len(words):
+        return len(words) > 1 and 2 * sum(bool(_PADDED_NUMBER.fullmatch(word)) for word in words) > len(words)
+    # One of these may be a word, such as p53 or COVID-19. So they must all be long, or differ only in their numbers.
+    if all(
+        "_" in word or (len(words) > 1 and sum(map(str.isdigit, word)) >= 3 and len(word) > 6)
+        for word in words
+    ):
+        return True
+    return len(words) > 1 and len({re.sub(r"\d+", "", word) for word in words}) <= max(1, len(words) // 5)
+
+
+class LineForm(NamedTuple):
+    """The form of each line. The pattern's groups, among them `id` and `text`, become the columns."""
+
+    layout: str
+    pattern: re.Pattern[str]
+    example: str
+
+    def fits(self, lines: Sequence[str]) -> bool:
+        """Whether all the lines have this form, with ids that cannot be taken for words of their text."""
+        if not all(found := [self.pattern.fullmatch(line.strip()) for line in lines]):
+            return False
+        ids, texts = ([match[group] or "" for match in found if match] for group in ("id", "text"))
+        words = " ".join(texts).split()
+        has_words = 2 * sum(bool(_NAME_OF_RECORDING.fullmatch(word)) for word in words) < len(words)
+        # An STM file names a recording once for each of its stretches.
+        return has_words and (self.layout == "stm" or (2 * len(set(ids)) > len(ids) and are_ids(ids)))
+
+    def read(self, blocks: Iterable[bytes], name: str, lenient: bool) -> Iterator[Records]:
+        first = 1
+        for block in blocks:
+            numbers, matches, damaged = [], [], []
+            lines = as_lines(block)
+            for number, line in enumerate(lines, first):
+                if not (line := line.strip(" \t\x1a")) or line.startswith(";;"):
+                    continue
+                if match := self.pattern.fullmatch(line):
+                    numbers.append(number)
+                    matches.append(match)
+                elif lenient:
+                    damaged.append(Damaged(number, line, f"it is not like {self.example!r}"))
+                else:
+                    raise FormatError(f"{name}:{number}: expected a line like {self.example!r}")
+            first += len(lines)
+            groups = sorted(self.pattern.groupindex, key=lambda group: group == "text")
+            data = {group: [(match[group] or "").rstrip() for match in matches] for group in groups}
+            data["text"] = list(map(_unquoted, data["text"]))
+            yield Records(name, self.layout, "text", numbers, data, damaged)
+
+
+def _unquoted(text: str) -> str:
+    """A spreadsheet puts a text that has commas or quotes in quotes."""
+    is_quoted = text.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*+"', text)
+    return text[1:-1].replace('""', '"') if is_quoted else text
+
+
+KALDI = LineForm("kaldi", re.compile(r"(?P<id>\S+)(?:\s+(?P<text>.*))?"), "utt1 good morning")
+TRN = LineForm(
+    "trn", re.compile(r"(?P<text>.*)\(\s*(?P<id>[^\s()]+)(?: +-?\d+)?\s*\)"), "good morning (utt1)"
+)
+"""Sphinx writes a score after the id."""
+STM = LineForm(
+    "stm",
+    re.compile(
+        r"(?P<id>\S+)\s+(?P<channel>\w{1,2})\s+(?P<speaker>\S+)\s+(?P<start>\d+\.\d+)\s+(?P<end>\d+\.\d+)"
+        r"(?:\s+<[^\s>]*,[^\s>]*>|\s+<[oO]>)?(?:\s+(?i:ignore_time_segment_in_scoring)|\s+(?P<text>.*))?"
+    ),
+    "talk1 1 alice 0.00 1.50 good morning",
+)
+FESTIVAL = LineForm(
+    "festival", re.compile(r'\(\s*(?P<id>\S+)\s+"(?P<text>.*)"\s*\)'), '( utt1 "good morning" )'
+)

@@ -1,0 +1,64 @@
+"""A text as records, for the jobs that keep its other columns."""
+
+import os
+from collections.abc import Iterator, Mapping
+from itertools import chain, groupby, islice
+from typing import Any
+
+from lmtools.errors import UsageError
+from lmtools.files.layouts import OpenText
+from lmtools.files.reading import count_lines
+from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, no_such_field
+from lmtools.text.sources import Text, column_names, column_values, sentence_blocks, text_parts, with_layout
+
+_BATCH_ROWS = 1 << 12
+
+
+def read_records(
+    text: Text,
+    encoding: str = "utf-8",
+    field: str | None = None,
+    input_format: str | None = None,
+    *,
+    lenient: bool = False,
+) -> Iterator[Records]:
+    """The records of files in any layout, of a table or of dicts. A plain line or sentence is a record too."""
+    if (names := column_names(text)) is not None:
+        yield from _table_records(text, names, field or DEFAULT_FIELD)
+        return
+    for part in text_parts(text):
+        if isinstance(part, str | os.PathLike):
+            file: Any = with_layout(part, field, input_format)
+            yield from OpenText(file, encoding, lenient=lenient).records()
+        else:
+            yield from _item_records(part, encoding, field, input_format)
+
+
+def _table_records(table: Any, names: list[Any], field: str) -> Iterator[Records]:
+    if field not in names:
+        raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
+    columns, first = {name: iter(column_values(table[name])) for name in names}, 1
+    while (data := {name: list(islice(values, _BATCH_ROWS)) for name, values in columns.items()})[field]:
+        yield Records("the text", "table", field, range(first, first := first + len(data[field])), data)
+
+
+def _item_records(text: Any, encoding: str, field: str | None, input_format: str | None) -> Iterator[Records]:
+    items = iter(column_values(text))
+    head = list(islice(items, 1))
+    if head and isinstance(head[0], Mapping):
+        items = chain(head, items)
+        for _, numbered in groupby(enumerate(items), lambda pair: pair[0] // _BATCH_ROWS):
+            rows = [row for _, row in numbered]
+            names = list(dict.fromkeys(chain.from_iterable(rows)))
+            table = {name: [row.get(name) for row in rows] for name in names}
+            yield from _table_records(table, names, field or DEFAULT_FIELD)
+        return
+    # A list goes whole, since `sentence_blocks` then notices file names that were given as sentences.
+    sentences = with_layout(
+        text if isinstance(text, list | tuple) else chain(head, items), field, input_format
+    )
+    first = 1
+    for block in sentence_blocks(sentences, encoding, keep_lines=True):
+        yield PlainLines(
+            "the text", "plain", "text", range(first, first := first + count_lines(block)), block
+        )
