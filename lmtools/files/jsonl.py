@@ -38,7 +38,7 @@ class JsonRecords(Records):
         return {name: [fields.get(name) for fields in objects] for name in names}
 
     def _data_at(self, rows: Sequence[int]) -> _Lines:
-        return _Lines(*([values[row] for row in rows] for values in self.data))
+        return _Lines([self.data.sources[row] for row in rows], [self.data.texts[row] for row in rows])
 
 
 def read_jsonl(blocks: Iterable[bytes], name: str, field: str, lenient: bool) -> Iterator[JsonRecords]:

@@ -14,7 +14,7 @@ from itertools import chain
 from lmtools.errors import FormatError, UsageError
 from lmtools.files import parquet
 from lmtools.files.jsonl import read_jsonl, starts_with_record
-from lmtools.files.reading import File, as_lines, count_lines, decode_blocks, display_name, read_bytes
+from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
 from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids
@@ -22,14 +22,28 @@ from lmtools.files.writing import content_suffix
 
 BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
 KENLM_MAGIC = b"mmap lm http"
+_MODEL_MAGICS = (
+    BINARY_MODEL_MAGIC,
+    KENLM_MAGIC,
+    b"Trie Language Model",
+    b"julius_bingram",
+    b"\x11\0\0\0Darpa",
+    b"\0\0\0\x11Darpa",
+    b"\xd6\xfd\xb2\x7e",
+)
 _ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 100
 
 
+def is_model(head: bytes) -> bool:
+    """Whether the first bytes of a file are those of a language model."""
+    return head.startswith(_MODEL_MAGICS) or bool(_ARPA_HEADER.search(head, 0, 1 << 16))
+
+
 def refuse_model(head: bytes, name: str) -> None:
     """Raise an error if the first bytes of a supposed text are those of a model."""
-    if head.startswith((BINARY_MODEL_MAGIC, KENLM_MAGIC)) or _ARPA_HEADER.search(head, 0, 1 << 16):
+    if is_model(head):
         raise FormatError(f"{name}: this is a language model, where text was expected")
 
 
@@ -69,10 +83,11 @@ class OpenText:
         lenient: bool = False,
         chunks: Iterator[bytes] | None = None,
     ) -> None:
-        self.file = file if isinstance(file, TextFile) else TextFile(file)
+        given = file.file if isinstance(file, Peeked) else file
+        self.file = given if isinstance(given, TextFile) else TextFile(given)
         self.name, self.lenient, self.only_text = display_name(file), lenient, False
         self.field = self.file.field or DEFAULT_FIELD
-        chunks = chunks or read_bytes(file)
+        chunks = chunks or read_bytes(self.file.path if given is file else file)
         head = next(chunks, b"")
         refuse_model(head, self.name)
         self.chunks: Iterator[bytes] = chain([head], chunks)

@@ -8,6 +8,8 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from typing import IO, cast
 
 import webencodings
@@ -15,7 +17,7 @@ import webencodings
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.encoding import LENIENT, STRICT, find_encoding
 from lmtools.files.jobs import File as File
-from lmtools.files.jobs import note_input
+from lmtools.files.jobs import is_stream, note_input
 from lmtools.runtime import progress
 
 BLOCK_BYTES = 1 << 20
@@ -66,8 +68,30 @@ def _open_nameless(file: File) -> IO[bytes]:
     return io.BufferedReader(raw)
 
 
+@dataclass(frozen=True)
+class Peeked(os.PathLike[str]):
+    """A pipe whose start has been read. It goes wherever a path does, and `read_bytes` gives all of it."""
+
+    file: File
+    chunks: Iterator[bytes]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.file)
+
+
+def peek(file: File) -> tuple[bytes, File]:
+    """The first chunk of a file, and what to read from then on in its place."""
+    chunks = read_bytes(file)
+    head = next(chunks, b"")
+    return head, Peeked(file, chain([head], chunks)) if is_stream(file) else file
+
+
 def read_bytes(file: File) -> Iterator[bytes]:
     """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
+    return file.chunks if isinstance(file, Peeked) else _read_bytes(file)
+
+
+def _read_bytes(file: File) -> Iterator[bytes]:
     from xopen import xopen
 
     note_input(file)

@@ -50,7 +50,7 @@ def check_output_name(file: File, *, is_parquet: bool = False) -> None:
         )
     if suffix in _UNWRITTEN_SUFFIXES:
         raise UsageError(
-            f"{file}: lmtools writes no {suffix} files; tables are .csv, .tsv, .jsonl or .parquet, and .gz compresses"
+            f"{file}: lmtools writes no {suffix} files; a table can be .csv or .parquet, and .gz compresses"
         )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import accumulate
-from os.path import commonprefix
 from typing import NamedTuple
 
 from lmtools.segmenting.segmenter import Segmenter
@@ -75,7 +74,7 @@ class WordScorer:
     def _after(self, before: str, word: str) -> str:
         """The characters of a word's tokens. Many tokenizers spell the space before a word as a part of it."""
         start, both = self._spelling(before), self._spelling(f"{before} {word}".strip())
-        return both[len(start) :] if commonprefix([start, both]) == start else self._spelling(word)
+        return both[len(start) :] if both.startswith(start) else self._spelling(word)
 
 
 def _moved(ends: list[int], expected: str, actual: str) -> list[int]:

@@ -169,7 +169,7 @@ def test_json_lines_keep_their_fields(cli, model_file):
 def test_json_lines_keep_long_numbers(cli, model_file):
     line = '{"text":"hot tea","id":12345678901234567890.5,"x":1e400'
     assert cli("score", model_file, "--jsonl", "text", stdin=line + "} ").out.startswith(line + ', "lm_')
-    assert "--jsonl" in cli("score", model_file, stdin=line + "}").err
+    assert cli("score", model_file, stdin=line + "}").out.startswith(line + ', "lm_')
 
 
 def test_a_batch_of_many_blocks_keeps_its_order():
