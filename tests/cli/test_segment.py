@@ -42,8 +42,8 @@ def test_japanese_may_hold_latin_words_and_lines(cli, text):
     assert cli("segment", stdin=text).out == cli("segment", "--lang", "ja", stdin=text).out != ""
 
 
-def test_json_lines_are_refused(cli):
-    assert "JSON Lines" in cli("segment", stdin='{"text": "猫が寝る。"}\n').err
+def test_json_lines_give_their_text(cli):
+    assert cli("segment", stdin='{"text": "猫が寝る。"}\n').out == "猫 が 寝る 。\n"
 
 
 def test_shift_jis(cli):
