@@ -12,6 +12,9 @@ def command(
     model: options.ModelFile = Path("-"),
     keep: options.Keep = None,
     ngrams: Annotated[int | None, flag("N", "Keep this many n-grams.")] = None,
+    size: Annotated[
+        str | None, flag("SIZE", "Fill a file of this size, such as 20M, in the output's format.")
+    ] = None,
     threshold: Annotated[float | None, flag("T", "Stolcke's threshold, such as 1e-8.")] = None,
     min_order: options.MinOrder = 2,
     method: Annotated[
@@ -25,7 +28,7 @@ def command(
     output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Shrink a model to a share, a count or a threshold, with no corpus.
+    """Shrink a model to a share, a count, a file's size or a threshold, with no corpus.
 
     Example: lmtools prune model.arpa --keep 0.1 -o small.arpa
     """
@@ -40,6 +43,8 @@ def command(
         keep=keep,
         ngrams=ngrams,
         threshold=threshold,
+        size=size,
+        to=output,
         min_order=min_order,
         method=method,
         tune=tune,

@@ -1,0 +1,134 @@
+"""`--size`: the largest model whose file fits in some number of bytes."""
+
+import logging
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from lmtools.errors import UsageError
+from lmtools.files.writing import COMPRESSED_SUFFIXES
+from lmtools.formats.output import ModelOutput
+from lmtools.model.language_model import LanguageModel
+from lmtools.pruning.deleting import special_words, with_only, words_by_frequency
+from lmtools.runtime.memory import Size, parse_size
+
+log = logging.getLogger(__name__)
+
+WORDS_SHARE = 0.5
+"""The most of the file that the words may take. Beyond it, the rarest words go."""
+
+_AIM, _ENOUGH = 0.99, 0.975
+"""The share of the bytes that each attempt aims at, and the share that ends the search."""
+_FIRST_GUESS_BYTES = 20
+"""What an n-gram or a word is first taken to cost. The attempts that follow go by the measured cost."""
+
+Sizer = Callable[[int], LanguageModel]
+"""Gives a model with this many n-grams, or words."""
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    count: int
+    size: int
+    model: LanguageModel
+
+
+def parse_file_size(size: Size) -> int:
+    """`--size` in bytes. Its units are powers of 1,024, and a bare number is bytes."""
+    return parse_size(int(size) if str(size).isdecimal() else size, "--size")
+
+
+def file_size(model: LanguageModel, output: ModelOutput) -> int:
+    """The bytes of the file that `output` would write, after any compression."""
+    stored = model.stored()
+    if (suffix := Path(output.file).suffix) in COMPRESSED_SUFFIXES:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, f"model{suffix}")
+            replace(output, file=copy, to=output.format.name).write(stored)
+            return copy.stat().st_size
+    rows = stored.rows
+    known = None if stored.members else output.size(rows.vocabulary, rows.counts, rows.record)
+    return output.measure(stored) if known is None else known
+
+
+def _largest(make: Sizer, fitting: _Attempt, most: int, max_bytes: float, output: ModelOutput) -> _Attempt:
+    """From an attempt that fits, search the counts up to `most` for one that nearly fills `max_bytes`."""
+    too_many, cost, last = most + 1, float(_FIRST_GUESS_BYTES), fitting
+    while fitting.size < _ENOUGH * max_bytes and fitting.count + 1 < too_many:
+        count = min(last.count + int((_AIM * max_bytes - last.size) / cost), most)
+        if not fitting.count < count < too_many:  # The size jumps here, as when an order appears.
+            count = (fitting.count + too_many) // 2
+        model = make(count)
+        attempt = _Attempt(count, file_size(model, output), model)
+        cost, last = max((attempt.size - last.size) / (count - last.count), 0.1), attempt
+        fitting, too_many = (attempt, too_many) if attempt.size <= max_bytes else (fitting, count)
+    return fitting
+
+
+def _skeleton(model: LanguageModel, min_order: int) -> LanguageModel:
+    """The orders below `min_order`, and one n-gram more, since some decoders load no model of unigrams alone."""
+    table = model.table
+    keep = np.zeros(table.trie.size, bool)
+    keep[: table.trie.starts[min(min_order, table.trie.order + 1)] + 1] = True
+    return model.with_table(table.select(keep))
+
+
+def _with_fewer_words(model: LanguageModel, max_bytes: int, output: ModelOutput) -> LanguageModel:
+    """The model of the likeliest words, which take `WORDS_SHARE`, or more if all their n-grams then fit."""
+    table, ranked = model.table, words_by_frequency(model.table)
+
+    def whole(count: int) -> LanguageModel:
+        return model.with_table(with_only(table, ranked[:count]))
+
+    def words_alone(count: int) -> LanguageModel:
+        return _skeleton(whole(count), 2)
+
+    count = min(len(special_words(table.vocabulary)) + 1, len(ranked))
+    fewest = _Attempt(count, file_size(least := words_alone(count), output), least)
+    if fewest.size > max_bytes:
+        return least
+    # What the file holds whatever its words, such as its header, is not counted against them.
+    room = fewest.size + WORDS_SHARE * (max_bytes - fewest.size)
+    smaller = whole(count := _largest(words_alone, fewest, len(ranked), room, output).count)
+    if sum(smaller.counts) <= max_bytes and (size := file_size(smaller, output)) <= max_bytes:
+        smaller = _largest(whole, _Attempt(count, size, smaller), len(ranked), max_bytes, output).model
+    if len(smaller.vocabulary) < len(ranked):
+        log.info(f"Kept the {len(smaller.vocabulary):,} likeliest of {len(ranked):,} words")
+    return smaller
+
+
+def within_size(
+    model: LanguageModel,
+    max_bytes: int,
+    output: ModelOutput,
+    min_order: int,
+    pruner_of: Callable[[LanguageModel], Sizer],
+) -> LanguageModel:
+    """The model pruned until its file nearly fills `max_bytes`, or the model itself if that fits.
+
+    `pruner_of(model)` must give that model with a number of n-grams of `min_order` and up.
+    """
+
+    def fits(model: LanguageModel) -> bool:
+        # An n-gram takes a byte or more, so a far larger model need not be measured.
+        return sum(model.counts) <= max_bytes and file_size(model, output) <= max_bytes
+
+    has_classes = model.stored().members is not None
+    output.check(model.order, has_classes=has_classes)
+    if fits(model):
+        return model
+    words_take_too_much = file_size(_skeleton(model, 2), output) > WORDS_SHARE * max_bytes
+    if words_take_too_much and not has_classes and fits(model := _with_fewer_words(model, max_bytes, output)):
+        return model
+    prune, most = pruner_of(model), sum(model.counts[min_order - 1 :])
+    fewest = _Attempt(1, file_size(least := prune(1), output), least)
+    if fewest.size > max_bytes:
+        advice = "add `convert --expand` first, so that words can go" if has_classes else "lower --min-order"
+        raise UsageError(
+            f"the least that this model can be pruned to is {fewest.size:,} bytes; raise --size"
+            + (f", or {advice}" if has_classes or min_order > 2 else "")
+        )
+    return _largest(prune, fewest, most, max_bytes, output).model

@@ -1,0 +1,62 @@
+import random
+
+import pytest
+
+import lmtools
+from lmtools.errors import UsageError
+
+
+def sentences(count, words):
+    draw, weights = random.Random(0), [1 / rank for rank in range(1, words + 1)]
+    tokens = iter(draw.choices([f"w{rank}" for rank in range(words)], weights, k=8 * count))
+    return [[next(tokens) for _ in range(8)] for _ in range(count)]
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    path = tmp_path_factory.mktemp("sizing") / "whole.lmb"
+    lmtools.train(sentences(8000, 3000), smoothing="kneser-ney").save(path)
+    return path
+
+
+@pytest.mark.parametrize(("size", "words_go"), [(400, False), (20, True)])
+@pytest.mark.parametrize("output", ["m.arpa", "m.lmb", "m.bin", "m.trie", "m.trie --bits 6", "m.arpa.gz"])
+def test_the_file_nearly_fills_its_size(cli, whole, tmp_path, output, size, words_go):
+    name, *flags = output.split()
+    assert cli("prune", whole, "--size", f"{size}K", "-o", tmp_path / name, *flags).status == 0
+    assert 0.97 <= (tmp_path / name).stat().st_size / (size * 1024) <= 1
+    small = lmtools.load(tmp_path / name)
+    assert (len(small.vocabulary) < len(lmtools.load(whole).vocabulary)) == words_go
+    assert "w0" in small and "w9" in small and (flags or lmtools.check(small).ok)
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_a_model_that_is_mostly_words_fills_its_size_too(tmp_path, order):
+    model = lmtools.train([[f"word{number}"] for number in range(3000)], order=order)
+    lmtools.prune(model, size=40_000).save(tmp_path / "m.arpa")
+    assert 38_800 <= (tmp_path / "m.arpa").stat().st_size <= 40_000
+
+
+def test_a_model_that_fits_stays_as_it_is(cli, whole):
+    assert cli("prune", whole, "--size", "1G").out == cli("convert", whole).out
+
+
+def test_a_class_model_keeps_its_words(tmp_path):
+    model = lmtools.train(sentences(2000, 300), classes=40)
+    lmtools.prune(model, size="40K", to="lmb").save(tmp_path / "m.lmb")
+    assert 0.97 <= (tmp_path / "m.lmb").stat().st_size / 40960 <= 1
+    with pytest.raises(UsageError, match="--expand"):
+        lmtools.prune(model, size="1K")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--size 20", "raise --size"),
+        ("--size 200K --min-order 3", "--min-order"),
+        ("--size 1M --keep 0.1", "leave out"),
+    ],
+)
+def test_a_size_that_cannot_be_met_is_named(cli, whole, flags, message):
+    result = cli("prune", whole, *flags.split())
+    assert (result.status, result.out, message in result.err) == (2, "", True)
