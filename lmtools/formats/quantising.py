@@ -17,8 +17,12 @@ _FINE_RANGE = 12
 """Logarithms further than this from zero are rare, and their bins are `_COARSER` times as wide."""
 _COARSER = 64
 _MIDDLE_BIN = 14 * _BINS_PER_UNIT
-_MOST_ROUNDS = 30
+_LEAST_LOG10_WEIGHT = -7
+"""An n-gram that is almost impossible keeps this weight, so that it stays almost impossible."""
 _SPLIT_SHARE = 0.15
+"""The share of the clusters that are split at a time."""
+_MOST_SPLITS, _MOST_ROUNDS, _MOST_MOVES = 200, 30, 4096
+"""After each split come up to `_MOST_ROUNDS` of Lloyd's algorithm, and fewer when there are many bounds to move."""
 
 
 @kernel
@@ -69,26 +73,20 @@ def _add(batch: _Weighted, histogram: Doubles) -> None:
 
 
 def _weigh(piece: Piece) -> tuple[_Weighted, _Weighted]:
-    """The probabilities and the back-off weights other than 0, each with how often it answers a query.
+    """The probabilities, and the back-off weights other than 0, each with how often it answers a query.
 
-    A context is met about as often as it has successors to some power. That is known from the piece alone, so the
-    rows need never be in memory together.
+    A context's number of successors stands for how often it is met. That quantises as well as the model's true
+    frequencies do, and is known from the piece alone, so the rows need never be in memory together.
     """
     contexts = piece.ngrams[:-1]
     starts = np.flatnonzero(np.append(True, (contexts[:, 1:] != contexts[:, :-1]).any(axis=0)))
-    successors = np.diff(starts, append=contexts.shape[1])
-    visits = np.repeat(successors.astype(np.float32) ** np.float32(P[0]), successors)
-    probs = _Weighted.of(
-        piece.log10_prob, visits * np.exp(np.float32(P[1] * np.log(10)) * piece.log10_prob.clip(-9))
-    )
+    siblings = np.diff(starts, append=contexts.shape[1])
+    prob = np.exp(np.float32(np.log(10)) * piece.log10_prob.clip(_LEAST_LOG10_WEIGHT))
     used = np.flatnonzero(np.abs(piece.log10_backoff) > 0)
-    backoff = piece.log10_backoff[used]
-    return probs, _Weighted.of(
-        backoff, np.maximum(piece.successors[used], 1).astype(np.float32) ** np.float32(P[2])
+    return (
+        _Weighted.of(piece.log10_prob, np.repeat(siblings.astype(np.float32), siblings) * prob),
+        _Weighted.of(piece.log10_backoff[used], piece.successors[used].clip(1)),
     )
-
-
-P = [1.5, 1, 1.5]
 
 
 def _cluster(values: Doubles, weights: Doubles, count: int) -> Longs:
@@ -105,7 +103,7 @@ def _cluster(values: Doubles, weights: Doubles, count: int) -> Longs:
         return mean.clip(values[bounds[:-1]], values[bounds[1:] - 1])
 
     bounds = np.array([0, len(values)])
-    for _ in range(200):
+    for _ in range(_MOST_SPLITS):
         if (missing := count + 1 - len(bounds)) == 0:
             break
         mean = means(bounds)
@@ -117,7 +115,7 @@ def _cluster(values: Doubles, weights: Doubles, count: int) -> Longs:
             bounds,
             np.searchsorted(values, mean[worst], "right").clip(bounds[worst] + 1, bounds[worst + 1] - 1),
         )
-        for _ in range(min(_MOST_ROUNDS, 4096 // len(bounds))):
+        for _ in range(min(_MOST_ROUNDS, _MOST_MOVES // len(bounds))):
             mean = means(bounds)
             bounds = np.union1d(bounds[[0, -1]], np.searchsorted(values, (mean[:-1] + mean[1:]) / 2))
     return bounds

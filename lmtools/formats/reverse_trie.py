@@ -175,7 +175,7 @@ def map_parts(
     orders = range(2, rows.order + 1)
     if not orders:
         return
-    parts_taken = sum(_count_last_words(rows, order) for order in orders) / (2 * rows.batch_rows)
+    parts_taken = np.sum([_count_last_words(rows, order) for order in orders], axis=0) / (2 * rows.batch_rows)
     by_file_id = np.argsort(file_ids)
     ends = np.empty(len(file_ids))
     ends[by_file_id] = np.cumsum(parts_taken[by_file_id])

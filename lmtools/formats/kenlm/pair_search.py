@@ -189,7 +189,7 @@ class PairSearch:
         `suffixes` are the rows that end some n-gram, and `rounds` says when each is to be tried.
         """
         self._prefix_hash, self._middle = as_prefix
-        hashes, middles = (gather(values, suffixes) for values in as_suffix)
+        hashes, middles = gather(as_suffix[0], suffixes), gather(as_suffix[1], suffixes)
         self.round_count = int(rounds.max(initial=0)) + 1
         middle_count = int(max(self._middle.max(initial=0), middles.max(initial=0))) + 1
         self._has_rounds = np.bincount(middles, minlength=middle_count) > _FEW_SUFFIXES

@@ -153,4 +153,5 @@ class _Totals:
     def is_complete(self, contexts: Rows) -> Flags:
         successors = self._successors[contexts]
         sums_to_one = np.abs(self.missing[contexts]) < _ROUNDING * np.maximum(self._backoff[contexts], 1)
-        return sums_to_one & (successors > 0) & (successors <= _MOST_SUCCESSORS_TO_TRUST)
+        complete: Flags = sums_to_one & (successors > 0) & (successors <= _MOST_SUCCESSORS_TO_TRUST)
+        return complete
