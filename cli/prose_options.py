@@ -13,6 +13,10 @@ Reference = Annotated[Path | None, flag("TEXT", "Clean text to judge by, in any 
 Model = Annotated[Path | None, flag("FILE", "A word or character model to judge by.", readable=False)]
 Like = Annotated[Path | None, flag("TEXT", "Keep the lines that suit this in-domain text.", readable=False)]
 Keep = Annotated[float | None, flag("SHARE", "Keep this share, such as 0.1, by --like. Default: tuned.")]
+Extract = Annotated[
+    str,
+    flag("all|article", "Judge all of a page's text, or only its article, without comments and side notes."),
+]
 Format = Annotated[
     str | None, flag("text|jsonl", "jsonl gives each sentence's source. Default: as -o is named.")
 ]

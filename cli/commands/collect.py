@@ -28,6 +28,7 @@ def command(
         Path | None, _search_option("FILE", "Start from these URLs, one a line.", readable=False)
     ] = None,
     depth: Annotated[int, _fetch_option("N", "How many links to follow in a row.")] = 0,
+    same_site: Annotated[bool, _fetch_option("", "Follow no link to another host.", "--same-site")] = False,
     max_pages: Annotated[int | None, _fetch_option("N", "Default: 100 more than --urls lists.")] = None,
     delay: Annotated[
         float | None, _fetch_option("SECONDS", "The least pause between requests to a host. Default: 1.")
@@ -47,6 +48,7 @@ def command(
     model: prose_options.Model = None,
     like: prose_options.Like = None,
     keep: prose_options.Keep = None,
+    extract: prose_options.Extract = "all",
     format: prose_options.Format = None,
     rejects: prose_options.Rejects = None,
     output: options.Output = "-",
@@ -69,6 +71,7 @@ def command(
         search_url=search_url,
         results=results,
         depth=depth,
+        same_site=same_site,
         max_pages=max_pages,
         delay_s=delay,
         timeout_s=timeout,
@@ -79,6 +82,7 @@ def command(
         model=model,
         like=like,
         keep=keep,
+        extract=extract,
         format=format,
         rejects=rejects,
         encoding=encoding,

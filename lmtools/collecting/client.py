@@ -1,8 +1,7 @@
 """One HTTP request, bounded in time and size, to a public address only."""
 
-import logging
-import socket
-import threading
+import os
+import re
 from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -12,10 +11,10 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
-from requests_hardened.ip_filter import InvalidIPAddress
-from requests_hardened.ip_filter_adapter import IPFilterAdapter
+from requests.utils import select_proxy
 
+from lmtools.collecting.addresses import PrivateAddressError, look_up, require_public, require_public_name
+from lmtools.collecting.transport import Transport
 from lmtools.errors import LmtoolsError, UsageError
 
 ROBOT_NAME = "lmtools"
@@ -23,24 +22,33 @@ MAX_URL_CHARACTERS = 2048
 MAX_WAIT_S = 120
 """The longest Retry-After or Crawl-delay that is waited out. A host that asks for more is left alone."""
 
+FIRST_PAUSE_S = 1.0
+"""The pause before a second attempt, unless the host names one. It doubles with each attempt."""
+
 PRIVATE = "private address (see --allow-private)"
 TIMED_OUT = "timed out"
-
-# The guard logs each refusal, which the summary counts anyway.
-logging.getLogger("requests_hardened").addHandler(logging.NullHandler())
+_PROXY_SETTINGS = "check HTTP_PROXY and HTTPS_PROXY"
 
 
 class FetchError(LmtoolsError):
-    """A request that gave no page. The message is a short reason, free of URLs and headers."""
+    """A request that gave no page. The message is a short reason, free of URLs and headers.
 
-    def __init__(self, reason: str, *, transient: bool = False) -> None:
+    A `transient` one may succeed if it is sent again. `wait_s` is the pause that the host asked for, if any.
+    """
+
+    def __init__(self, reason: str, *, transient: bool = False, wait_s: float | None = None) -> None:
         super().__init__(reason)
         self.transient = transient
+        self.wait_s = wait_s
+
+    def pause_s(self, attempt: int) -> float:
+        """How long to stay away after an attempt, which is counted from 0."""
+        return FIRST_PAUSE_S * 2.0**attempt if self.wait_s is None else self.wait_s
 
 
 @dataclass(frozen=True)
 class Response:
-    """A status, its headers, and the decompressed body of a success."""
+    """A status, its headers, and the decompressed body."""
 
     status: int
     headers: Mapping[str, str]
@@ -58,11 +66,12 @@ class Response:
             return None
         return self.headers["Location"].encode("latin-1").decode(errors="replace")
 
-    def wait_s(self, attempt: int) -> float:
-        """How long to stay away: Retry-After, in seconds or as a date, or else a doubling pause."""
+    def busy_error(self, reason: str = "") -> FetchError:
+        """The error that asks for another attempt, after the time that Retry-After names."""
+        wait_s = None
         with suppress(urllib3.exceptions.InvalidHeader, ValueError, OverflowError):
-            return float(urllib3.Retry().parse_retry_after(self.headers.get("Retry-After", "")))
-        return 2.0**attempt
+            wait_s = urllib3.Retry().parse_retry_after(self.headers.get("Retry-After", ""))
+        return FetchError(reason or f"HTTP {self.status}", transient=True, wait_s=wait_s)
 
 
 def page_url(link: str, base: str = "") -> str | None:
@@ -87,46 +96,6 @@ def user_agent(contact: str | None) -> str:
     return f"{ROBOT_NAME}/{version('lmtools')} ({about})"
 
 
-class _Deadline:
-    """Shuts a request's socket when its time is up. A socket's own timeout restarts with every byte."""
-
-    def __init__(self, adapter: HTTPAdapter, seconds: float) -> None:
-        self.passed = False
-        self._sockets: list[socket.socket] = []
-        self._timer = threading.Timer(seconds, self.expire)
-        self._timer.daemon = True
-        self._timer.start()
-        find_pool, watch = adapter.get_connection_with_tls_context, self._watch
-
-        def watched_pool(*args: Any, **kwargs: Any) -> Any:
-            pool: Any = find_pool(*args, **kwargs)
-
-            class Connection(pool.ConnectionCls):  # type: ignore[misc]
-                def connect(self) -> None:
-                    super().connect()
-                    watch(self.sock)
-
-            pool.ConnectionCls = Connection
-            return pool
-
-        adapter.get_connection_with_tls_context = watched_pool  # type: ignore[method-assign]
-
-    def _watch(self, connection: socket.socket) -> None:
-        self._sockets.append(connection)
-        if self.passed:
-            self.expire()
-
-    def expire(self) -> None:
-        self.passed = True
-        for connection in self._sockets:
-            with suppress(OSError, TypeError):
-                # This bypasses the TLS layer, which another thread is reading from.
-                socket.socket.shutdown(connection, socket.SHUT_RDWR)
-
-    def close(self) -> None:
-        self._timer.cancel()
-
-
 class Client:
     """Sends requests from any thread.
 
@@ -138,50 +107,107 @@ class Client:
         self._agent = agent
         self._timeout_s = timeout_s
         self._allow_private = allow_private
-        self._running: set[_Deadline] = set()
+        self._running: set[Transport] = set()
 
-    def get(self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None) -> Response:
-        """Fetch at most `max_bytes` after decompression. Redirects are returned, not followed."""
-        adapter = HTTPAdapter() if self._allow_private else IPFilterAdapter(url.startswith("https:"))
-        with closing(adapter), closing(_Deadline(adapter, self._timeout_s)) as deadline:
-            self._running.add(deadline)
+    def get(
+        self, url: str, max_bytes: int, headers: Mapping[str, str] | None = None, *, read_errors: bool = False
+    ) -> Response:
+        """Fetch at most `max_bytes` after decompression. Redirects are returned, not followed.
+
+        Only the body of a success is read, unless `read_errors`. A fault of the site raises `FetchError`. A fault
+        of this machine's settings raises a plain `LmtoolsError`, since no other page would fare better.
+        """
+        own = {"User-Agent": self._agent, "Accept-Encoding": "gzip, deflate", "Connection": "close"}
+        settings = _environment_settings(url)
+        with closing(Transport(self._timeout_s)) as transport:
+            self._running.add(transport)
             try:
-                response = self._send(adapter, url, max_bytes, headers or {})
+                request = requests.Request("GET", url, {**own, **(headers or {})}).prepare()
+                proxied = bool(select_proxy(url, settings["proxies"]))
+                transport.addresses = self._addresses(urlsplit(request.url or url).hostname or "", proxied)
+                with transport.send(request, timeout=self._timeout_s, **settings) as reply:
+                    wanted = 200 <= reply.status_code < 300 or (read_errors and reply.status_code >= 400)
+                    body = _read_body(reply, max_bytes) if wanted else b""
             except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
-                raise (FetchError(TIMED_OUT) if deadline.passed else _explain(error)) from None
+                if not transport.expired:
+                    raise _explain(error) from None
             finally:
-                self._running.discard(deadline)
-        if deadline.passed:
-            raise FetchError(TIMED_OUT)
-        return response
+                self._running.discard(transport)
+        if transport.expired:
+            raise FetchError(TIMED_OUT, transient=True)
+        if proxied and reply.status_code == 407:
+            raise _proxy_error(407)
+        return Response(reply.status_code, reply.headers, body)
 
     def abort(self) -> None:
         """End the requests that are under way."""
-        for deadline in list(self._running):
-            deadline.expire()
+        for transport in list(self._running):
+            transport.expire()
 
-    def _send(self, adapter: HTTPAdapter, url: str, max_bytes: int, headers: Mapping[str, str]) -> Response:
-        own = {"User-Agent": self._agent, "Accept-Encoding": "gzip, deflate", "Connection": "close"}
-        request = requests.Request("GET", url, {**own, **headers}).prepare()
-        with requests.Session() as session:
-            proxy_and_trust: Any = session.merge_environment_settings(url, {}, True, True, None)
-        with adapter.send(request, timeout=self._timeout_s, **proxy_and_trust) as reply:
-            body = bytearray()
-            for chunk in reply.iter_content(1 << 16) if 200 <= reply.status_code < 300 else ():
-                body += chunk
-                if len(body) > max_bytes:
-                    break
-            return Response(reply.status_code, reply.headers, bytes(body[:max_bytes]))
+    def _addresses(self, host: str, proxied: bool) -> list[str]:
+        """The addresses to connect to. There are none if a proxy is to be given the host's name."""
+        addresses = [] if proxied else look_up(host)
+        if not self._allow_private:
+            require_public(addresses)
+            if proxied:
+                require_public_name(host)
+        return addresses
 
 
-def _explain(error: Exception) -> FetchError:
+def _environment_settings(url: str) -> dict[str, Any]:
+    """The proxies and certificates that the environment names."""
+    with requests.Session() as session:
+        settings = dict[str, Any](session.merge_environment_settings(url, {}, True, True, None))
+    bundle = settings["verify"]
+    if url.startswith("https:") and isinstance(bundle, str) and not os.path.exists(bundle):
+        raise LmtoolsError(
+            f"{bundle}: there is no such CA bundle; check REQUESTS_CA_BUNDLE and CURL_CA_BUNDLE"
+        )
+    return settings
+
+
+def _read_body(reply: requests.Response, max_bytes: int) -> bytes:
+    body = bytearray()
+    for chunk in reply.iter_content(1 << 16):
+        body += chunk
+        if len(body) >= max_bytes:
+            break
+    return bytes(body[:max_bytes])
+
+
+def _proxy_error(status: int) -> LmtoolsError:
+    if status == 407:
+        return LmtoolsError(f"the proxy wants a user name and password (HTTP 407); {_PROXY_SETTINGS}")
+    return FetchError(f"the proxy answered HTTP {status}", transient=status == 429 or status >= 500)
+
+
+def _socks_proxy_failed(error: BaseException | None) -> bool:
+    """requests reports this as if the site were down. Only PySocks's own error, further down the chain, tells."""
+    while error and type(error).__name__ not in ("ProxyConnectionError", "SOCKS5AuthError"):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+def _explain(error: Exception) -> LmtoolsError:
     """A reason of our own, since the library's messages quote URLs and headers, which may hold keys."""
-    if isinstance(error, InvalidIPAddress):
+    errors, text = requests.exceptions, str(error)
+    if isinstance(error, PrivateAddressError):
         return FetchError(PRIVATE)
-    if isinstance(error, requests.Timeout):
-        return FetchError(TIMED_OUT)
-    if isinstance(error, requests.exceptions.SSLError):
-        return FetchError("TLS failure")
-    if isinstance(error, requests.ConnectionError):
-        return FetchError("no connection", transient=True)
-    return FetchError("damaged response")
+    if isinstance(error, errors.InvalidSchema):
+        return LmtoolsError("a SOCKS proxy needs PySocks; run pip install 'requests[socks]'")
+    if isinstance(error, errors.InvalidProxyURL | urllib3.exceptions.ProxySchemeUnknown):
+        return LmtoolsError(f"the proxy's address is not an HTTP, HTTPS or SOCKS URL; {_PROXY_SETTINGS}")
+    if refused := re.search(r"Tunnel connection failed: (\d+)", text):
+        return _proxy_error(int(refused[1]))
+    never_connected = re.search("NewConnection|NameResolution|ConnectTimeout", text)
+    if (isinstance(error, errors.ProxyError) and never_connected) or _socks_proxy_failed(error):
+        return LmtoolsError(f"there is no connection to the proxy; {_PROXY_SETTINGS}")
+    if isinstance(error, errors.Timeout):
+        return FetchError(TIMED_OUT, transient=True)
+    if isinstance(error, errors.SSLError):
+        return FetchError("TLS failure", transient="EOF" in text)
+    if isinstance(error, errors.ChunkedEncodingError):
+        return FetchError("cut short", transient=True)
+    if isinstance(error, errors.ContentDecodingError | ValueError):
+        return FetchError("damaged response")
+    return FetchError("no connection", transient=True)

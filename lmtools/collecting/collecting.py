@@ -9,9 +9,12 @@ from lmtools.errors import UsageError
 from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.files.spooling import spooled
-from lmtools.filtering.batches import JAPANESE, Document, batches
-from lmtools.filtering.prose import BUILT_IN
+from lmtools.filtering.batches import JAPANESE, batches
+from lmtools.filtering.cut import PerplexityCut
+from lmtools.filtering.judges import choose_judge
+from lmtools.filtering.pages import is_article_only
 from lmtools.filtering.reasons import Reason
+from lmtools.filtering.reference_texts import BUILT_IN
 from lmtools.filtering.results import Outputs, Report
 from lmtools.filtering.selection import Selector
 from lmtools.filtering.sieve import JudgedBatch, Sieve
@@ -31,6 +34,7 @@ def collect(
     search_url: str | None = None,
     results: int | None = None,
     depth: int = 0,
+    same_site: bool = False,
     max_pages: int | None = None,
     delay_s: float | None = None,
     timeout_s: float = 30.0,
@@ -41,6 +45,7 @@ def collect(
     model: LanguageModel | File | None = None,
     like: Text | None = None,
     keep: float | None = None,
+    extract: str = "all",
     format: str | None = None,
     rejects: File | None = None,
     encoding: str = "utf-8",
@@ -61,6 +66,7 @@ def collect(
         search_url=search_url,
         lang=lang,
         depth=depth,
+        same_site=same_site,
         max_pages=max_pages,
         results=results,
         delay_s=delay_s,
@@ -70,13 +76,19 @@ def collect(
     )
     if keep is not None and like is None:
         raise UsageError("--keep is a share of what is most --like a text; give both")
-    outputs = Outputs(output, format, rejects, None)
+    outputs, article_only, cut = (
+        Outputs(output, format, rejects, None),
+        is_article_only(extract),
+        PerplexityCut(),
+    )
     with using_jobs(jobs):
         selector = None if like is None else _selector(like, keep, lang, encoding)
-        sieve = Sieve(lang, reference, model, encoding=encoding)
-        with harvest.fetched(output or "-") as journal:
-            judged = sieve.sift(batches(Document(source, text) for source, text in journal.pages()))
-            return outputs.write(_on_topic(judged, selector) if selector else judged, sieve, must_keep=True)
+        sieve = Sieve(choose_judge(lang, reference, model, cut, encoding), cut)
+        with harvest.fetched(output or "-") as fetched:
+            judged = sieve.sift(batches(fetched.pages, article_only=article_only))
+            report = outputs.write(_on_topic(judged, selector) if selector else judged, sieve, must_keep=True)
+            fetched.unfinished |= report.advice is not None
+            return report
 
 
 def _selector(like: Text, keep: float | None, lang: str | None, encoding: str) -> Selector:

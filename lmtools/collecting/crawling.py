@@ -2,107 +2,45 @@
 
 import heapq
 import time
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from itertools import count
 from urllib.parse import urlsplit
 
-from lmtools.collecting.client import MAX_WAIT_S, TIMED_OUT, Client, FetchError, page_url
-from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, Target, Visit
-from lmtools.collecting.links import find_links
+from lmtools.collecting.client import MAX_WAIT_S, Client, FetchError, page_url
+from lmtools.collecting.frontier import Frontier, Target
+from lmtools.collecting.journal import FETCHED, REDIRECTED, Visit
+from lmtools.collecting.links import find_links, forbids_following
 from lmtools.collecting.robots import Robots, fetch_robots, robots_url
-from lmtools.collecting.search import MediaWiki
 from lmtools.filtering.extraction import PageError
-from lmtools.filtering.pages import MAX_PAGE_BYTES, read_page
-from lmtools.runtime.progress import Advance
+from lmtools.filtering.pages import MAX_PAGE_BYTES, Page
 
 CONNECTIONS = 16
-MAX_REDIRECTS = 10
 ATTEMPTS = 3
 MAX_FAILURES_IN_A_ROW = 10
-VISITS_PER_PAGE = 10
-"""Links stop being followed after this many visits for each page wanted, however few succeeded."""
-LINKS_PER_PAGE = 100
-"""At most this many links are queued for each page wanted."""
 GRACE_S = 2.0
 
 
-class Frontier:
-    """Records visits, and spends the budget of pages on the targets nearest to the starting points."""
-
-    def __init__(self, journal: Journal, max_pages: int, max_depth: int, advance: Advance) -> None:
-        self._max_pages, self._max_depth = max_pages, max_depth
-        self.start = journal.pending()
-        outcomes = journal.outcomes()
-        self._pages, self._visits = outcomes[FETCHED], outcomes.total()
-        self._waiting = Counter(target.depth for target in self.start)
-        self._journal = journal
-        self._advance = advance
-        advance(self._pages)
-
-    def room_for(self, target: Target, under_way: int = 0) -> bool:
-        nearer = sum(waiting for depth, waiting in self._waiting.items() if depth < target.depth)
-        in_budget = self._pages + under_way + nearer < self._max_pages
-        return in_budget and (not target.depth or self._visits < VISITS_PER_PAGE * self._max_pages)
-
-    def wants_links(self, target: Target) -> bool:
-        return target.depth < self._max_depth and self._waiting.total() < LINKS_PER_PAGE * self._max_pages
-
-    def record(self, target: Target, visit: Visit) -> list[Target]:
-        """Note how a target ended, and return the new targets that it leads to."""
-        onward = self._journal.record(target, visit)
-        self._waiting[target.depth] -= 1
-        self._waiting.update(new.depth for new in onward)
-        self._visits += 1
-        if visit.outcome == FETCHED:
-            self._pages += 1
-            self._advance(1)
-        return onward
-
-
-def crawl_wiki(wiki: MediaWiki, frontier: Frontier) -> None:
-    """Fetch articles, one at a time, breadth first."""
-    queue = deque(frontier.start)
-    while queue and frontier.room_for(queue[0]):
-        target = queue.popleft()
-        queue += frontier.record(target, wiki.article(target, with_links=frontier.wants_links(target)))
-
-
-def _visit(client: Client, target: Target, attempt: int, with_links: bool) -> Visit:
-    url = target.address
+def _visit(client: Client, url: str, with_links: bool) -> Visit:
+    response = client.get(url, MAX_PAGE_BYTES + 1, {"Accept": "text/html, text/plain, */*;q=0.1"})
+    if response.busy:
+        raise response.busy_error()
+    if response.location is not None:
+        moved = page_url(response.location, url)
+        return Visit(REDIRECTED, [moved]) if moved else Visit("redirect to another scheme")
+    page = Page(url, response.body, response.headers.get("Content-Type"), response.status)
     try:
-        response = client.get(url, MAX_PAGE_BYTES + 1, {"Accept": "text/html, text/plain, */*;q=0.1"})
-        if response.busy:
-            return Visit(f"HTTP {response.status}", transient=True, retry_after_s=response.wait_s(attempt))
-        if response.location is not None:
-            return _redirect(target, response.location)
-        if not 200 <= response.status < 300:
-            return Visit(f"HTTP {response.status}")
-        page = read_page(response.body, response.headers.get("Content-Type"))
-    except FetchError as error:
-        return _refused(error)
+        text = page.decoded()
     except PageError as error:
         return Visit(str(error))
-    may_follow = "nofollow" not in response.headers.get("X-Robots-Tag", "").lower()
-    links = find_links(page.html, url) if with_links and may_follow else []
-    return Visit(FETCHED, url, page.paragraphs, target.links_to(links))
+    follow = with_links and page.is_html and not forbids_following(response.headers.get("X-Robots-Tag", ""))
+    return Visit(FETCHED, find_links(text, url) if follow else [], page)
 
 
-def _refused(error: FetchError) -> Visit:
-    return Visit(str(error), transient=error.transient)
-
-
-def _redirect(target: Target, location: str) -> Visit:
-    """A redirect is a new target, so it meets the address guard, robots.txt and its own host's pace."""
-    via = [*target.via.split(), target.address]
-    url = page_url(location, target.address)
-    if url is None:
-        return Visit("redirect to another scheme")
-    if url in via or len(via) > MAX_REDIRECTS:
-        return Visit("redirect loop")
-    return Visit(REDIRECTED, onward=[target._replace(address=url, via=" ".join(via))])
+def _failed(error: FetchError) -> Visit:
+    return Visit(str(error), lasting=not error.transient)
 
 
 @dataclass
@@ -143,10 +81,10 @@ class Crawler:
         self._attempts: Counter[str] = Counter()
         self._running: dict[Future[Visit | Robots], tuple[_Host, Target]] = {}
         self._pool = ThreadPoolExecutor(CONNECTIONS)
-        self._enqueue(frontier.start)
 
-    def run(self) -> None:
+    def run(self, targets: Iterable[Target]) -> None:
         """Crawl until the targets or the budget run out."""
+        self._enqueue(targets)
         try:
             while (pause_s := self._dispatch()) is not None or self._running:
                 if self._running:
@@ -177,7 +115,7 @@ class Crawler:
                 continue
             robots = host.robots.get(robots_url(target.address))
             if refusal := host.left_alone or (robots and robots.refusal(target.address)):
-                self._frontier.record(host.pop(), _refused(refusal))
+                self._frontier.record(host.pop(), _failed(refusal))
                 pauses.append(0.0)
             elif (pause_s := host.ready_at - time.monotonic()) > 0:
                 pauses.append(pause_s)
@@ -192,11 +130,10 @@ class Crawler:
 
     def _start(self, host: _Host, *, robots_known: bool) -> None:
         target = host.pop()
-        attempt, with_links = self._attempts[target.address], self._frontier.wants_links(target)
 
         def work() -> Visit | Robots:
             if robots_known:
-                return _visit(self._client, target, attempt, with_links)
+                return _visit(self._client, target.address, self._frontier.wants_links(target))
             return fetch_robots(self._client, robots_url(target.address))
 
         host.busy = True
@@ -206,17 +143,34 @@ class Crawler:
         for future in done:
             host, target = self._running.pop(future)
             host.busy = False
-            match future.result():
-                case Robots() as robots:
-                    host.robots[robots_url(target.address)] = robots
-                    host.delay_s = max(host.delay_s, min(robots.delay_s, MAX_WAIT_S))
-                    host.rest(robots.delay_s)
-                    self._enqueue([target], first=True)
-                case Visit(retry_after_s=float(wait_s)) if self._attempts[target.address] + 1 < ATTEMPTS:
-                    self._attempts[target.address] += 1
-                    host.rest(wait_s)
-                    self._enqueue([target], first=True)
-                case Visit() as visit:
-                    host.failures = host.failures + 1 if visit.transient or visit.outcome == TIMED_OUT else 0
-                    host.rest(visit.retry_after_s or 0.0)
-                    self._enqueue(self._frontier.record(target, visit), first=visit.outcome == REDIRECTED)
+            try:
+                result = future.result()
+            except FetchError as error:
+                self._retry(host, target, error)
+                continue
+            if isinstance(result, Robots):
+                host.robots[robots_url(target.address)] = result
+                host.delay_s = max(host.delay_s, min(result.delay_s, MAX_WAIT_S))
+                host.rest(result.delay_s)
+                self._enqueue([target], first=True)
+            else:
+                host.failures = 0
+                host.rest(0.0)
+                self._enqueue(self._frontier.record(target, result), first=result.outcome == REDIRECTED)
+
+    def _retry(self, host: _Host, target: Target, error: FetchError) -> None:
+        """Queue a failed request again, or give up on it. It was for the target, or for its robots.txt."""
+        rules_url = robots_url(target.address)
+        url = target.address if rules_url in host.robots else rules_url
+        attempt = self._attempts[url]
+        self._attempts[url] += 1
+        if error.transient and attempt + 1 < ATTEMPTS:
+            host.rest(error.pause_s(attempt))
+            self._enqueue([target], first=True)
+        elif rules_url not in host.robots:
+            host.robots[rules_url] = Robots.unknown(error)
+            self._enqueue([target], first=True)
+        else:
+            host.failures += error.transient
+            host.rest(error.wait_s or 0.0)
+            self._frontier.record(target, _failed(error))

@@ -9,18 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lmtools.collecting.client import MAX_WAIT_S, Client, page_url, user_agent
-from lmtools.collecting.crawling import Crawler, Frontier, crawl_wiki
+from lmtools.collecting.crawling import Crawler
+from lmtools.collecting.frontier import Frontier
 from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, open_journal
-from lmtools.collecting.search import SEARCHES, MediaWiki, Search
+from lmtools.collecting.mediawiki import MediaWiki
+from lmtools.collecting.search import Brave, Search, Searxng
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.files.reading import File, display_name
 from lmtools.files.writing import is_stream
-from lmtools.filtering.reasons import NothingKeptError, tally
+from lmtools.filtering.pages import Page
+from lmtools.filtering.reasons import tally
 from lmtools.runtime import progress
 from lmtools.text.sources import text_lines
 
 log = logging.getLogger(__name__)
 
+SEARCHES: dict[str, type[Search]] = {"wikipedia": MediaWiki, "searxng": Searxng, "brave": Brave}
 DEFAULT_PAGES = 100
 DEFAULT_DELAY_S = 1.0
 MAX_PAGES = 1_000_000
@@ -45,6 +49,15 @@ def read_urls(urls: File | Iterable[str], encoding: str = "utf-8") -> list[str]:
     return found
 
 
+@dataclass
+class Fetched:
+    """The pages of a harvest."""
+
+    pages: Iterator[Page]
+    unfinished: bool
+    """Whether a second run may be wanted. If so, the journal is kept for it."""
+
+
 @dataclass(frozen=True)
 class Harvest:
     """What to fetch, and how. See `collect` for the fields."""
@@ -55,6 +68,7 @@ class Harvest:
     search_url: str | None
     lang: str | None
     depth: int
+    same_site: bool
     max_pages: int | None
     results: int | None
     delay_s: float | None
@@ -84,26 +98,25 @@ class Harvest:
         return DEFAULT_DELAY_S if self.delay_s is None else self.delay_s
 
     @contextmanager
-    def fetched(self, output: File) -> Iterator[Journal]:
-        """Fetch what an earlier run has not. The journal is deleted once the block ends without an error."""
+    def fetched(self, output: File) -> Iterator[Fetched]:
+        """Fetch what an earlier run has not. The journal is deleted once no second run can be wanted."""
         search = self._search() if self.query else None
-        path = self._journal_path(output)
-        with open_journal(path) as journal:
+        with open_journal(self._journal_path(output, search)) as journal:
+            finished = False
             try:
-                self._fetch(journal, search)
-                yield journal
-            except BaseException as error:
-                if journal.outcomes()[FETCHED] and not isinstance(error, NothingKeptError | BrokenPipeError):
-                    log.info(f"the pages so far are in {path}; run the same command again to go on")
-                else:
+                yield (fetched := self._fetch(journal, search))
+                finished = not fetched.unfinished
+            finally:
+                if finished or journal.is_empty():
                     journal.discard()
-                raise
-            journal.discard()
+                else:
+                    log.info(
+                        f"what has arrived is kept in {journal.path}; run the same command again to go on"
+                    )
 
-    def _journal_path(self, output: File) -> Path:
+    def _journal_path(self, output: File, search: Search | None) -> Path:
         """The journal lies beside the output, or in the user's cache. Its name has a hash of the job."""
-        lang = self.lang if self.query else None
-        job = (self.query, self.urls, self.search, self.search_url, lang, self.depth, self.allow_private)
+        job = (self.query, self.urls, search and search.endpoint, self.depth, self.allow_private)
         name = f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:8]}.resume"
         if os.fspath(output) != "-" and not is_stream(Path(output)):
             return Path(f"{os.fspath(output)}.{name}")
@@ -125,37 +138,39 @@ class Harvest:
                 log.info("Wikipedia serves unnamed clients 10 pages a minute; --contact ADDRESS is faster")
         return search
 
-    def _fetch(self, journal: Journal, search: Search | None) -> None:
+    def _fetch(self, journal: Journal, search: Search | None) -> Fetched:
         max_pages = self.max_pages or DEFAULT_PAGES + len(self.urls)
-        if before := journal.outcomes()[FETCHED]:
-            log.info(f"resuming after {before:,} pages")
-        # With links to follow, most of the budget is left for them.
-        results = self.results or (min(max_pages, max(10, max_pages // 4)) if self.depth else max_pages)
-        journal.start_from(self.urls, 0)
-        if search and journal.searched < results:
+        found = []
+        if search:
+            # With links to follow, most of the budget is left for them.
+            results = self.results or (min(max_pages, max(10, max_pages // 4)) if self.depth else max_pages)
             with progress.task(f"Searching {search.host}"):
-                found = search.find(self.query, results)
+                found = search.find(self.query, results, journal)
             if not found and not self.urls:
                 raise LmtoolsError(f"{search.host} has no results for {self.query!r}; try fewer keywords")
             log.info(f"{search.host} gave {len(found):,} results")
-            journal.start_from(found, results)
         with progress.task("Fetching pages", max_pages) as advance:
-            frontier = Frontier(journal, max_pages, self.depth, advance)
+            same_site = self.same_site and not isinstance(search, MediaWiki)  # A wiki is never left.
+            frontier = Frontier(journal, max_pages, self.depth, same_site, advance)
+            targets = frontier.start_from([*self.urls, *found])
+            if before := frontier.outcomes[FETCHED]:
+                log.info(f"resuming after {before:,} pages")
             if isinstance(search, MediaWiki):
-                crawl_wiki(search, frontier)
+                search.crawl(targets, frontier)
             else:
                 client = Client(user_agent(self.contact), self.timeout_s, allow_private=self.allow_private)
-                Crawler(client, frontier, self._pace_s).run()
-        _report(journal)
+                Crawler(client, frontier, self._pace_s).run(targets)
+        _report(frontier)
+        return Fetched(frontier.pages(), unfinished=bool(frontier.unvisited or frontier.to_retry))
 
 
-def _report(journal: Journal) -> None:
-    skipped = journal.outcomes()
+def _report(frontier: Frontier) -> None:
+    skipped = frontier.outcomes.copy()
+    del skipped[REDIRECTED]
     pages = skipped.pop(FETCHED, 0)
     if not pages:
         raise LmtoolsError(f"no page could be fetched: {tally(skipped)}")
-    del skipped[REDIRECTED]
     failures = f"; skipped {skipped.total():,}: {tally(skipped)}" if skipped else ""
     log.info(f"fetched {pages:,} pages{failures}")
-    if left := len(journal.pending()):
-        log.info(f"{left:,} more were left unvisited; raise --max-pages for them")
+    if frontier.unvisited:
+        log.info(f"{frontier.unvisited:,} more were left unvisited; raise --max-pages for them")

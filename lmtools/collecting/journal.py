@@ -1,14 +1,15 @@
-"""What a harvest has found and fetched, kept on disk so that an interrupted one can go on."""
+"""What a harvest has found and fetched, kept on disk so that a second run asks for nothing twice."""
 
+import json
 import sqlite3
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lmtools.errors import LmtoolsError
+from lmtools.filtering.pages import Page
 
 FETCHED = "fetched"
 REDIRECTED = "redirected"
@@ -17,99 +18,72 @@ _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
-CREATE TABLE IF NOT EXISTS targets (
-    address TEXT PRIMARY KEY, depth INT, rank INT, via TEXT,
-    outcome TEXT, transient INT, source TEXT, text TEXT
+CREATE TABLE IF NOT EXISTS searches (request TEXT PRIMARY KEY, answer TEXT);
+CREATE TABLE IF NOT EXISTS visits (
+    address TEXT PRIMARY KEY, outcome TEXT, onward TEXT, source TEXT, content_type TEXT, body BLOB
 );
-UPDATE targets SET outcome = NULL WHERE transient;
 """
 
 
-class Target(NamedTuple):
-    """A URL or a wiki title, `depth` links away from the `rank`th starting point.
-
-    `via` lists the URLs that redirected to it, separated by spaces.
-    """
-
-    address: str
-    depth: int
-    rank: int
-    via: str = ""
-
-    def links_to(self, addresses: Iterable[str]) -> list["Target"]:
-        return [Target(address, self.depth + 1, self.rank) for address in addresses]
-
-
-@dataclass(frozen=True)
-class Visit:
-    """The result of asking for a target. A `transient` failure is tried again when the harvest resumes."""
+class Visit(NamedTuple):
+    """The result of asking for an address: `FETCHED`, `REDIRECTED`, or the reason why there is no page."""
 
     outcome: str
-    source: str = ""
-    paragraphs: Sequence[str] = ()
-    onward: Sequence[Target] = ()
-    transient: bool = False
-    retry_after_s: float | None = None
-    """Set if the host is busy, and wants to be asked again after this long."""
+    onward: Sequence[str] = ()
+    """The page's links, or the one address that it redirects to."""
+    page: Page | None = None
+    lasting: bool = True
+    """Whether a later run may rely on it. Otherwise that run asks again."""
 
 
 class Journal:
-    """Every target, once, with its visit if it has had one."""
+    """Each page of search results and each visit, stored as it arrives."""
 
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
+        self.path = path
         self._database = database
-        self._path = path
 
     def discard(self) -> None:
         """Delete the journal."""
         self._database.close()
-        self._path.unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
 
-    @property
-    def searched(self) -> int:
-        """How many results the search has already been asked for."""
-        return int(self._database.execute("PRAGMA user_version").fetchone()[0])
+    def is_empty(self) -> bool:
+        """Whether it holds no page and no search result."""
+        query = "SELECT 1 FROM searches UNION ALL SELECT 1 FROM visits WHERE outcome = ? LIMIT 1"
+        return self._database.execute(query, (FETCHED,)).fetchone() is None
 
-    def start_from(self, addresses: Iterable[str], searched: int) -> None:
-        """Add the starting points."""
-        with self._database:
-            self._add(Target(address, 0, rank) for rank, address in enumerate(addresses))
-        self._database.execute(f"PRAGMA user_version = {max(searched, self.searched):d}")
+    def add_search(self, request: str, answer: Any) -> None:
+        self._database.execute("INSERT INTO searches VALUES (?, ?)", (request, json.dumps(answer)))
 
-    def record(self, target: Target, visit: Visit) -> list[Target]:
-        """Store a visit, whole or not at all. Return those of its onward targets that are new."""
-        with self._database:
-            self._database.execute(
-                "UPDATE targets SET outcome = ?, transient = ?, source = ?, text = ? WHERE address = ?",
-                (visit.outcome, visit.transient, visit.source, "\n".join(visit.paragraphs), target.address),
-            )
-            return self._add(visit.onward)
+    def search(self, request: str) -> Any:
+        """The answer that was stored for a request, or None."""
+        row = self._database.execute("SELECT answer FROM searches WHERE request = ?", (request,)).fetchone()
+        return row and json.loads(row[0])
 
-    def _add(self, targets: Iterable[Target]) -> list[Target]:
-        insert = "INSERT OR IGNORE INTO targets (address, depth, rank, via) VALUES (?, ?, ?, ?)"
-        return [target for target in targets if self._database.execute(insert, target).rowcount]
+    def add_visit(self, address: str, visit: Visit) -> None:
+        source, body, content_type, _ = visit.page or Page("", b"")
+        row = address, visit.outcome, json.dumps(visit.onward), source, content_type, zlib.compress(body, 1)
+        self._database.execute("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?)", row)
 
-    def pending(self) -> list[Target]:
-        """The targets without a visit, the nearest first."""
-        query = "SELECT address, depth, rank, via FROM targets WHERE outcome IS NULL ORDER BY depth, rowid"
-        return [Target(*row) for row in self._database.execute(query)]
+    def visit(self, address: str) -> Visit | None:
+        """The visit that was stored for an address, without its page."""
+        row = self._database.execute(
+            "SELECT outcome, onward FROM visits WHERE address = ?", (address,)
+        ).fetchone()
+        return row and Visit(row[0], json.loads(row[1]))
 
-    def outcomes(self) -> Counter[str]:
-        """How many visits ended in each way."""
-        query = "SELECT outcome, count(*) FROM targets WHERE outcome IS NOT NULL GROUP BY outcome"
-        return Counter(dict(self._database.execute(query)))
-
-    def pages(self) -> Iterator[tuple[str, str]]:
-        """The source and text of each page, in an order that does not depend on the speed of hosts."""
-        query = "SELECT source, text FROM targets WHERE outcome = ? ORDER BY depth, rank, address"
-        return self._database.execute(query, (FETCHED,))
+    def page(self, address: str) -> Page:
+        query = "SELECT source, body, content_type FROM visits WHERE address = ?"
+        source, body, content_type = self._database.execute(query, (address,)).fetchone()
+        return Page(source, zlib.decompress(body), content_type)
 
 
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
     """Open or create a journal, and hold it against other runs."""
     try:
-        with closing(sqlite3.connect(path, timeout=0)) as database:
+        with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
             database.executescript(_SCHEMA)
             yield Journal(database, path)
     except sqlite3.Error as error:

@@ -18,6 +18,13 @@ class Robots:
     rules: Protego
     failure: FetchError | None = None
 
+    @classmethod
+    def unknown(cls, error: FetchError) -> "Robots":
+        """The rules of a site whose robots.txt could not be fetched."""
+        if str(error) != PRIVATE:
+            error = FetchError(f"robots.txt unreachable ({error})", transient=True)
+        return cls(Protego.parse(""), error)
+
     @property
     def delay_s(self) -> float:
         """The pause between requests that Crawl-delay or Request-rate asks for."""
@@ -38,18 +45,12 @@ def robots_url(url: str) -> str:
 
 
 def fetch_robots(client: Client, url: str) -> Robots:
-    """The rules at `url`. A missing file allows everything; a server in trouble forbids everything."""
-    no_rules = Protego.parse("")
-    try:
-        for _ in range(MAX_REDIRECTS + 1):
-            response = client.get(url, MAX_ROBOTS_BYTES)
-            if response.busy:
-                raise FetchError(f"HTTP {response.status}")
-            if not (moved := response.location and page_url(response.location, url)):
-                return Robots(Protego.parse(response.body.decode("utf-8-sig", "replace")))
-            url = moved
-    except FetchError as error:
-        if str(error) != PRIVATE:
-            error = FetchError(f"robots.txt unreachable ({error})", transient=True)
-        return Robots(no_rules, error)
-    return Robots(no_rules)
+    """The rules at `url`. A missing file allows everything, and a server in trouble raises `FetchError`."""
+    for _ in range(MAX_REDIRECTS + 1):
+        response = client.get(url, MAX_ROBOTS_BYTES)
+        if response.busy:
+            raise response.busy_error()
+        if not (moved := response.location and page_url(response.location, url)):
+            break
+        url = moved
+    return Robots(Protego.parse(response.body.decode("utf-8-sig", "replace")))

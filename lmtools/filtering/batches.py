@@ -4,26 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, groupby, islice
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from lmtools.files.jsonl import Record
 from lmtools.files.reading import BLOCK_BYTES
-from lmtools.filtering.extraction import PageError
-from lmtools.filtering.pages import read_page
+from lmtools.filtering.extraction import PageError, Paragraph
+from lmtools.filtering.pages import Page
 from lmtools.runtime.parallel import job_count, ordered_map
 from lmtools.runtime.workers import ProcessPool
 from lmtools.segmenting.segmenter import Segmenter
 
 JAPANESE = re.compile("[ぁ-ヿ一-鿿ｦ-ﾟ]")
-
-
-class RawPage(NamedTuple):
-    """A page as it was served."""
-
-    source: str
-    body: bytes
-    content_type: str | None = None
 
 
 class Document(NamedTuple):
@@ -51,6 +45,8 @@ class Batch:
     block: bytes
     origins: list[Origin]
     skipped: Counter[str] = field(default_factory=Counter)
+    marks: bytes = b""
+    """If any lines were dropped while they were read, a `Reason` for each line."""
 
     @property
     def has_documents(self) -> bool:
@@ -58,7 +54,7 @@ class Batch:
         return not any(origin.first_line for origin in self.origins)
 
 
-Item = Batch | RawPage | Document
+Item = Batch | Page | Document
 
 
 def _sentences(text: str) -> list[str]:
@@ -67,30 +63,46 @@ def _sentences(text: str) -> list[str]:
     return [sentence for lang, run in runs for sentence in Segmenter(lang).sentences("\n".join(run))]
 
 
-def _batch(items: list[RawPage | Document]) -> Batch:
-    batch, lines = Batch(b"", []), []
+def _page_lines(paragraphs: list[Paragraph]) -> tuple[list[str], bytearray]:
+    """The sentences of the paragraphs that are to be judged, and the other paragraphs as they are."""
+    lines, marks = [], bytearray()
+    for reason, run in groupby(paragraphs, itemgetter(1)):
+        texts = [text for text, _ in run]
+        lines += (texts := texts if reason else _sentences("\n".join(texts)))
+        marks += bytes([reason]) * len(texts)
+    return lines, marks
+
+
+def _batch(article_only: bool, items: list[Page | Document]) -> Batch:
+    batch, lines, marks = Batch(b"", []), [], bytearray()
     for item in items:
-        if isinstance(item, RawPage):
+        if isinstance(item, Page):
             try:
-                item = Document(item.source, "\n".join(read_page(item.body, item.content_type).paragraphs))
+                own, own_marks = _page_lines(item.paragraphs(article_only=article_only))
             except PageError as error:
                 batch.skipped[str(error)] += 1
                 continue
-        text = item.text.replace("\r\n", "\n").replace("\r", "\n")
-        if own := _sentences(text) if item.split else text.split("\n"):
+        else:
+            text = item.text.replace("\r\n", "\n").replace("\r", "\n")
+            own = _sentences(text) if item.split else text.split("\n")
+            own_marks = bytearray(len(own))
+        if own:
             lines += own
-            batch.origins.append(Origin(item.source, len(own), item.record))
+            marks += own_marks
+            batch.origins.append(
+                Origin(item.source, len(own), None if isinstance(item, Page) else item.record)
+            )
         else:
             batch.skipped["no text"] += 1
-    batch.block = "\n".join([*lines, ""]).encode(errors="replace")
+    batch.block, batch.marks = "\n".join([*lines, ""]).encode(errors="replace"), bytes(marks)
     return batch
 
 
-def _tasks(items: Iterable[Any]) -> Iterator[list[RawPage | Document]]:
+def _tasks(items: Iterable[Any]) -> Iterator[list[Page | Document]]:
     task, size = [], 0
     for item in items:
         task.append(item)
-        if isinstance(item, RawPage):
+        if isinstance(item, Page):
             size += 100 + len(item.body) // 2
         else:
             size += 100 + 2 * len(item.record.source if item.record else item.text)
@@ -107,11 +119,12 @@ def _work_needed(item: Item) -> str:
     return "light" if isinstance(item, Document) and not item.split else "heavy"
 
 
-def batches(items: Iterable[Item]) -> Generator[Batch, None, None]:
+def batches(items: Iterable[Item], *, article_only: bool = False) -> Generator[Batch, None, None]:
     """The items as batches, in order. Parsing and splitting hold the GIL, so they run in worker processes.
 
     An empty batch is yielded as soon as the workers are started, so that the caller can get ready meanwhile.
     """
+    gather = partial(_batch, article_only)
     for work, run in groupby(items, _work_needed):
         if work == "none":
             yield from run  # type: ignore[misc]
@@ -119,10 +132,10 @@ def batches(items: Iterable[Item]) -> Generator[Batch, None, None]:
         tasks = _tasks(run)
         first = list(islice(tasks, job_count()))
         if work == "light" or len(first) < 2:
-            yield from map(_batch, chain(first, tasks))
+            yield from map(gather, chain(first, tasks))
             continue
         with ProcessPool(len(first)) as pool:
             for _ in first:
                 pool.submit(_sentences, "Splitting loads nltk. That is slow.")
             yield Batch(b"", [])
-            yield from ordered_map(_batch, chain(first, tasks), pool)
+            yield from ordered_map(gather, chain(first, tasks), pool)

@@ -1,37 +1,26 @@
-"""Character trigram models that share an alphabet, and score lines together."""
+"""The characters of a text, and the alphabet of the models that judge it."""
 
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.estimation.corpus import Corpus
-from lmtools.estimation.from_ids import train_on_ids
-from lmtools.files.reading import count_lines
-from lmtools.filtering.numbering import Numbering
-from lmtools.model.ngram_model import Model
-from lmtools.runtime.kernels import Bytes, Doubles, Ids, Longs, inline, kernel
-from lmtools.segmenting.lines import as_block
-from lmtools.table.scoring import BREAK, START
-from lmtools.text.tokens import NEWLINE, padded
+from lmtools.runtime.kernels import Bytes, Ids, inline, int64, uint64
 from lmtools.text.vocabulary import Vocabulary
 
 MIN_COUNT = 3
 """A character that is seen less often than this is modelled by its kind, such as "rare kanji"."""
-MAX_REMEMBERED = 1 << 21
-VARIETY_SPAN = 200
 CODE_POINTS = 0x20001
 """How many code points are told apart. Higher ones are mostly rare kanji, and all count as the last."""
+CASED_CODE_POINTS = 0x2000
+"""The alphabets that have capitals lie below this."""
+INVISIBLE = -1
+"""The id of a character that is passed over, such as a soft hyphen."""
+UNSEEN = "<unseen>"
+"""A word of every alphabet that no character has. Its score shows what backing off costs."""
 
-_SCALE = 1e6
-"""Log probabilities are remembered as whole millionths, which add up faster."""
-_BITS = 20
-_MASK = (1 << _BITS) - 1
 _SPACE, _IGNORED, _ZERO = ord(" "), 0xFEFF, ord("0")
 _COMMON_KANJI, _RARE_KANJI, _HANGUL, _HIRAGANA, _KATAKANA, _BLOCKS = range(CODE_POINTS, CODE_POINTS + 6)
-_NO_HISTORY = _MASK
 
 
 def _folding() -> Ids:
@@ -64,138 +53,44 @@ def code_points(text: str) -> Ids:
 class Alphabet:
     """The vocabulary of a character model. Common characters have their own ids, and others share their kind's."""
 
-    def __init__(self, lines: Iterable[str], min_count: int = MIN_COUNT) -> None:
+    def __init__(self, lines: Iterable[str]) -> None:
         fold, symbol = _folding(), _kinds()
         counts = np.bincount(fold[code_points("".join(lines))], minlength=CODE_POINTS)
-        counts[_SPACE:0x7F] = min_count
-        own = np.flatnonzero(counts >= min_count)
+        counts[_SPACE:0x7F] = MIN_COUNT
+        own = np.flatnonzero(counts >= MIN_COUNT)
         symbol[own] = own
         symbols = np.flatnonzero(np.bincount(symbol[counts > 0]))
-        self.vocabulary = Vocabulary.of(["<s>", "</s>", "<unk>", *map("{:x}".format, symbols)])
+        names = [*map("{:x}".format, symbols)]
+        self.vocabulary = Vocabulary.of(["<s>", "</s>", "<unk>", UNSEEN, *names])
         id_of_symbol = np.full(symbol.max() + 1, self.vocabulary.unk, np.int32)
-        id_of_symbol[symbols] = self.vocabulary.ids([*map("{:x}".format, symbols)])
-        self.ids: Ids = id_of_symbol[symbol][fold]
-        self.ids[fold == _IGNORED] = -1
-
-    def trigrams(self, block: bytes) -> tuple[Longs, Longs]:
-        """The trigram that ends at each character and line end, as one integer; and the end of each line."""
-        keys, ends = np.empty(len(block), np.int64), np.empty(count_lines(block), np.int64)
-        _trigrams(padded(block), self.ids, self.vocabulary.bos, self.vocabulary.eos, keys, ends)
-        return keys[: ends[-1] if block else 0], ends
-
-    def train(self, lines: Sequence[str], order: int = 3) -> Model:
-        """A model of some lines."""
-        keys, ends = self.trigrams(as_block(lines))
-        tokens = np.insert(keys & _MASK, np.append(0, ends[:-1]), self.vocabulary.bos)
-        return train_on_ids(Corpus(self.vocabulary, tokens.astype(np.int32)), order)
+        id_of_symbol[symbols] = self.vocabulary.ids(names)
+        ids = id_of_symbol[symbol]
+        ids[_IGNORED] = INVISIBLE
+        lower = np.arange(CODE_POINTS, dtype=np.int32)
+        lower[:CASED_CODE_POINTS] = (
+            np.strings.lower(lower[:CASED_CODE_POINTS].view("U1")).astype("U1").view("i4")
+        )
+        self.ids: Ids = np.stack([ids[fold], ids[lower[fold]]])
+        """The id of each code point: in row 0 as it is, and in row 1 in lower case."""
 
 
 @inline
 def decode(data: Bytes, at: int) -> tuple[int, int]:
     """The code point that starts at `data[at]`, and where the next one starts. The UTF-8 must be valid."""
-    code = np.int64(data[np.uint64(at)])
+    code = int64(data[uint64(at)])
     if code < 0x80:
-        return code, at + 1  # type: ignore[return-value]
+        return code, at + 1
     length = 2 + (code >= 0xE0) + (code >= 0xF0)
     code &= 0x7F >> length
     for k in range(1, length):
-        code = code << 6 | data[np.uint64(at + k)] & 0x3F
-    return min(code, CODE_POINTS - 1), at + length  # type: ignore[return-value]
+        code = code << 6 | int64(data[uint64(at + k)]) & 0x3F
+    return min(code, CODE_POINTS - 1), at + length
 
 
-@kernel
-def _trigrams(data: Bytes, ids: Ids, bos: int, eos: int, keys: Longs, ends: Longs) -> None:
-    """A run of spaces counts as one space. Spaces at either end of a line are left out."""
-    space, opening = ids[_SPACE], _NO_HISTORY << _BITS | bos
-    at = count = 0
-    for line in range(len(ends)):
-        key, after_space = opening, True
-        while data[np.uint64(at)] != NEWLINE:
-            code, at = decode(data, at)
-            symbol = ids[np.uint64(code)]
-            if symbol >= 0 and not (after_space & (symbol == space)):
-                key = (key << _BITS | symbol) & ((1 << 3 * _BITS) - 1)
-                keys[np.uint64(count)], after_space = key, symbol == space
-                count += 1
-        if after_space and key != opening:
-            count -= 1
-            key >>= _BITS
-        keys[count] = (key << _BITS | eos) & ((1 << 3 * _BITS) - 1)
-        at, count = at + 1, count + 1
-        ends[line] = count
-
-
-@kernel
-def _sum_lines(numbers: Ids, ends: Longs, log10_prob: Ids, totals: Doubles) -> None:
-    start = 0
-    for line in range(len(ends)):
-        for model in range(len(log10_prob)):
-            row, total = log10_prob[model], 0
-            for i in range(np.uint64(start), np.uint64(ends[line])):
-                total += row[np.uint32(numbers[i])]
-            totals[model, line] = total / _SCALE
-        start = ends[line]
-
-
-@kernel
-def _count_distinct(numbers: Ids, ends: Longs, last_line: Ids, distinct: Longs) -> None:
-    start = 0
-    for line in range(len(ends)):
-        count = 0
-        for i in range(start, min(ends[line], start + VARIETY_SPAN)):
-            number = np.uint32(numbers[np.uint64(i)])
-            count += last_line[number] != line + 1
-            last_line[number] = line + 1
-        distinct[line], start = count, ends[line]
-
-
-class LineTotals(NamedTuple):
-    log10_prob: Doubles
-    """A row for each model, and a column for each line."""
-    tokens: Longs
-    """The number of characters in each line, plus one for its end."""
-    variety: Doubles
-    """The share of each line's first `VARIETY_SPAN` trigrams that are distinct."""
-
-
-class _SeenTrigrams(threading.local):
-    """The trigrams that a thread has met, and their log probabilities under each model."""
-
-    def __init__(self, models: int) -> None:
-        self.trigrams = Numbering()
-        self.log10_prob: Ids = np.empty((models, 0), np.int32)
-
-
-class TrigramScorer:
-    """Scores lines under several models. Text has few distinct trigrams, so each is looked up only once."""
-
-    def __init__(self, alphabet: Alphabet, models: Sequence[Model]) -> None:
-        self._alphabet = alphabet
-        self._models = models
-        self._seen = _SeenTrigrams(len(models))
-
-    def score(self, block: bytes) -> LineTotals:
-        """The log probability of each line of a block under each model."""
-        keys, ends = self._alphabet.trigrams(block)
-        seen = self._seen
-        if seen.trigrams.size > MAX_REMEMBERED:
-            seen.trigrams = Numbering()
-        known = seen.trigrams.size
-        numbers, size = seen.trigrams.add(keys), seen.trigrams.size
-        if size > seen.log10_prob.shape[1]:
-            seen.log10_prob = np.pad(seen.log10_prob[:, :known], [(0, 0), (0, 2 * size - known)])
-        stream = self._stream(seen.trigrams.keys[known:])
-        for row, model in zip(seen.log10_prob, self._models, strict=True):
-            row[known:size] = np.rint(model.score_ids(stream).log10_prob[2::3] * _SCALE)
-        totals = np.empty((len(self._models), len(ends)))
-        _sum_lines(numbers, ends, seen.log10_prob, totals)
-        tokens, distinct = np.diff(ends, prepend=0), np.empty_like(ends)
-        _count_distinct(numbers, ends, np.zeros(size, np.int32), distinct)
-        return LineTotals(totals, tokens, distinct / np.minimum(tokens, VARIETY_SPAN))
-
-    def _stream(self, keys: Longs) -> Ids:
-        """The trigrams as one stream of ids. Every third id then has just its own trigram as its context."""
-        stream = (keys[:, None] >> [2 * _BITS, _BITS, 0] & _MASK).astype(np.int32).ravel()
-        stream[stream == self._alphabet.vocabulary.bos] = START
-        stream[stream == _NO_HISTORY] = BREAK
-        return stream
+@inline
+def previous(data: Bytes, at: int) -> int:
+    """Where the code point before `data[at]` starts."""
+    at -= 1
+    while data[at] & 0xC0 == 0x80:
+        at -= 1
+    return at

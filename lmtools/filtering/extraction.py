@@ -1,8 +1,11 @@
-"""The main text of an HTML page, found with no rules for any one site.
+"""The paragraphs of an HTML page, found with no rules for any one site.
 
-The page is cut into blocks of text. Long blocks add to the worth of the elements that hold them, and links
-and very short blocks take from it. The text is that of the element with the highest worth, without the
-boilerplate (menus, comments, captions) inside it.
+The page is cut into blocks of text, and none is lost: a block that the markup shows to be links, navigation or
+hidden carries that reason, and the others are left for a judge.
+
+To find the article, long blocks add to the worth of the elements that hold them, and links and very short
+blocks take from it. The article is the element with the highest worth, without the boilerplate (menus,
+comments, captions) inside it.
 """
 
 import re
@@ -14,8 +17,14 @@ from typing import NamedTuple
 from lxml import etree
 
 from lmtools.errors import FormatError
+from lmtools.filtering.reasons import Reason
 
 MAX_NESTING = 1000
+FORMULA = "\ufffc"
+"""Unicode's mark for an object in the text. It stands for a formula, so that its sentence is dropped whole."""
+
+Paragraph = tuple[str, Reason]
+"""A text on one line, and why it is dropped. Those marked `KEPT` have yet to be judged."""
 
 BLOCK_COST_BYTES = 25
 """A block that is shorter than this lowers the worth of its element, unless it is a table cell."""
@@ -30,17 +39,17 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_UNSEEN = _names(
-    "title script style noscript template svg math iframe object canvas audio video select textarea button"
-)
+_UNSEEN = _names("title script style template svg math iframe object canvas audio video")
 _READINGS = _names("rt rp rtc")
 _CONTAINERS = _names("article body center div form header main section table td")
 _BLOCKS = _CONTAINERS | _names(
     "address aside blockquote caption dd details dialog dl dt fieldset figcaption figure footer "
-    "h1 h2 h3 h4 h5 h6 hr legend li menu nav ol p pre summary th tr ul"
+    "h1 h2 h3 h4 h5 h6 hr legend li menu nav ol p pre select summary textarea th tr ul"
 )
-_BOILERPLATE_TAGS = _names("aside dialog figcaption figure footer h1 header menu nav")
-_BOILERPLATE_ROLES = _names("banner complementary contentinfo dialog menu navigation search")
+_NAVIGATION_TAGS = _names("menu nav select")
+_NAVIGATION_ROLES = _names("menu navigation search")
+_BOILERPLATE_TAGS = _NAVIGATION_TAGS | _names("aside dialog figcaption figure footer h1 header textarea")
+_BOILERPLATE_ROLES = _NAVIGATION_ROLES | _names("banner complementary contentinfo dialog")
 _BOILERPLATE_WORDS = _names(
     "ad ads advert advertisement author banner bio breadcrumb breadcrumbs byline caption comment comments "
     "consent cookie cookies copyright credit credits date disclaimer footer gallery login menu meta modal "
@@ -86,8 +95,17 @@ def _is_hidden(attributes: Mapping[str, str]) -> bool:
     )
 
 
+def _reason_in_markup(tag: str, attributes: Mapping[str, str]) -> Reason:
+    """Class names play no part here, since sites give any name to anything."""
+    if tag in _NAVIGATION_TAGS or attributes.get("role") in _NAVIGATION_ROLES:
+        return Reason.NAVIGATION
+    closed = tag == "dialog" and "open" not in attributes
+    return Reason.HIDDEN if closed or _is_hidden(attributes) else Reason.KEPT
+
+
 class _Block(NamedTuple):
     text: str
+    reason: Reason
     boilerplate_depth: int
     """How deep the innermost boilerplate around it lies."""
 
@@ -108,6 +126,7 @@ class _Element:
     first: int
     boilerplate_depth: int
     weight: float
+    reason: Reason
     worth: float = 0.0
     best: _Candidate | None = None
 
@@ -115,9 +134,12 @@ class _Element:
 class _PageParser:
     """A target for lxml's parser. No tree is built, so time and memory follow the size of the page."""
 
-    def __init__(self) -> None:
+    def __init__(self, article_only: bool) -> None:
+        self._article_only = article_only
+        # Some forums serve a whole thread inside <noscript>, to readers that run no scripts.
+        self._unseen = _UNSEEN | {"noscript"} if article_only else _UNSEEN
         self._blocks: list[_Block] = []
-        self._elements = [_Element(0, 0, 1.0)]
+        self._elements = [_Element(0, 0, 1.0, Reason.KEPT)]
         self._pieces: list[str] = []
         self._link_bytes = 0
         self._nesting = 0
@@ -129,19 +151,24 @@ class _PageParser:
         self._nesting += 1
         if self._nesting > MAX_NESTING:
             raise PageError(f"tags nested over {MAX_NESTING} deep")
+        if tag == "math":
+            self._pieces.append(FORMULA)
         if self._unseen_at:
             return
         if tag in _BLOCKS:
             self._end_block()
             parent = self._elements[-1]
-            depth, weight = parent.boilerplate_depth, parent.weight
+            depth, weight, reason = parent.boilerplate_depth, parent.weight, parent.reason
             if _is_boilerplate(tag, attributes):
                 depth, weight = len(self._elements), weight * BOILERPLATE_DISCOUNT
-            self._elements.append(_Element(len(self._blocks), depth, weight))
-        elif tag in _UNSEEN or (attributes and tag != "html" and _is_hidden(attributes)):
+                reason = reason or _reason_in_markup(tag, attributes)
+            self._elements.append(_Element(len(self._blocks), depth, weight, reason))
+        elif tag in self._unseen or (attributes and tag != "html" and _is_hidden(attributes)):
             self._unseen_at = self._nesting
-        elif tag == "a":
-            self._in_link = "href" in attributes
+        elif tag in ("a", "button"):
+            self._in_link = tag == "button" or "href" in attributes
+        elif tag == "option":
+            self._pieces.append(" ")
         elif tag == "br":
             self._pieces.append(_BREAK)
         elif tag in _READINGS or tag == "rb":  # These may be unclosed, and so seem to hold each other.
@@ -161,18 +188,26 @@ class _PageParser:
         elif tag in _BLOCKS:
             self._end_block(tag)
             self._end_element(tag)
-        elif tag == "a":
+        elif tag in ("a", "button"):
             self._in_link = False
         elif tag in _READINGS or tag == "ruby":
             self._in_reading = False
 
-    def close(self) -> list[str]:
+    def close(self) -> list[Paragraph]:
         self._end_block()
         main = self._elements[0].best
         if main is None or main.score <= 0:
             main = _Candidate(0, 0, 0, len(self._blocks))
-        blocks = self._blocks[main.first : main.last]
-        return [line for text, depth in blocks if depth <= main.depth for line in _paragraphs(text)]
+        paragraphs: list[Paragraph] = []
+        for number, (text, reason, depth) in enumerate(self._blocks):
+            if reason != Reason.LINKS and main.first <= number < main.last and depth <= main.depth:
+                reason = (
+                    Reason.KEPT
+                )  # Even if it is hidden: a script shows the article once the page has loaded.
+            elif self._article_only:
+                reason = Reason.OUTSIDE_ARTICLE
+            paragraphs += [(line, reason) for line in _lines(text)]
+        return paragraphs
 
     def _end_block(self, closed: str = "") -> None:
         if not self._pieces:
@@ -180,12 +215,14 @@ class _PageParser:
         text = "".join(self._pieces)
         size = len(" ".join(text.split()).encode())
         element = self._elements[-1]
+        reason = element.reason
         if self._link_bytes > MAX_LINK_SHARE * size:
             element.worth -= min(size, 2 * BLOCK_COST_BYTES)
-        else:
+            reason = Reason.LINKS
+        elif closed not in ("select", "textarea"):
             element.worth += size - self._link_bytes - (0 if closed in ("td", "th") else BLOCK_COST_BYTES)
             text = _BLANK_LINE.sub(2 * _BREAK, text) if closed == "pre" else text
-            self._blocks.append(_Block(text, element.boilerplate_depth))
+        self._blocks.append(_Block(text, reason, element.boilerplate_depth))
         self._pieces.clear()
         self._link_bytes = 0
 
@@ -210,7 +247,7 @@ def unwrap(text: str) -> str:
     return " ".join(text.split())
 
 
-def _paragraphs(block: str) -> list[str]:
+def _lines(block: str) -> list[str]:
     """A block's lines. A lone <br> in mid-sentence, as blogs use it, does not end one."""
     text = unwrap(block)
     if _BREAK not in text:
@@ -218,7 +255,7 @@ def _paragraphs(block: str) -> list[str]:
     return [line for part in _SOFT_BREAK.sub("\n", text).split(_BREAK) if (line := unwrap(part))]
 
 
-def main_text(html: str) -> list[str]:
-    """The paragraphs of a page's main text, without ruby readings."""
-    parser = etree.HTMLParser(target=_PageParser(), encoding="utf-8", huge_tree=True)
+def html_paragraphs(html: str, *, article_only: bool = False) -> list[Paragraph]:
+    """Every paragraph of a page, in order, without ruby readings."""
+    parser = etree.HTMLParser(target=_PageParser(article_only), encoding="utf-8", huge_tree=True)
     return list(etree.fromstring(html.encode(errors="replace") or b" ", parser))

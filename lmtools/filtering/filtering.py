@@ -10,6 +10,7 @@ from lmtools.files.jobs import job
 from lmtools.files.reading import File
 from lmtools.filtering.batches import batches
 from lmtools.filtering.inputs import InputReader
+from lmtools.filtering.pages import is_article_only
 from lmtools.runtime.parallel import using_jobs
 from lmtools.text.sources import Text
 
@@ -34,6 +35,7 @@ def filter(
     input_format: str | None = None,
     jsonl: str | None = None,
     split_sentences: bool = False,
+    extract: str = "all",
     format: str | None = None,
     rejects: File | None = None,
     plot: File | None = None,
@@ -46,12 +48,18 @@ def filter(
     `jsonl` names the text field of JSON Lines. The other arguments are the flags of `lmtools filter`.
     """
     reader = InputReader(input_format or (jsonl and "jsonl"), jsonl or "text", split_sentences, encoding)
-    with using_jobs(jobs), closing(batches(reader.read(text))) as stream:
+    with (
+        using_jobs(jobs),
+        closing(batches(reader.read(text), article_only=is_article_only(extract))) as stream,
+    ):
         first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
+        from lmtools.filtering.cut import PerplexityCut
+        from lmtools.filtering.judges import choose_judge
         from lmtools.filtering.results import Outputs
-        from lmtools.filtering.sieve import PerplexityCut, Sieve
+        from lmtools.filtering.sieve import Sieve
 
         results = Outputs(output, format, rejects, plot, reader.field)
         cut = PerplexityCut(max_perplexity, min_perplexity, percentile, per)
-        sieve = Sieve(lang, reference, model, cut, keep_repeats=keep_repeats, encoding=encoding)
+        judge = choose_judge(lang, reference, model, cut, encoding)
+        sieve = Sieve(judge, cut, keep_repeats=keep_repeats)
         return results.write(sieve.sift(chain(first, stream)), sieve)

@@ -22,8 +22,8 @@ from lmtools.files.reading import (
     read_bytes,
 )
 from lmtools.files.writing import COMPRESSED_SUFFIXES
-from lmtools.filtering.batches import Batch, Document, Item, Origin, RawPage
-from lmtools.filtering.pages import MAX_PAGE_BYTES
+from lmtools.filtering.batches import Batch, Document, Item, Origin
+from lmtools.filtering.pages import MAX_PAGE_BYTES, Page
 from lmtools.text.sources import Text, refuse_model, text_blocks
 
 _KIND_OF_SUFFIX = {
@@ -93,7 +93,7 @@ class InputReader:
         elif kind == "html":
             body = b"".join(islice(chunks, MAX_PAGE_BYTES // BLOCK_BYTES + 1))
             charset = find_encoding(self.encoding).name
-            yield RawPage(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
+            yield Page(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
         elif kind == "jsonl":
             lines = chain.from_iterable(map(as_lines, decode_blocks(chunks, name, self.encoding)))
             for record in parse_records(lines, name, self.field):

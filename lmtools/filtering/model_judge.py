@@ -8,25 +8,20 @@ import numpy as np
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import as_lines, count_lines
-from lmtools.filtering.characters import Alphabet, TrigramScorer
-from lmtools.filtering.prose import (
-    BUILT_IN,
-    TAIL_PERCENT,
-    Assessment,
-    ProseJudge,
-    blank_or_repetitive,
-    clean_sample,
-)
+from lmtools.filtering.prose import TAIL_PERCENT, Assessment, ProseJudge
 from lmtools.filtering.reasons import Reason
+from lmtools.filtering.reference_texts import BUILT_IN, clean_sample
+from lmtools.filtering.shapes import character_kinds, find_plain_faults
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
-from lmtools.runtime.kernels import Bytes, Doubles
-from lmtools.runtime.parallel import ordered_map
+from lmtools.runtime.kernels import Doubles
+from lmtools.runtime.parallel import ordered_map, using_jobs
 from lmtools.segmenting.characters import SPACE_TOKEN
 from lmtools.segmenting.lines import as_block, regroup, sum_lines, tokenised_lines
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
+from lmtools.text.tokens import padded
 from lmtools.text.word_table import ABSENT
 
 RANDOM_TOKENS = 50_000
@@ -58,7 +53,6 @@ class ModelJudge:
         """If `with_rivals`, lines must also pass a `ProseJudge` that is trained on a character model's samples."""
         self._model = model
         self._segmenter = _segmenter(model, lang)
-        self._variety = TrigramScorer(Alphabet(model.vocabulary.words, min_count=1), [])
         self._prose = None
         if with_rivals and isinstance(self._segmenter, Segmenter) and self._segmenter.unit == "char":
             drawn = as_lines(_as_written(as_block([*model.sample(SAMPLED_SENTENCES)])))
@@ -68,7 +62,8 @@ class ModelJudge:
         self._log10_oov = np.log10(unigram[unigram > 0].min(initial=1))
         if reference:
             (clean,) = self.assess([as_block(reference)])
-            self.max_perplexity = float(np.percentile(clean.perplexity, 100 - TAIL_PERCENT))
+            perplexity = perplexity_of(clean.log10_prob, clean.tokens.astype(np.int32))
+            self.max_perplexity = float(np.percentile(perplexity, 100 - TAIL_PERCENT))
         else:
             self.max_perplexity = self._limit_from_random_words(unigram / unigram.sum())
 
@@ -89,11 +84,6 @@ class ModelJudge:
         in_context = np.maximum(self._model.score_ids(drawn).log10_prob, 2 * self._log10_oov)
         return float(perplexity_of(in_context.sum() + np.log10(unigram[drawn]).sum(), 2 * RANDOM_TOKENS))
 
-    def _faults(self, tokens: bytes) -> Bytes:
-        if self._prose:
-            return self._prose.assess_block(_as_written(tokens)).reasons
-        return blank_or_repetitive(self._variety.score(tokens))
-
     def _rows(self, tokens: bytes) -> Doubles:
         """For each line: its reason, its log probability, and its number of tokens."""
         scored = score_block(self._model, tokens, SentenceMarking())
@@ -101,15 +91,29 @@ class ModelJudge:
         as_unknown = 0 if self._model.vocabulary.unk == ABSENT else log10_prob
         log10_prob = np.where(scored.oov, np.minimum(as_unknown, self._log10_oov), log10_prob)
         counts = sum_lines(ids > START, ends)
-        reasons = np.where(counts, self._faults(tokens), Reason.BLANK)
+        faults = self._prose.assess_block(_as_written(tokens)).reasons if self._prose else Reason.KEPT
+        reasons = np.where(counts, faults, Reason.BLANK)
         # A line that is one long unknown word must not be saved by its cheap `</s>`.
         unknown_share = sum_lines(scored.oov, ends) / np.maximum(counts - 1, 1)
         totals = np.minimum(sum_lines(log10_prob, ends), unknown_share * counts * self._log10_oov)
         return np.column_stack([reasons, totals, counts])
 
+    def assess_block(self, block: bytes) -> Assessment:
+        """Judge whole lines."""
+        with using_jobs(1):
+            tokens = b"".join(tokenised_lines([block], self._segmenter or "none", "the input"))
+        return _assessment(block, self._rows(tokens))
+
     def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:
         """Judge each block of whole lines, on all cores."""
-        ahead, behind = tee(blocks)
+        ahead, sized, behind = tee(blocks, 3)
         rows = ordered_map(self._rows, tokenised_lines(ahead, self._segmenter, "the input"))
-        for group in regroup(rows, map(count_lines, behind), columns=3):
-            yield Assessment(group[:, 0].astype(np.uint8), group[:, 1], group[:, 2].astype(np.int64))
+        return map(_assessment, behind, regroup(rows, map(count_lines, sized), columns=3))
+
+
+def _assessment(block: bytes, rows: Doubles) -> Assessment:
+    """Plain faults are looked for in the raw text, since a tokenizer may hide them."""
+    faults = np.empty(len(rows), np.uint8)
+    find_plain_faults(padded(block), character_kinds(), faults)
+    reasons = np.where(rows[:, 0], rows[:, 0].astype(np.uint8), faults)
+    return Assessment(reasons, rows[:, 1].copy(), rows[:, 2].astype(np.int64))

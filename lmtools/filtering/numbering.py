@@ -2,18 +2,26 @@
 
 import numpy as np
 
-from lmtools.runtime.kernels import Ids, Longs, kernel
+from lmtools.runtime.kernels import Ids, Longs, inline, int64, kernel, uint32, uint64
 from lmtools.text.tokens import MIX
+
+
+@inline
+def find_slot(key: int, slots: Ids, known: Longs) -> int:
+    """The slot that holds one more than the key's number, or the empty one, with 0, where it would go."""
+    mask = len(slots) - 1
+    slot = uint64((key * MIX >> 32) & mask)
+    # Both tests are made, so that a key that is absent takes the same branch as one that is present.
+    while (slots[slot] != 0) & (known[uint32(max(slots[slot] - 1, 0))] != key):
+        slot = uint64((int64(slot) + 1) & mask)
+    return slot
 
 
 @kernel
 def _number(keys: Longs, start: int, slots: Ids, known: Longs, size: int, numbers: Ids) -> tuple[int, int]:
     """Number `keys[start:]` until `known` is full. Return where it stopped, and the new size."""
-    mask = len(slots) - 1
     for i in range(start, len(keys)):
-        slot = np.uint64((keys[i] * MIX >> 32) & mask)
-        while slots[slot] and known[np.uint32(slots[slot] - 1)] != keys[i]:
-            slot = np.uint64((np.int64(slot) + 1) & mask)
+        slot = find_slot(keys[i], slots, known)
         if not slots[slot]:
             if size == len(known):
                 return i, size
@@ -22,6 +30,13 @@ def _number(keys: Longs, start: int, slots: Ids, known: Longs, size: int, number
             slots[slot] = size
         numbers[i] = slots[slot] - 1
     return len(keys), size
+
+
+def index_keys(keys: Longs, slots_per_key: int) -> Ids:
+    """The slots in which `find_slot` finds some distinct keys. More slots make it faster."""
+    slots = np.zeros(1 << (slots_per_key * len(keys) - 1).bit_length(), np.int32)
+    _number(keys, 0, slots, np.empty_like(keys), 0, np.empty(len(keys), np.int32))
+    return slots
 
 
 class Numbering:
@@ -44,6 +59,5 @@ class Numbering:
             done, self.size = _number(keys, done, self._slots, self._known, self.size, numbers)
             if done == len(keys):
                 return numbers
-            old, self._known = self.keys, np.empty(2 * self.size, np.int64)
-            self._slots = np.zeros(2 * len(self._known), np.int32)
-            _number(old, 0, self._slots, self._known, 0, np.empty(len(old), np.int32))
+            self._slots = index_keys(self.keys, 4)
+            self._known = np.pad(self.keys, (0, self.size))

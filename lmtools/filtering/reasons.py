@@ -22,6 +22,12 @@ class Reason(IntEnum):
     REPEAT = 10
     OFF_TOPIC = 11
     WRONG_ENCODING = 12
+    FORMULA = 13
+    LINKS = 14
+    NAVIGATION = 15
+    HIDDEN = 16
+    OUTSIDE_ARTICLE = 17
+    DAMAGED_RECORD = 18
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

@@ -19,6 +19,7 @@ from lmtools.filtering.inputs import kind_by_name
 from lmtools.filtering.plotting import Histogram
 from lmtools.filtering.reasons import NothingKeptError, Reason, tally
 from lmtools.filtering.sieve import JudgedBatch, Sieve
+from lmtools.runtime.kernels import Longs
 from lmtools.segmenting.lines import as_block, take_lines
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,8 @@ class Report:
     max_perplexity: float | None = None
     lines: list[str] = field(default_factory=list, repr=False)
     """The output, if no file was named for it."""
+    advice: str | None = field(default=None, repr=False)
+    """The flag to check, if one reason took more lines than were kept, and a wrong flag would explain it."""
 
 
 def _sources(judged: JudgedBatch) -> Iterator[str]:
@@ -49,7 +52,11 @@ def _sources(judged: JudgedBatch) -> Iterator[str]:
 
 
 def _rejects(judged: JudgedBatch) -> Iterator[str]:
-    columns = as_lines(judged.batch.block), judged.reasons.tolist(), judged.perplexity.round(2).tolist()
+    columns = (
+        as_lines(judged.batch.block),
+        judged.reasons.tolist(),
+        judged.perplexities.of_lines.round(2).tolist(),
+    )
     names = [*map(str, Reason)]
     for text, reason, perplexity, source in zip(*columns, _sources(judged), strict=True):
         if reason > Reason.BLANK:
@@ -102,7 +109,7 @@ class Outputs:
 
     def write(self, stream: Iterable[JudgedBatch], sieve: Sieve, *, must_keep: bool = False) -> Report:
         """With `must_keep`, keeping nothing is an error that leaves the output as it was."""
-        report, counts = Report(), np.zeros(len(Reason), np.int64)
+        report, counts, has_documents = Report(), np.zeros(len(Reason), np.int64), False
         with ExitStack() as outer:
             output = None if self._output is None else outer.enter_context(open_output(self._output))
             with ExitStack() as inner:
@@ -110,6 +117,7 @@ class Outputs:
                 for judged in stream:
                     counts += np.bincount(judged.reasons, minlength=len(Reason))
                     report.skipped += judged.batch.skipped
+                    has_documents |= bool(judged.batch.origins) and judged.batch.has_documents
                     if output:
                         output.write(self._kept(judged))
                     else:
@@ -117,11 +125,12 @@ class Outputs:
                     if rejects:
                         rejects.write(as_block([*_rejects(judged)]))
                     if self._histogram:
-                        self._histogram.add(judged.perplexity, judged.reasons)
+                        self._histogram.add(judged.perplexities.of_lines, judged.reasons)
             report.kept, report.max_perplexity = int(counts[Reason.KEPT]), sieve.max_perplexity
             report.dropped.update(
                 {str(why): int(counts[why]) for why in Reason if why > Reason.BLANK and counts[why]}
             )
+            report.advice = _advice(counts, has_documents)
             _summarise(report, must_keep)
         if self._histogram:
             self._histogram.save(report.max_perplexity)
@@ -133,6 +142,20 @@ class Outputs:
         return take_lines(judged.batch.block, judged.kept)
 
 
+def _advice(counts: Longs, has_documents: bool) -> str | None:
+    """Pages are full of menus. A text file that seems to be is more likely one of short phrases."""
+    if counts[Reason.WRONG_ENCODING] > counts[Reason.KEPT]:
+        return "most lines are garbled; check --encoding"
+    phrases = 0 if has_documents else counts[[Reason.MENU, Reason.TOO_SHORT]].sum()
+    if counts[Reason.WRONG_LANGUAGE] > max(counts[Reason.KEPT], phrases):
+        return "most lines are in another language; check --lang, or give a sample of it as --reference"
+    if phrases > counts[Reason.KEPT]:
+        return (
+            "most lines look like menus; if they are commands or titles, give a sample of them as --reference"
+        )
+    return None
+
+
 def _summarise(report: Report, must_keep: bool) -> None:
     total = report.kept + report.dropped.total()
     if not total:
@@ -141,10 +164,8 @@ def _summarise(report: Report, must_keep: bool) -> None:
     if report.skipped:
         log.info(f"pages skipped: {tally(report.skipped)}")
     if not report.kept:
-        flag = "--encoding" if 2 * report.dropped[str(Reason.WRONG_ENCODING)] > total else "--lang"
-        message = (
-            f"nothing was kept of {total:,} lines ({tally(report.dropped)}); check {flag}, or see --rejects"
-        )
+        advice = report.advice or "check --lang, or see --rejects"
+        message = f"nothing was kept of {total:,} lines ({tally(report.dropped)}); {advice}"
         if must_keep:
             raise NothingKeptError(message)
         log.warning(message)
@@ -152,3 +173,5 @@ def _summarise(report: Report, must_keep: bool) -> None:
     log.info(f"kept {report.kept:,} of {total:,} lines, with perplexity cut at {report.max_perplexity:,.1f}")
     if report.dropped:
         log.info(f"dropped {tally(report.dropped)}")
+    if report.advice:
+        log.warning(report.advice)

@@ -1,33 +1,53 @@
 """The pages of a WARC file, and the texts of a WET file."""
 
+import io
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
+import urllib3
 from warcio.archiveiterator import ArchiveIterator
+from warcio.bufferedreaders import ChunkedDataReader
 from warcio.exceptions import ArchiveLoadFailed
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import BLOCK_BYTES
-from lmtools.filtering.batches import Document, RawPage
-from lmtools.filtering.pages import MAX_PAGE_BYTES
+from lmtools.filtering.batches import Document, Item
+from lmtools.filtering.pages import MAX_PAGE_BYTES, Page, media_type
 
 
-def _content(record: Any) -> RawPage | Document | None:
-    source = record.rec_headers.get_header("WARC-Target-URI") or ""
-    http = record.http_headers
-    failed = http and http.get_statuscode() != "200"
-    if failed or record.rec_type not in ("response", "resource", "conversion"):
+def _body(record: Any) -> bytes:
+    """A response's body as a browser would see it. warcio's own reader knows too few encodings."""
+    http, stream = record.http_headers, record.raw_stream
+    if "chunked" in http.get_header("Transfer-Encoding", "").lower():
+        stream = ChunkedDataReader(stream)
+    body: bytes = stream.read(MAX_PAGE_BYTES + 1)
+    if not (coding := http.get_header("Content-Encoding")) or len(body) > MAX_PAGE_BYTES:
+        return body
+    try:
+        packed = urllib3.HTTPResponse(io.BytesIO(body), {"Content-Encoding": coding}, preload_content=False)
+        return packed.read(MAX_PAGE_BYTES + 1, decode_content=True)
+    except urllib3.exceptions.DecodeError:
+        return body  # Some crawlers store the body unpacked, and keep the header.
+
+
+def _content(record: Any) -> Item | None:
+    if record.rec_type not in ("response", "resource", "conversion"):
         return None
-    body = record.content_stream().read(MAX_PAGE_BYTES + 1)
-    is_extracted = record.rec_type == "conversion" and record.content_type == "text/plain"
+    source = record.rec_headers.get_header("WARC-Target-URI") or ""
+    if http := record.http_headers:
+        if (status := http.get_statuscode()) != "200":
+            return Page(source, b"", status=int(status) if status.isdecimal() else 0)
+        return Page(source, _body(record), http.get_header("Content-Type"))
+    body = record.raw_stream.read(MAX_PAGE_BYTES + 1)
+    is_extracted = record.rec_type == "conversion" and media_type(record.content_type) == "text/plain"
     if is_extracted and len(body) <= MAX_PAGE_BYTES:
         return Document(source, body.decode(errors="replace"))
-    return RawPage(source, body, http.get_header("Content-Type") if http else record.content_type)
+    return Page(source, body, record.content_type)
 
 
-def read_warc(chunks: Iterator[bytes], name: str) -> Iterator[RawPage | Document]:
-    """Each successful response, stored resource and extracted text in a decompressed archive."""
+def read_warc(chunks: Iterator[bytes], name: str) -> Iterator[Item]:
+    """Each response, stored resource and extracted text in a decompressed archive."""
     records = ArchiveIterator(SimpleNamespace(read=lambda size: next(chunks, b"")), block_size=BLOCK_BYTES)
     number = 1
     try:

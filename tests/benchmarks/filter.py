@@ -2,6 +2,7 @@
 
 filter.py prose LANG TEXT...      prose kept and junk dropped
 filter.py pages FOLDER            main-text F1, and the perplexity of a model of the output
+filter.py manual LANG PAGES [REF] prose kept of a translation of the Debian Administrator's Handbook
 filter.py menus FOLDER            menus dropped and text kept, in pages flattened to text
 filter.py page-speed FOLDER       against trafilatura
 filter.py text-speed LANG TEXT    against a Python loop over kenlm
@@ -20,6 +21,7 @@ import shlex
 import statistics
 import sys
 import tempfile
+import unicodedata
 from collections import Counter
 from itertools import chain
 from pathlib import Path
@@ -30,8 +32,8 @@ from runner import Contender, compare, print_header
 
 import lmtools
 from lmtools.filtering.filtering import filter
-from lmtools.filtering.pages import read_page
-from lmtools.filtering.prose import sample_lines
+from lmtools.filtering.pages import Page
+from lmtools.filtering.reference_texts import sample_lines
 from lmtools.filtering.selection import select
 from lmtools.text.sources import text_lines
 
@@ -67,7 +69,7 @@ def prose(lang, *texts):
         print(f"| {kind} | {1 - share_kept(lines):.1%} dropped | {capitals:.1%} in capitals |")
 
 
-def f1(outputs, labels):
+def overlap(outputs, labels):
     """The benchmark's measure: precision and recall of runs of four words, each averaged over pages."""
 
     def shingles(text):
@@ -77,7 +79,7 @@ def f1(outputs, labels):
     pairs = [(shingles(output), shingles(label)) for output, label in zip(outputs, labels, strict=True)]
     precision = statistics.mean((found & true).total() / found.total() for found, true in pairs if found)
     recall = statistics.mean((found & true).total() / true.total() for found, true in pairs)
-    return 2 * precision * recall / (precision + recall)
+    return precision, recall, 2 * precision * recall / (precision + recall)
 
 
 def _read_pages(folder):
@@ -92,30 +94,74 @@ def _read_pages(folder):
     return files, bodies, labels, english
 
 
+def _kept_by_page(files, **options):
+    texts = dict.fromkeys(map(str, files), "")
+    for line in map(json.loads, filter(files, format="jsonl", **options).lines):
+        texts[line["source"]] += line["text"] + "\n"
+    return list(texts.values())
+
+
 def pages(folder):
+    """Only the pages in English are used, since the filter drops the others on purpose."""
     import trafilatura
 
     files, bodies, labels, english = _read_pages(folder)
+    files, bodies, labels = ([values[n] for n in english] for values in (files, bodies, labels))
+    articles = (Page("", body).paragraphs(article_only=True) for body in bodies)
     outputs = {
-        "extraction": ["\n".join(read_page(body).paragraphs) for body in bodies],
-        "filter": ["\n".join(filter(file, lang="en").lines) for file in files],
-        "trafilatura": [trafilatura.extract(body, include_comments=False) or "" for body in bodies],
+        "filter": _kept_by_page(files, lang="en"),
+        "filter --extract article": _kept_by_page(files, lang="en", extract="article"),
+        "the article, unfiltered": [
+            "\n".join(text for text, reason in page if not reason) for page in articles
+        ],
+        "trafilatura": [trafilatura.extract(body) or "" for body in bodies],
+        "trafilatura, no comments": [
+            trafilatura.extract(body, include_comments=False) or "" for body in bodies
+        ],
+        "trafilatura, favouring recall": [
+            trafilatura.extract(body, favor_recall=True) or "" for body in bodies
+        ],
     }
-    groups = {"even": range(0, len(files), 2), "odd": range(1, len(files), 2), "all": range(len(files))}
-    for group, numbers in (groups | {"English": english}).items():
-        for name, texts in outputs.items():
-            score = f1([texts[n] for n in numbers], [labels[n] for n in numbers])
-            print(f"| F1, {group} ({len(numbers)} pages) | {name} | {score:.3f} |")
     vocab = " ".join(lmtools.segment("\n".join(labels).splitlines(), lang="en")).split()
-    for half, name in enumerate(["even", "odd"]):
-        others = range(1 - half, len(files), 2)
-        tests = [[labels[n] for n in others], [labels[n] for n in others if n in english]]
-        corpora = {tool: "\n".join(texts[half::2]).splitlines() for tool, texts in outputs.items()}
-        corpora["filter"] = filter(files[half::2]).lines
-        for tool, lines in corpora.items():
-            model = lmtools.train(lines, lang="en", vocab=vocab)
-            every, own = (lmtools.ppl(model, "\n".join(test).splitlines()).perplexity for test in tests)
-            print(f"| Perplexity, trained on {name} | {tool} | {every:.0f}; English only {own:.0f} |")
+    print(f"| {len(files)} pages | Precision | Recall | F1 | Perplexity |")
+    for tool, texts in outputs.items():
+        perplexities = []
+        for half in (0, 1):
+            model = lmtools.train("\n".join(texts[half::2]).splitlines(), lang="en", vocab=vocab)
+            perplexities.append(lmtools.ppl(model, "\n".join(labels[1 - half :: 2]).splitlines()).perplexity)
+        scores = " | ".join(f"{score:.3f}" for score in overlap(texts, labels))
+        print(f"| {tool} | {scores} | {statistics.geometric_mean(perplexities):,.0f} |")
+
+
+def manual(lang, folder, reference=None):
+    """In a manual made from DocBook, the prose is what lies in <div class="para">."""
+    import trafilatura
+    from lxml import html
+
+    def letters(text):
+        return re.sub(r"\W|_", "", unicodedata.normalize("NFKC", text))
+
+    def paragraphs(page):
+        return [
+            letters(div.text_content()) for div in html.parse(page).xpath('//div[@class="para"][not(.//div)]')
+        ]
+
+    files = sorted(Path(folder).glob("*.html"))
+    untranslated = (
+        {*chain(*map(paragraphs, Path(folder).with_name("en-US").glob("*.html")))} if lang != "en" else ()
+    )
+    options = {"lang": lang, "reference": reference, "keep_repeats": True}
+    outputs = {
+        "filter": _kept_by_page(files, **options),
+        "filter --extract article": _kept_by_page(files, extract="article", **options),
+        "trafilatura": [trafilatura.extract(file.read_bytes(), favor_recall=True) or "" for file in files],
+    }
+    for tool, texts in outputs.items():
+        found = Counter()
+        for file, text in zip(files, map(letters, texts), strict=True):
+            own = (paragraph for paragraph in paragraphs(file) if paragraph not in untranslated)
+            found.update(line[at : at + 10] in text for line in own for at in range(0, len(line) - 9, 10))
+        print(f"| {Path(folder).name} | {tool} | {found[True] / found.total():.1%} of the prose |")
 
 
 def _kept_of_record(lines):
@@ -201,6 +247,7 @@ if __name__ == "__main__":
     jobs = {
         "prose": prose,
         "pages": pages,
+        "manual": manual,
         "menus": flattened_pages,
         "page-speed": page_speed,
         "text-speed": text_speed,

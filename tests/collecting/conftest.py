@@ -1,6 +1,7 @@
 """Scripted servers on loopback. No test here talks to anything else."""
 
 import json
+import socket
 import threading
 import time
 from contextlib import suppress
@@ -9,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+
+from lmtools.collecting import addresses, client
 
 
 @dataclass
@@ -28,6 +31,9 @@ class Handler(BaseHTTPRequestHandler):
         route = site.routes.get(url.path, site.routes.get("*", 404))
         with suppress(OSError):
             self.reply(route(self) if callable(route) else route)
+
+    def do_CONNECT(self):
+        self.reply(self.server.routes["CONNECT"])
 
     def reply(self, answer):
         """A status; HTML; JSON; (status, headers, body); or None if the route has answered itself."""
@@ -88,8 +94,41 @@ def collect(cli):
     return call
 
 
+@pytest.fixture
+def public_name(monkeypatch):
+    """Give a site a name that the guard takes for public. It leads to `before`, and then to the site.
+
+    No other name can be looked up, and the guard still refuses a loopback address that is given as such.
+    """
+    names, resolve, guard = {}, socket.getaddrinfo, addresses.filter_host
+
+    class Public(str):
+        def __str__(self):
+            return self
+
+    def getaddrinfo(host, *arguments, **options):
+        if host in names:
+            return [(socket.AF_INET, socket.SOCK_STREAM, 6, "", (Public(ip), 0)) for ip in names[host]]
+        if not host.startswith("127."):
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return resolve(host, *arguments, **options)
+
+    def name(site, before=()):
+        names[host := f"site{len(names)}.example"] = [*before, "127.0.0.1"]
+        return site.url.replace("127.0.0.1", host)
+
+    monkeypatch.setattr(socket, "getaddrinfo", getaddrinfo)
+    monkeypatch.setattr(
+        addresses,
+        "filter_host",
+        lambda ip, port, allow_loopback: guard(ip, port, allow_loopback=isinstance(ip, Public)),
+    )
+    return name
+
+
 @pytest.fixture(autouse=True)
 def _private_surroundings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(client, "FIRST_PAUSE_S", 0.01)
     monkeypatch.delenv("BRAVE_API_KEY", raising=False)

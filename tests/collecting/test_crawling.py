@@ -9,7 +9,6 @@ import time
 from email.utils import formatdate
 
 import pytest
-from requests_hardened import ip_filter_adapter
 
 from lmtools.collecting.client import Client, FetchError, page_url
 from tests.filtering.prose import ENGLISH, JAPANESE, page
@@ -51,6 +50,84 @@ def test_nofollow_and_base_are_honoured(serve, collect):
     site = serve({"/": first, "/sub/a": '<meta name="ROBOTS" content="index,nofollow">' + page(1, "/c")})
     collect([site.url], "--depth", 2)
     assert site.pages == ["/", "/sub/a"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "followed"),
+    [
+        ("none", False),
+        ("noindex, NoFollow", False),
+        ("lmtools: none", False),
+        ("otherbot: nofollow", True),
+        ("max-image-preview: none", True),
+    ],
+)
+def test_the_robots_header_is_honoured(serve, collect, rules, followed):
+    site = serve({"/": (200, {**HTML, "X-Robots-Tag": rules}, page(0, "/a").encode())})
+    collect([site.url], "--depth", 1)
+    assert ("/a" in site.pages) == followed
+
+
+def test_a_crawl_can_stay_on_the_site_that_it_starts_on(serve, collect):
+    other = serve({"*": page(5)})
+    site = serve(
+        {
+            "/": page(0, other.url, "/a", "/out"),
+            "/a": page(1, "/b"),
+            "/b": page(2),
+            "/out": moved(other.url + "/x"),
+        }
+    )
+    old_address = serve({"/": moved(site.url)})
+    result = collect([old_address.url], "--depth", 2, "--same-site")
+    assert result.out.splitlines() == ENGLISH[:3] and other.log == []
+    assert "1 redirect to another site" in result.err
+
+
+@pytest.mark.parametrize("path", ["/", "/robots.txt"])
+@pytest.mark.parametrize(
+    "trouble",
+    [lambda: (200, {**HTML, "Content-Length": "9999"}, b"<p>"), lambda: (200, HTML, drip()), lambda: None],
+    ids=["cut short", "timed out", "dropped"],
+)
+def test_a_request_that_broke_off_is_sent_again(serve, collect, path, trouble):
+    answers = iter([trouble()])
+    site = serve({path: lambda handler: next(answers, page(0)), "*": page(0)})
+    assert collect([site.url], "--timeout", 0.5).out == ENGLISH[0] + "\n"
+    assert [request.path for request in site.log].count(path) == 2
+
+
+def test_a_second_run_asks_only_for_the_pages_that_failed(serve, collect, tmp_path):
+    site = serve({"/0": page(0), "/1": (200, {**HTML, "Content-Length": "9999"}, b"<p>")})
+    urls, output = [f"{site.url}/{number}" for number in range(3)], tmp_path / "out.txt"
+    assert "1 cut short" in collect(urls, "-o", output).err
+    site.routes["/1"] = page(1)
+    site.log.clear()
+    collect(urls, "-o", output)
+    assert output.read_text("utf-8").splitlines() == ENGLISH[:2] and site.pages == ["/1"]
+    assert list(tmp_path.iterdir()) == [output]
+
+
+@pytest.mark.parametrize(
+    ("first", "advice"), [(["--max-pages", 2], "raise --max-pages"), (["--lang", "ja"], "check --lang")]
+)
+def test_the_second_run_that_the_summary_advises_fetches_nothing_twice(
+    serve, collect, tmp_path, first, advice
+):
+    site = serve({"/": page(0, 1, 2, 3), "*": lambda handler: page(int(handler.path[1:]))})
+    site.routes["/robots.txt"] = 404
+    flags = ["--depth", 1, "-o", output := tmp_path / "out.txt"]
+    assert advice in collect([site.url], *flags, *first).err
+    collect([site.url], *flags)
+    assert output.read_text("utf-8").splitlines() == ENGLISH[:4]
+    assert site.pages == ["/", "/1", "/2", "/3"] and list(tmp_path.iterdir()) == [output]
+
+
+def test_a_second_run_may_want_fewer_pages(serve, collect):
+    site = serve({"/robots.txt": 404, "*": lambda handler: page(int(handler.path[1:]))})
+    urls = [f"{site.url}/{number}" for number in range(5)]
+    collect(urls, "--max-pages", 4)
+    assert collect(urls, "--max-pages", 2).out.splitlines() == ENGLISH[:2] and len(site.pages) == 4
 
 
 def test_a_legacy_encoding_is_read_as_browsers_do(serve, collect):
@@ -138,7 +215,7 @@ HOSTILE = {
     "nested tags": ("<div>" * 100_000 + "deep" + "</i>" * 100_000, "tags nested over 1000 deep"),
     "pdf": ((200, HTML, b"%PDF-1.7\n" + ENGLISH[5].encode()), "not HTML or text"),
     "image": ((200, HTML, b"\x89PNG" + bytes(range(256)) * 4), "not HTML or text"),
-    "cut short": ((200, {**HTML, "Content-Length": "9999"}, page(5).encode()), "damaged response"),
+    "cut short": ((200, {**HTML, "Content-Length": "9999"}, page(5).encode()), "cut short"),
     "false gzip": ((200, {**HTML, "Content-Encoding": "gzip"}, b"plain"), "damaged response"),
 }
 
@@ -147,7 +224,7 @@ HOSTILE = {
 def test_a_hostile_page_is_skipped_and_the_run_goes_on(serve, collect, name):
     route, reason = HOSTILE[name]
     site = serve({"/robots.txt": 404, "/good": page(0), "*": route})
-    result = collect([f"{site.url}/hostile", f"{site.url}/good"], "--timeout", 1 if "drip" in name else 30)
+    result = collect([f"{site.url}/hostile", f"{site.url}/good"], "--timeout", 0.5 if "drip" in name else 30)
     assert (result.status, result.out) == (0, ENGLISH[0] + "\n")
     assert f"1 {reason}" in result.err
 
@@ -174,16 +251,11 @@ def test_loopback_is_refused_however_it_is_spelt(serve, host):
     assert site.log == []
 
 
-def test_a_public_page_cannot_lead_to_a_private_one(serve, cli, monkeypatch):
+def test_a_public_page_cannot_lead_to_a_private_one(serve, cli, public_name):
     private = serve({"*": page(1)})
     public = serve({"/": page(0, private.url + "/linked", "/go"), "/go": moved(private.url + "/redirected")})
-    guard = ip_filter_adapter.filter_host
-
-    def one_port_is_public(host, port, allow_loopback):
-        return guard(host, port, allow_loopback=allow_loopback or port == public.server_port)
-
-    monkeypatch.setattr(ip_filter_adapter, "filter_host", one_port_is_public)
-    result = cli("collect", "--urls", "-", "--depth", 1, "--delay", 0, stdin=public.url)
+    url = public_name(public)
+    result = cli("collect", "--urls", "-", "--depth", 1, "--delay", 0, stdin=url)
     assert result.out == ENGLISH[0] + "\n"
     assert "2 private address (see --allow-private)" in result.err
     assert private.log == []
@@ -245,7 +317,7 @@ def test_a_harvest_of_nothing_fails_and_leaves_the_old_file(serve, collect, tmp_
     output.write_text("old")
     result = collect([serve({"/": route}).url], "-o", output)
     assert result.status == 1 and message in result.err
-    assert output.read_text() == "old" and list(tmp_path.iterdir()) == [output]
+    assert output.read_text() == "old" and len(list(tmp_path.glob("*.resume"))) == (route != 404)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from lmtools.collecting.search import Brave, MediaWiki
+from lmtools.collecting.mediawiki import MediaWiki
+from lmtools.collecting.search import Brave
 from tests.filtering.prose import ENGLISH, JAPANESE, page
 
 KEY = "made-up-key-1234"
@@ -48,13 +49,108 @@ def test_mediawiki_results_are_continued_and_their_links_followed(serve, search)
 
 def test_the_default_hosts_need_no_set_up():
     assert MediaWiki(None, None, "ja", 0).host == "ja.wikipedia.org"
+    assert MediaWiki(None, None, "pt-BR", 0).host == "pt.wikipedia.org"
+    assert MediaWiki(None, None, "zh-yue", 0).host == "zh-yue.wikipedia.org"
     assert Brave(None, None, "ja", 0).host == "api.search.brave.com"
 
 
-def test_a_lagging_wiki_is_asked_again(serve, search):
-    lag = 200, {"Retry-After": "0"}, b'{"error":{"code":"maxlag","info":"Waiting"}}'
-    site = serve({"/w/api.php": lambda handler: lag if len(site.log) % 2 else wiki(handler)})
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        (200, {"Retry-After": "0"}, b'{"error":{"code":"maxlag","info":"Waiting"}}'),
+        {"error": {"code": "cirrussearch-too-busy-error", "info": "Search is currently too busy."}},
+        (200, {"Content-Length": "999"}, b'{"query"'),
+        None,
+    ],
+    ids=["lagging", "too busy", "cut short", "dropped"],
+)
+def test_a_wiki_in_passing_trouble_is_asked_again(serve, search, trouble):
+    site = serve({"/w/api.php": lambda handler: trouble if len(site.log) % 2 else wiki(handler)})
     assert search("wikipedia", site.url, "健康", "--max-pages", 1).out == JAPANESE[0] + "\n"
+
+
+def test_a_circular_redirect_is_skipped(serve, search):
+    circle = {
+        "batchcomplete": "",
+        "query": {"redirects": [{"from": "0", "to": "A"}, {"from": "A", "to": "0"}]},
+    }
+    site = serve({"*": lambda handler: circle if handler.query.get("titles") == "0" else wiki(handler)})
+    result = search("wikipedia", site.url, "健康")
+    assert result.out.splitlines() == JAPANESE[1:4] and "1 redirect loop" in result.err
+
+
+def test_a_sentence_with_a_formula_is_dropped_whole(serve, search, tmp_path):
+    formula = "\n  \n    \n      \n        x\n      \n    \n    {\\displaystyle x}\n  \n"
+    extract = (
+        f"{ENGLISH[0]} If the numbers {formula} and {formula} are equal, the sum is even. {ENGLISH[1]}\n"
+        f"The area of the circle is given by\n\n{formula[1:]}\nwhere the radius is known.\n\n\n== History ==\n"
+        f"{ENGLISH[2]}"
+    )
+    article = {"query": {"pages": {"1": {"extract": extract}}}}
+    site = serve({"*": lambda handler: article if "titles" in handler.query else wiki(handler)})
+    result = search("wikipedia", site.url, "sums", "--max-pages", 1, "--rejects", tmp_path / "r")
+    assert result.out.splitlines() == ENGLISH[:3]
+    rejects = [json.loads(line) for line in (tmp_path / "r").read_text("utf-8").splitlines()]
+    assert [(reject["reason"], reject["text"].replace("\ufffc", "x")) for reject in rejects] == [
+        ("formula", "If the numbers x and x are equal, the sum is even."),
+        ("formula", "The area of the circle is given by x where the radius is known."),
+        ("navigation", "History"),
+    ]
+
+
+def test_results_are_journalled_page_by_page(serve, search):
+    site = serve({"/robots.txt": 404, "*": lambda handler: page(int(handler.path[1:]))})
+
+    def results(handler):
+        number = int(handler.query["pageno"])
+        if len(engine.log) == 3:
+            return 429
+        return {"results": [{"url": f"{site.url}/{number}"}] if number < 5 else []}
+
+    engine = serve({"/search": results})
+    failed = search("searxng", engine.url, "tea", "--allow-private")
+    assert failed.status == 1 and "pass_ip in limiter.toml" in failed.err and "--results 2" in failed.err
+    assert search("searxng", engine.url, "tea", "--allow-private").out.splitlines() == ENGLISH[1:5]
+    assert [request.query["pageno"] for request in engine.log] == [*"123345"]
+    headers = engine.log[0].headers
+    assert "text/html" in headers["Accept"] and headers["Accept-Language"] == "en"
+
+
+def test_a_second_language_searches_again_but_fetches_nothing_twice(serve, search):
+    site = serve({"/": f"<p>{JAPANESE[0]}</p>"})
+    engine = serve({"/search": {"results": [{"url": site.url}]}})
+    assert "check --lang" in search("searxng", engine.url, "tea", "--allow-private").err
+    assert search("searxng", engine.url, "tea", "--allow-private", "--lang", "ja").out == JAPANESE[0] + "\n"
+    assert site.pages == ["/"] and engine.log[-1].query["language"] == "ja"
+
+
+@pytest.mark.parametrize(
+    ("lang", "code"),
+    [
+        ("zh", "zh-hans"),
+        ("zh-TW", "zh-hant"),
+        ("pt", "pt-br"),
+        ("pt-PT", "pt-pt"),
+        ("de-AT", "de"),
+        ("no", "nb"),
+    ],
+)
+def test_brave_is_sent_its_own_language_codes(serve, search, monkeypatch, tmp_path, lang, code):
+    monkeypatch.setenv("BRAVE_API_KEY", KEY)
+    (tmp_path / "clean").write_text("\n".join(ENGLISH), "utf-8")
+    brave = serve({"*": {"query": {}}})
+    search("brave", brave.url, "tea", "--lang", lang, "--reference", tmp_path / "clean")
+    assert brave.log[0].query["search_lang"] == code
+
+
+@pytest.mark.parametrize(
+    ("code", "requests", "message"), [("QUOTA", 1, "quota is spent"), ("RATE", 4, "busy")]
+)
+def test_brave_is_asked_again_unless_the_quota_is_spent(serve, search, monkeypatch, code, requests, message):
+    monkeypatch.setenv("BRAVE_API_KEY", KEY)
+    error = {"type": "ErrorResponse", "error": {"code": f"{code}_LIMITED", "meta": {"quota_limit": 2000}}}
+    brave = serve({"*": (429, {}, json.dumps(error).encode())})
+    assert message in search("brave", brave.url, "tea").err and len(brave.log) == requests
 
 
 def test_a_wiki_that_fails_midway_is_resumed_without_searching_again(serve, search):

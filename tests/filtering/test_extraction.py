@@ -1,8 +1,16 @@
+import json
+from collections import Counter
+
 import pytest
 
-from lmtools.filtering.extraction import main_text
-from lmtools.filtering.pages import read_page
+import lmtools
+from lmtools.filtering.extraction import html_paragraphs
+from lmtools.filtering.pages import Page
 from tests.filtering.prose import ENGLISH, JAPANESE
+
+
+def main_text(html):
+    return [text for text, reason in html_paragraphs(html, article_only=True) if not reason]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +54,60 @@ def test_the_article_is_told_from_its_surroundings(prose, wrapper):
     assert main_text(html) == prose[:8]
 
 
+@pytest.mark.parametrize(
+    "box",
+    [
+        '<div class="comment">{}</div>',
+        '<article class="post category-social-media">{}</article>',
+        '<div class="cookie-recipe">{}</div>',
+        '<div class="sidebar"><div class="para">{}</div></div>',
+        '<aside id="related-nav-menu">{}</aside>',
+        "<figure><figcaption>{}</figcaption></figure>",
+        "<noscript><p>{}</p></noscript>",
+    ],
+)
+def test_a_name_alone_drops_no_prose(tmp_path, box):
+    html = f"<main>{paragraphs(ENGLISH[:4])}{''.join(map(box.format, ENGLISH[4:]))}</main>"
+    (tmp_path / "a.html").write_text(html, "utf-8")
+    assert lmtools.filter(tmp_path / "a.html").lines == ENGLISH
+
+
+@pytest.mark.parametrize("extract", ["all", "article"])
+def test_every_block_is_kept_or_is_a_reject(tmp_path, extract):
+    boxes = {
+        "<nav>{}</nav>": "navigation",
+        "<select><option>{}</select>": "navigation",
+        '<p><a href="/">{}</a></p>': "links",
+        "<div><button>{}</button></div>": "links",
+        "<div hidden>{}</div>": "hidden",
+        '<div class="comment">{}</div>': None,
+    }
+    html = f"<main>{paragraphs(ENGLISH[6:])}</main>" + "".join(map(str.format, boxes, ENGLISH))
+    (tmp_path / "a.html").write_text(html, "utf-8")
+    report = lmtools.filter(tmp_path / "a.html", extract=extract, rejects=tmp_path / "r")
+    reasons = [*boxes.values()] if extract == "all" else ["outside article"] * 6
+    expected = {text: reason for text, reason in zip(ENGLISH, reasons, strict=False) if reason}
+    rejects = map(json.loads, (tmp_path / "r").read_text("utf-8").splitlines())
+    assert {reject["text"]: reject["reason"] for reject in rejects} == expected
+    assert sorted([*report.lines, *expected]) == sorted(ENGLISH) and report.dropped == Counter(
+        expected.values()
+    )
+
+
+def test_a_formula_leaves_no_hole_in_a_sentence(tmp_path):
+    formula = '<span style="display: none"><math><mi>x</mi></math></span><img alt="x">'
+    (tmp_path / "a.html").write_text(f"<p>The sum of {formula} and one is even. {ENGLISH[0]}", "utf-8")
+    report = lmtools.filter(tmp_path / "a.html")
+    assert (report.lines, report.dropped) == (ENGLISH[:1], {"formula": 1})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_page_that_is_served_as_latin_1_is_read_as_it_was_written(encoding):
+    text = "We didn’t find the café."
+    page = Page("", f"<p>{text}".encode(encoding), "text/html; charset=ISO-8859-1")
+    assert page.paragraphs()[0][0] == text
+
+
 def test_every_post_of_a_thread_is_main_text():
     assert main_text("".join(f"<div><div>{paragraphs([s])}</div></div>" for s in ENGLISH)) == ENGLISH
 
@@ -56,4 +118,4 @@ def test_a_tag_of_countless_attributes_is_read():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp932", "euc-jp"])
 def test_a_page_that_declares_no_encoding_is_read(encoding):
-    assert read_page(paragraphs(JAPANESE).encode(encoding)).paragraphs == JAPANESE
+    assert [text for text, _ in Page("", paragraphs(JAPANESE).encode(encoding)).paragraphs()] == JAPANESE

@@ -2,8 +2,11 @@ import gzip
 import io
 import json
 import random
+import sys
 from collections import Counter
+from importlib import import_module
 
+import brotli
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,13 +15,16 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 import lmtools
-from lmtools.filtering.characters import Alphabet, TrigramScorer
+from lmtools.filtering.characters import Alphabet
 from lmtools.filtering.filtering import filter
 from lmtools.filtering.numbering import Numbering
-from lmtools.filtering.prose import sample_lines
-from lmtools.segmenting.lines import as_block
+from lmtools.filtering.prose import measure_lines
+from lmtools.filtering.reference_texts import clean_sample, sample_lines
+from lmtools.filtering.trigrams import build_table, train_characters
 from tests.benchmarks.junk import make_junk
 from tests.filtering.prose import ENGLISH, JAPANESE
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 MENU = "Home | Shop | Our Story | Contact"
 
@@ -189,6 +195,88 @@ def test_an_archive_cut_short_is_an_error(cli, tmp_path, compressed, missing):
     assert result.status == 1 and "cut short" in result.err and not (tmp_path / "out").exists()
 
 
+def warc_record(kind, content_type, body):
+    head = (
+        f"WARC/1.0\r\nWARC-Type: {kind}\r\nWARC-Target-URI: http://a.example/\r\nContent-Type: {content_type}"
+    )
+    return f"{head}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body + b"\r\n\r\n"
+
+
+def chunked(body):
+    chunks = [body[start : start + 50] for start in range(0, len(body), 50)]
+    return b"".join(b"%x\r\n%s\r\n" % (len(chunk), chunk) for chunk in [*chunks, b""])
+
+
+@pytest.mark.parametrize(
+    ("headers", "pack"),
+    [
+        ("Content-Encoding: zstd", zstd.compress),
+        ("Content-Encoding: br", brotli.compress),
+        ("Transfer-Encoding: Chunked", chunked),
+        ("transfer-encoding: chunked\r\ncontent-encoding: GZIP", lambda body: chunked(gzip.compress(body))),
+        ("Transfer-Encoding: chunked\r\nContent-Encoding: gzip", lambda body: body),
+    ],
+    ids=["zstd", "br", "chunked", "both", "stored unpacked"],
+)
+def test_an_archived_response_is_unpacked_as_a_browser_would(cli, headers, pack):
+    response = f"HTTP/1.1 200 OK\r\n{headers}\r\n\r\n".encode() + pack(html(JAPANESE).encode())
+    assert (
+        cli("filter", stdin=warc_record("response", "application/http", response)).out.splitlines()
+        == JAPANESE
+    )
+
+
+def test_a_wet_text_keeps_its_lines_whatever_its_charset(cli):
+    wet = warc_record("conversion", "Text/Plain; charset=utf-8", f"{MENU}\n{ENGLISH[0]}".encode())
+    assert cli("filter", stdin=wet).out == ENGLISH[0] + "\n"
+
+
+def test_text_that_was_once_misread_is_a_reject():
+    lines = ["We met at the café on the corner.", "I don’t think that it will rain.", "ELA É MINHA IRMÃ»"]
+    misread = [line.encode().decode("cp1252") for line in lines[:2]]
+    report = filter([*lines, *misread], lang="en")
+    assert report.lines[:2] == lines[:2] and report.dropped["wrong encoding"] == 2
+
+
+COMMANDS = [
+    "weather in Boston",
+    "next track",
+    "volume up",
+    "play jazz",
+    "call mum",
+    "lights off",
+    "set alarm",
+    "skip song",
+    "news headlines",
+    "navigate home",
+    "pause music",
+    "Open the garage",
+    "timer five minutes",
+    "stock prices",
+]
+
+
+def test_short_spoken_commands_are_kept_or_the_cause_is_named():
+    assert filter(COMMANDS).kept >= len(COMMANDS) - 2
+    assert "--reference" in filter([*map(str.title, COMMANDS)]).advice
+
+
+def test_a_reference_in_another_script_keeps_no_latin_line_for_its_loan_words():
+    rng = random.Random(0)
+    words = ["".join(map(chr, rng.sample(range(0x4E00, 0x4F00), 2))) for _ in range(100)]
+    loans = " ".join(ENGLISH + sample_lines("foreign")[:5]).split()
+    mixed = [f"{''.join(rng.choices(words, k=6))} {' '.join(rng.choices(loans, k=3))}。" for _ in range(1020)]
+    assert filter([*sample_lines("foreign"), *ENGLISH, *mixed[:20]], reference=mixed[20:]).lines == mixed[:20]
+
+
+def test_a_long_reference_is_sampled_evenly():
+    lines = [f"{number} {ENGLISH[number % 20]}" for number in range(40_000)]
+    sample = clean_sample(lines, "")
+    assert 490_000 < sum(map(len, sample)) <= 500_000 and sample == clean_sample(lines[::-1] * 2, "")
+    tenths = Counter(int(line.split()[0]) // 4000 for line in sample)
+    assert len(tenths) == 10 and max(tenths.values()) < 1.3 * min(tenths.values())
+
+
 def test_the_plot_shows_the_reasons_and_the_cut(cli, tmp_path):
     pytest.importorskip("matplotlib")
     cli("filter", "--plot", tmp_path / "p.svg", "--max-perplexity", 50, stdin="\n".join([*ENGLISH, MENU]))
@@ -225,18 +313,18 @@ def test_what_goes_wrong_is_said(cli, flags, text, status, message):
 def models():
     lines = ["ab aé", "茶 a😀b", "bba"] * 3
     alphabet = Alphabet(lines)
-    trained = [alphabet.train(lines, order) for order in (3, 1)]
-    return TrigramScorer(alphabet, trained), trained
+    texts = [(lines, 3), (lines, 1), (lines[:1], 3), ([" a  b\xad ", "bb"], 3), (lines[1:2], 3)]
+    trained = [train_characters(alphabet, text, order) for text, order in texts]
+    return build_table(alphabet, trained), [model for model, _ in trained]
 
 
 @given(st.lists(st.text("ab é茶😀한", max_size=12), max_size=5))
-def test_remembered_trigrams_score_as_the_models_do(models, lines):
-    scorer, trained = models
-    for totals, model in zip(scorer.score(as_block(lines)).log10_prob, trained, strict=True):
-        for total, line in zip(totals, lines, strict=True):
-            if spelt := [f"{ord(character):x}" for character in " ".join(line.split())]:
-                perplexity = lmtools.ppl(model, [spelt]).perplexity_with_oovs
-                assert 10 ** (-total / (len(spelt) + 1)) == pytest.approx(perplexity, rel=1e-4)
+def test_one_table_scores_as_its_five_models_do(models, lines):
+    table, trained = models
+    for means, line in zip(measure_lines(table, lines)[0], lines, strict=True):
+        if spelt := [f"{ord(character):x}" for character in " ".join(line.split())]:
+            expected = [lmtools.ppl(model, [spelt], lang="none").perplexity_with_oovs for model in trained]
+            assert 10**-means == pytest.approx(expected, rel=1e-4)
 
 
 def test_keys_are_numbered_as_a_dictionary_would():
