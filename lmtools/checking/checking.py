@@ -7,13 +7,15 @@ from itertools import zip_longest
 import numpy as np
 
 from lmtools.checking.alphabets import alphabet_verdict
-from lmtools.checking.decoders import DECODERS, Obstacle, file_obstacles, model_obstacles
+from lmtools.checking.decoders import DECODERS, Obstacle, file_obstacles, model_obstacles, packaging_obstacles
 from lmtools.classes.model import ClassModel
+from lmtools.editing.joining import renamed
 from lmtools.errors import UsageError
+from lmtools.files.jobs import File, is_stream
 from lmtools.formats.arpa.quirks import Layout, Quirks
-from lmtools.formats.model_files import read_model
+from lmtools.formats.model_files import format_of, read_model
 from lmtools.formats.stored import ModelInput
-from lmtools.loading.loading import ModelSource, as_model, model_in
+from lmtools.loading.loading import ModelSource, model_in
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.parallel import using_jobs
 from lmtools.table.backoff_table import BackoffTable, from_log10
@@ -111,6 +113,7 @@ def _file_faults(quirks: Quirks) -> dict[str, list[str]]:
     return {
         "probabilities": [positive] if quirks.positive else [],
         "holes": [holes] if quirks.holes else [],
+        "repeats": [f"line {line} lists {word!r} a second time" for line, word in quirks.repeated_words[:10]],
         "counts": [
             f"the header says {said:,} {order}-grams, but there are {found:,}"
             for order, (said, found) in counts
@@ -139,6 +142,14 @@ def _examine(model: LanguageModel, quirks: Quirks | None, required: tuple[str, .
     return Checkup(model, faults, notes, obstacles, required)
 
 
+def _first_bytes(file: File) -> bytes:
+    """The start of a file before it is decompressed. Nothing is known of what comes through a pipe."""
+    if is_stream(file):
+        return b""
+    with open(file, "rb") as stream:
+        return stream.read(64)
+
+
 def check(
     model: ModelSource,
     *,
@@ -150,17 +161,21 @@ def check(
     """Examine a model or a model file. The check fails too if one of `decoders` would refuse or misread it.
 
     With an acoustic model's `alphabet`, it also fails if that cannot spell the words.
-    For a binary file or a model in memory, the decoders' verdicts are on the ARPA file that it would be saved as.
+    For an `.lmb` file or a model in memory, the decoders' verdicts are on the ARPA file that it would be saved as.
     """
     by_name = {decoder.lower(): decoder for decoder in DECODERS}
     if unknown := [name for name in decoders if name.lower() not in by_name]:
         raise UsageError(f"--for takes one of {', '.join(by_name)}, not {unknown[0]!r}")
+    packaging: list[Obstacle] = []
     quirks, letters = None, None if alphabet is None else read_alphabet(alphabet)
     with using_jobs(jobs):
         if not isinstance(model, LanguageModel):
-            opened = read_model(ModelInput.open(model, encoding, note_layout=True))
+            source = ModelInput.open(model, encoding, note_layout=True)
+            packaging = list(packaging_obstacles(format_of(source.head), _first_bytes(model)))
+            opened = read_model(source)
             model, quirks = model_in(opened), opened.quirks
         checkup = _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders))
+        checkup.obstacles.extend(packaging)
         if letters:
             checkup.faults["alphabet"], checkup.notes["alphabet"] = alphabet_verdict(model, letters)
         return checkup
@@ -169,7 +184,8 @@ def check(
 def repair(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
     """The model normalised. Reading fills its holes, and saving gives it the layout that all decoders load."""
     with using_jobs(jobs):
-        model = as_model(model, encoding, alone=True)
+        if not isinstance(model, LanguageModel):
+            model = model_in(read_model(ModelInput.open(model, encoding, note_layout=True)))
         table = model.table
         if _has_patched_end(table):
             log10_prob = table.log10_prob.copy()
@@ -177,4 +193,6 @@ def repair(model: ModelSource, *, encoding: str = "utf-8", jobs: int | None = No
             table = replace(table, log10_prob=log10_prob)
         if isinstance(model, ClassModel):
             return model.with_table(table).normalised(model.members)
+        if "<unk>" in table.vocabulary and "<UNK>" in table.vocabulary:
+            table = renamed(table, {"<UNK>": "<unk>"})
         return model.with_table(NormalisedTable.of(table).into_table(table.record))

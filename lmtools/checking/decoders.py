@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from lmtools.formats.arpa.quirks import LONG_LINE_BYTES, Layout, Quirks
+from lmtools.formats.model_files import LMB, Format
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.text.vocabulary import BOS, EOS
 
 KENLM, POCKETSPHINX, KALDI, JULIUS = DECODERS = ("KenLM", "pocketsphinx", "Kaldi", "Julius")
 JULIUS_WORDS = 65_535
 """The most that Julius takes, unless it was built with --enable-words-int."""
+POCKETSPHINX_NGRAMS = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -46,10 +48,33 @@ _BY_LAYOUT = {
     Layout.ABOVE_ZERO: Obstacle("a log probability is above zero", (KENLM,)),
     Layout.INFINITE_PROB: Obstacle("a log probability is -inf, or too large for a float", (KALDI,)),
     Layout.INFINITE_BACKOFF: Obstacle("a back-off weight is -inf, or too large for a float", (KENLM, KALDI)),
-    Layout.TOP_BACKOFF: Obstacle("the top order has back-off weights", (KALDI,)),
+    Layout.TOP_BACKOFF: Obstacle("the top order has back-off weights", (KALDI,), (POCKETSPHINX,)),
     Layout.NONZERO_TOP_BACKOFF: Obstacle("the top order has back-off weights other than 0", (KENLM,)),
     Layout.SCATTERED: Obstacle("its rows are not sorted in the order of the 1-grams", (JULIUS,)),
 }
+
+
+_COMPRESSIONS = {
+    b"BZh": ("bzip2", (KALDI, JULIUS)),
+    b"\xfd7zXZ": ("xz", (POCKETSPHINX, KALDI, JULIUS)),
+    b"\x28\xb5\x2f\xfd": ("Zstandard", DECODERS),
+    b"\x50\x2a\x4d\x18": ("Zstandard", DECODERS),
+}
+"""By a file's first bytes: its compression, and who cannot undo it. All read gzip, Kaldi through its scripts."""
+
+_DECODER_OF_FORMAT = {"kenlm": KENLM, "sphinx": POCKETSPHINX, "bingram": JULIUS}
+
+
+def packaging_obstacles(entry: Format, first_bytes: bytes) -> Iterator[Obstacle]:
+    """Those that lie in a file's format and compression. `first_bytes` are as they lie on disk."""
+    remedy = "write it anew with `lmtools convert`"
+    if owner := _DECODER_OF_FORMAT.get(entry.name):
+        yield Obstacle(f"it is {entry.title}", tuple(name for name in DECODERS if name != owner), (), remedy)
+        if first_bytes and not first_bytes.startswith(entry.magic) and owner == KENLM:
+            yield Obstacle("it is compressed, and so cannot be mapped", (KENLM,), (), remedy)
+    for magic, (name, refusing) in _COMPRESSIONS.items() if entry is not LMB else ():
+        if first_bytes.startswith(magic):
+            yield Obstacle(f"it is compressed with {name}", refusing, (), f"{remedy}, plain or as .gz")
 
 
 def file_obstacles(quirks: Quirks, counts: list[int]) -> Iterator[Obstacle]:
@@ -65,9 +90,12 @@ def file_obstacles(quirks: Quirks, counts: list[int]) -> Iterator[Obstacle]:
         overruns = max(excess) > 1 or excess[-1] > 0  # pocketsphinx takes the next title for one row.
         yield Obstacle("it has fewer rows than its header says", (KENLM, POCKETSPHINX)[: 1 + overruns])
     if len(declared) > len(found):
-        yield Obstacle("its header names an order that has no section", (KENLM, POCKETSPHINX, KALDI))
+        refusing = DECODERS if any(declared[len(found) :]) else (KENLM, POCKETSPHINX, KALDI)
+        yield Obstacle("its header names an order that has no section", refusing)
     elif found[-1] == 0:
         yield Obstacle("its top order is an empty section", (JULIUS,))
+    if quirks.repeated_words:
+        yield Obstacle("a word is listed twice", (JULIUS,), (KENLM, POCKETSPHINX, KALDI))
     if quirks.missing_prefixes:
         yield Obstacle("an n-gram's context is not listed", (KENLM, JULIUS), (POCKETSPHINX, KALDI))
     elif quirks.holes:
@@ -104,6 +132,11 @@ def model_obstacles(table: BackoffTable, has_classes: bool) -> Iterator[Obstacle
         yield Obstacle(
             f"{cause}, which is taken for an ordinary word", (), (JULIUS,), f"pass -mapunk '{unk}'"
         )
+    if "<unk>" in vocabulary and "<UNK>" in vocabulary:
+        yield Obstacle("it has both <unk> and <UNK>, which are taken for one word", (), (KENLM,))
+    if max(table.trie.counts[2:], default=0) >= POCKETSPHINX_NGRAMS:
+        cause = f"an order above 2 has {POCKETSPHINX_NGRAMS:,} n-grams or more"
+        yield Obstacle(cause, (POCKETSPHINX,), (), "use `lmtools prune --ngrams`")
     for symbol in ("<eps>", "#0"):
         if symbol in vocabulary:
             yield Obstacle(f"it has the word {symbol}, a symbol of FSTs", (KALDI,), (), "leave that word out")

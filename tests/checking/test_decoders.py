@@ -31,7 +31,9 @@ def scores(decoder, path, sentences=SENTENCES):
     """None if the decoder does not load the file."""
     pytest.importorskip(MODULES[decoder])
     command = [sys.executable, Path(__file__).with_name("run_decoder.py"), MODULES[decoder], path]
-    run = subprocess.run(command, input="\n".join(sentences), capture_output=True, text=True, timeout=120)
+    run = subprocess.run(
+        command, input="\n".join(sentences), capture_output=True, errors="replace", timeout=120
+    )
     return None if run.returncode else json.loads(run.stdout)
 
 
@@ -109,7 +111,8 @@ EDITS = {
     "empty order": lambda text: text.replace("\n\n\\1-", "\nngram 4=0\n\n\\1-"),
     "slightly positive": lambda text: last_row(text, lambda row: "0.0000003" + row[row.index("\t") :]),
     "infinite": lambda text: text.replace("-99\t", "-inf\t").replace("-99.000000\t", "-inf\t"),
-    "top back-off": lambda text: last_row(text, lambda row: row + "\t0"),
+    "top back-off": lambda text: re.sub(r"(?m)^\S+\t<s> w0 \S+$", r"\g<0>\t0", text),
+    "missing order": lambda text: text.replace("\n\n\\1-", "\nngram 4=5\n\n\\1-"),
     "no suffixes": lambda text: without_bigrams(text, lambda fields: fields[2] == "</s>", 0.9),
     "few suffixes": lambda text: without_bigrams(
         sentence_starts(text), lambda fields: fields[1] != "<s>", 0.9
@@ -138,3 +141,41 @@ def test_decoders_read_a_repaired_file(decoder, tmp_path):
     (path := tmp_path / "model.arpa").write_text(text, newline="")
     repair(path).save(path)
     assert scores(decoder, path) == pytest.approx(ours(path), abs=TOLERANCE[decoder])
+
+
+@each_decoder
+@pytest.mark.parametrize("name", ["m.arpa.bz2", "m.arpa.xz", "m.arpa.zst", "m.bin", "m.bin.gz"])
+def test_check_foretells_which_files_a_decoder_opens(decoder, name, tmp_path):
+    lmtools.train(TRAINING).save(path := tmp_path / name)
+    refused = not check(path, decoders=[decoder]).ok
+    if decoder == "KenLM" and name in ("m.arpa.bz2", "m.arpa.xz"):  # That depends on how it was built.
+        assert not refused
+    else:
+        assert (scores(decoder, path) is None) == refused
+
+
+def test_a_second_sentence_end_is_mended(cli, tmp_path):
+    """A well-known tutorial copies the row of <s>, with probability one, as a row of </s>."""
+    sound = arpa_text(lmtools.train(TRAINING))
+    patched = recounted(sound, 1, 1).replace("1-grams:\n", "1-grams:\n0\t</s>\t-0.5\n")
+    (path := tmp_path / "patched.arpa").write_text(patched, "utf-8")
+    assert "check --repair" in cli("info", path).err
+    assert "lists '</s>' a second time" in check(path).failures[0]
+    assert cli("check", path, "--repair", "-o", tmp_path / "mended.arpa").status == 0
+    expected = lmtools.train(TRAINING).score_batch(SENTENCES).log10_prob
+    assert ours(tmp_path / "mended.arpa") == pytest.approx(expected, abs=1e-4)
+    assert repair(path).score_batch(SENTENCES).log10_prob == pytest.approx(expected, abs=1e-4)
+
+
+def test_two_unknown_words_are_found_and_joined(tmp_path):
+    both = lmtools.convert(lmtools.train(TRAINING), rename={"w3": "<UNK>"})
+    assert "both <unk> and <UNK>" in check(both, decoders=["kenlm"]).failures[0]
+    repair(both).save(path := tmp_path / "model.arpa")
+    sentences = ["w1 unheard-of w2", "w3"]
+    assert scores("KenLM", path, sentences) == pytest.approx(ours(path, sentences), abs=1e-4)
+
+
+def test_an_order_too_large_for_pocketsphinx(monkeypatch):
+    model = lmtools.train(TRAINING)
+    monkeypatch.setattr("lmtools.checking.decoders.POCKETSPHINX_NGRAMS", model.counts[2])
+    assert "n-grams or more" in check(model, decoders=["pocketsphinx"]).failures[0]

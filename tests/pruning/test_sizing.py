@@ -19,10 +19,12 @@ def whole(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(("size", "words_go"), [(400, False), (20, True)])
+@pytest.mark.parametrize(("share", "words_go"), [(0.6, False), (0.04, True)])
 @pytest.mark.parametrize("output", ["m.arpa", "m.lmb", "m.bin", "m.trie", "m.trie --bits 6", "m.arpa.gz"])
-def test_the_file_nearly_fills_its_size(cli, whole, tmp_path, output, size, words_go):
+def test_the_file_nearly_fills_its_size(cli, whole, tmp_path, output, share, words_go):
     name, *flags = output.split()
+    cli("convert", whole, "-o", tmp_path / name, *flags)
+    size = int(share * (tmp_path / name).stat().st_size / 1024)
     assert cli("prune", whole, "--size", f"{size}K", "-o", tmp_path / name, *flags).status == 0
     assert 0.97 <= (tmp_path / name).stat().st_size / (size * 1024) <= 1
     small = lmtools.load(tmp_path / name)

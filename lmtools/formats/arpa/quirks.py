@@ -67,6 +67,8 @@ class Quirks:
     holes: int = 0
     """N-grams that a longer one needs as its prefix or suffix, and that are not listed."""
     missing_prefixes: bool = False
+    repeated_words: list[tuple[int, str]] = field(default_factory=list)
+    """The line and the word of each 1-gram that was listed before."""
     layout: Layout = field(default_factory=lambda: Layout(0))
 
 

@@ -244,25 +244,38 @@ class _Reader:
             self.row_layouts.add(rows_layout(block, order, order == len(self.quirks.declared_counts)))
         return rows, _BlockLines(first_line, count, blank_lines)
 
+    def note_repeat(self, word: str, line: int) -> None:
+        """Only `check` reads on, so that it can mend the file."""
+        if not self.note_layout:
+            self.fail(
+                f"{word!r} is listed twice; delete one of its lines, or run `lmtools check --repair`", line
+            )
+        self.quirks.repeated_words.append((line, word))
+
     def read_unigrams(self) -> tuple[TableBuilder, Vocabulary, Ids]:
         """The builder, the vocabulary, and each word's place among the file's unigrams."""
-        words, probs, backoffs = WordTable(), [], []
+        words, blocks = WordTable(), []
         for rows, place in ordered_map(lambda part: self.parse(1, *part), self.lines.section()):
             known = words.size
-            repeats = np.flatnonzero(words.add(rows.words) != np.arange(known, known + place.row_count))
-            if len(repeats):
-                word = rows.words.text(repeats[0])
-                self.fail(f"{word!r} is listed twice; delete one of its lines", place.line_of(repeats[0]))
-            probs.append(rows.log10_prob)
-            backoffs.append(rows.log10_backoff)
+            ids = words.add(rows.words)
+            highest_before = np.maximum.accumulate(np.append(known - 1, ids))[:-1]
+            for row in np.flatnonzero(ids <= highest_before).tolist():
+                self.note_repeat(rows.words.text(row), place.line_of(row))
+            blocks.append((ids, rows.log10_prob, rows.log10_backoff))
             self.quirks.positive += rows.positive
         if words.size == 0:
             self.fail("the model has no words; was the download cut short?")
-        self.quirks.row_counts.append(words.size)
+        ids, probs, backoffs = map(np.concatenate, zip(*blocks, strict=True))
+        self.quirks.row_counts.append(len(ids))
+        if len(ids) > words.size:
+            # KenLM takes a word's first row. One that was patched in with probability one gives way to a real one.
+            by_preference = np.argsort(probs == 0, kind="stable")
+            chosen = by_preference[np.unique(ids[by_preference], return_index=True)[1]]
+            probs, backoffs = probs[chosen], backoffs[chosen]
         vocabulary, new_ids = Vocabulary.sort(words, unk=self.record.pop(UNKNOWN_WORD_KEY, None))
         rank = np.empty_like(new_ids)
         rank[new_ids] = np.arange(len(new_ids))
-        values = np.concatenate(probs)[rank], np.concatenate(backoffs)[rank]
+        values = probs[rank], backoffs[rank]
         builder = TableBuilder(vocabulary, *values, expected=sum(self.quirks.declared_counts))
         return builder, vocabulary, rank
 
