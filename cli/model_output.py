@@ -1,5 +1,6 @@
 """The flags of every command that writes a model."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from lmtools.cli import options
@@ -33,8 +34,15 @@ def _model_output(
             "--compress-pointers/--whole-pointers",
         ),
     ] = None,
+    symbols: Annotated[
+        Path | None, _model_file("FILE", "Number an FST's words as this words.txt does.", exists=True)
+    ] = None,
+    write_symbols: Annotated[
+        str | None,
+        _model_file("FILE", "Write an FST's words.txt. With neither flag, it is stored in the FST."),
+    ] = None,
 ) -> ModelOutput:
-    return ModelOutput(output, to, WriteOptions(bits, compress_pointers))
+    return ModelOutput(output, to, WriteOptions(bits, compress_pointers, symbols, write_symbols))
 
 
 ModelFlags = Annotated[Any, FlagGroup(_model_output)]

@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
-from lmtools.errors import FormatError
 from lmtools.formats.options import WriteOptions
 from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
 
@@ -92,13 +91,38 @@ KENLM_TRIE = Format(
     bits=range(2, 26),
     options=("compress_pointers",),
 )
-FORMATS = {entry.name: entry for entry in (ARPA, LMB, KENLM, KENLM_TRIE)}
-
-_FOREIGN_FORMATS = {
-    b"Trie Language Model": "a pocketsphinx binary; convert it with pocketsphinx_lm_convert, to ARPA",
-    b"julius_bingram": "a Julius binary; use the ARPA files that it was built from",
-    b"\xd6\xfd\xb2\x7e": "an FST; use the ARPA file that it was built from",
-}
+SPHINX = Format(
+    "sphinx",
+    "a Sphinx model",
+    (b"Trie Language Model", b"\x11\0\0\0Darpa Trigram LM", b"\0\0\0\x11Darpa Trigram LM"),
+    (".lm.bin",),
+    _later("sphinx.trie:read"),
+    _later("sphinx.trie:write"),
+    _later("sphinx.trie:size"),
+    _later("sphinx.trie:declared_counts"),
+    max_order=5,
+    max_ngrams_of_an_order=2**25 - 2,  # pocketsphinx reads at most 25 bits of a pointer.
+    bits=range(16, 17),
+)
+BINGRAM = Format(
+    "bingram",
+    "a Julius bingram",
+    (b"julius_bingram",),
+    (".bingram",),
+    _later("bingram.reader:read"),
+    _later("bingram.writer:write"),
+    declared_counts=_later("bingram.reader:declared_counts"),
+)
+FST = Format(
+    "fst",
+    "an FST",
+    (b"\xd6\xfd\xb2\x7e",),
+    (".fst",),
+    _later("fst:read"),
+    _later("fst:write"),
+    options=("symbols", "write_symbols"),
+)
+FORMATS = {entry.name: entry for entry in (ARPA, LMB, KENLM, KENLM_TRIE, SPHINX, BINGRAM, FST)}
 
 
 def format_of(head: bytes) -> Format:
@@ -108,7 +132,4 @@ def format_of(head: bytes) -> Format:
 
 def read_model(source: "ModelInput") -> "OpenedModel":
     """Read a model, or map it into memory."""
-    for magic, description in _FOREIGN_FORMATS.items():
-        if source.head.startswith(magic):
-            raise FormatError(f"{source.name}: this is {description}")
     return format_of(source.head).read(source)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from lmtools.errors import LmtoolsError, UsageError
+from lmtools.files.jobs import job_files
 from lmtools.files.reading import File, read_bytes
 from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
 from lmtools.formats.model_files import ARPA, FORMATS, Format, format_of
@@ -47,6 +48,9 @@ class ModelOutput:
                     raise UsageError(
                         f"--{name.replace('_', '-')} is for {other.title}; add --to {other.name}"
                     )
+        if self.options.symbols or self.options.write_symbols:
+            with job_files([self.options.symbols], [self.file, self.options.write_symbols]):
+                pass  # This refuses two of them that are one file.
 
     @property
     def format(self) -> Format:

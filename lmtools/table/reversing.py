@@ -4,12 +4,13 @@ A back-off model has an exact reverse: a back-off model of the same n-grams, rea
 every sentence the same probability. docs/methods/reversing.md derives it.
 """
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
 
 from lmtools.errors import LmtoolsError
-from lmtools.runtime.kernels import Floats, gather
+from lmtools.runtime.kernels import Floats, Ids, Rows, gather
 from lmtools.table.backoff_table import BACKWARD, DIRECTION_KEY, BackoffTable, from_log10
 from lmtools.table.building import build_trie
 from lmtools.table.frequencies import Interpolated, stationary
@@ -17,6 +18,8 @@ from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.trie import ROOT, Trie
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
+
+log = logging.getLogger(__name__)
 
 _TOLERANCE = 1e-4
 """The reverse is exact only for exact frequencies, so they are found more precisely than for pruning."""
@@ -31,19 +34,46 @@ def reversed_table(table: BackoffTable) -> BackoffTable:
     return _reverse(table.vocabulary, normalised.trie, joint, backoff).into_table(record)
 
 
-def opposite_bigram(table: BackoffTable) -> BackoffTable:
+def forward_table(table: BackoffTable) -> BackoffTable:
+    """The model for a decoder that reads from left to right."""
+    if table.is_backward:
+        log.info("The model is a backward one, so it is reversed")
+    return reversed_table(table) if table.is_backward else table
+
+
+def opposite_bigram(table: BackoffTable, trained: BackoffTable | None = None) -> BackoffTable:
     """A bigram of the other direction, with the mirror image of each bigram and with the same unigrams.
 
-    Julius needs exactly that for its first pass, since it keeps both directions in one set of rows.
+    Julius needs exactly that for its first pass, since it keeps both directions in one set of rows. The
+    probabilities are those of `trained`, a bigram of the other direction that has at least these rows, or
+    else they are derived from the model.
     """
-    normalised = NormalisedTable.of(table)
-    trie = normalised.trie.truncated(2)
-    # With weights of one, each order is a distribution in its own right, and not one for backing off to.
-    bigram = _reverse(
-        table.vocabulary, trie, _frequencies(normalised), np.ones(trie.context_count, np.float32)
-    )
-    bigram.prob[trie.span(1)] = from_log10(table.log10_prob[trie.span(1)])
+    if trained is None:
+        normalised = NormalisedTable.of(table)
+        trie = normalised.trie.truncated(2)
+        # With weights of one, each order is a distribution in its own right, and not one for backing off to.
+        bigram = _reverse(
+            table.vocabulary, trie, _frequencies(normalised), np.ones(trie.context_count, np.float32)
+        )
+    else:
+        keep = np.arange(trained.trie.size) < trained.trie.context_count
+        keep[mirror_rows(table, trained)] = True
+        bigram = NormalisedTable.of(trained).select(keep)
+    bigram.prob[bigram.trie.span(1)] = from_log10(table.log10_prob[table.trie.span(1)])
     return bigram.into_table(_other_direction(table.record))
+
+
+def opposite_ids(vocabulary: Vocabulary) -> Ids:
+    """Each word's id in the other direction, where `<s>` and `</s>` change places."""
+    opposite = np.arange(len(vocabulary), dtype=np.int32)
+    if min(vocabulary.bos, vocabulary.eos) != ABSENT:
+        opposite[[vocabulary.bos, vocabulary.eos]] = vocabulary.eos, vocabulary.bos
+    return opposite
+
+
+def mirror_rows(table: BackoffTable, other: BackoffTable) -> Rows:
+    """For each bigram of a model, the row of its mirror image in a model of the other direction, or `ROOT`."""
+    return other.trie.find(opposite_ids(table.vocabulary)[table.trie.ngrams(2)[::-1]])
 
 
 def _other_direction(record: Mapping[str, str]) -> dict[str, str]:
@@ -79,13 +109,11 @@ def _reverse(vocabulary: Vocabulary, trie: Trie, joint: Floats, backoff: Floats)
         prob[rows] = passed_down / np.where(is_reached, reached, 1)[suffix]
         leftover[shorter] = np.divide(directly, reached, out=np.ones(count), where=is_reached)
         passed_down = reached * backoff[shorter]
-    opposite = np.arange(len(vocabulary), dtype=np.int32)
-    if vocabulary.bos != ABSENT:
-        opposite[[vocabulary.bos, vocabulary.eos]] = vocabulary.eos, vocabulary.bos
+    if vocabulary.eos != ABSENT:
         passed_down[vocabulary.eos] = 0  # It becomes <s>, which is never predicted.
     prob[trie.span(1)] = passed_down / passed_down.sum()
 
-    orders = range(2, trie.order + 1)
+    opposite, orders = opposite_ids(vocabulary), range(2, trie.order + 1)
     numbers = [
         opposite + 1,
         *(np.arange(*trie.starts[order : order + 2], dtype=np.int32) for order in orders),

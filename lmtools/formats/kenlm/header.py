@@ -1,14 +1,11 @@
-"""What every KenLM file starts with, and the record that we keep in one."""
+"""What every KenLM file starts with."""
 
-import json
 import struct
-import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
 from lmtools.errors import FormatError
-from lmtools.runtime.kernels import Bytes
 from lmtools.table.trie import MAX_ORDER
 
 _MAGIC = b"mmap lm http://kheafield.com/code format version 5\n"
@@ -16,10 +13,6 @@ _SANITY = struct.pack("<56s3f3IQ", _MAGIC, 0.0, 1.0, -0.5, 1, 2**32 - 1, 0, 1)
 """Known numbers, by which KenLM tells whether a file was made on the same kind of machine."""
 _PARAMETERS = struct.Struct("<B3xfI?3xI")
 """The order, the probing multiplier, the kind, whether the words follow, and the version of the kind."""
-
-_RECORD_END = struct.Struct("<I8s")
-_RECORD_MARK = b"lmtools1"
-_MAX_RECORD_BYTES = 1 << 28
 
 
 class Kind(IntEnum):
@@ -90,27 +83,3 @@ def declared_counts(head: bytes) -> Sequence[int]:
         return Header.read(head, "").counts
     except FormatError:  # The reader will report it.
         return ()
-
-
-def packed_record(record: Mapping[str, str]) -> bytes:
-    """A model's record, to be put at the end of some room that KenLM skips."""
-    if not record:
-        return b""
-    data = zlib.compress(json.dumps(dict(record), ensure_ascii=False).encode())
-    return data + _RECORD_END.pack(len(data), _RECORD_MARK)
-
-
-def record_at_end(room: Bytes, name: str) -> dict[str, str]:
-    """The record that ends some room. KenLM's own files have none."""
-    end = len(room) - _RECORD_END.size
-    if end < 0 or room[-len(_RECORD_MARK) :].tobytes() != _RECORD_MARK:
-        return {}
-    size, _ = _RECORD_END.unpack(room[end:].tobytes())
-    try:
-        unpacker = zlib.decompressobj()
-        record = json.loads(unpacker.decompress(room[max(end - size, 0) : end].tobytes(), _MAX_RECORD_BYTES))
-        if unpacker.eof and all(isinstance(value, str) for value in record.values()):
-            return dict(record)
-    except (zlib.error, ValueError, AttributeError, RecursionError):
-        pass
-    raise damaged(name, "the record of how it was made is unreadable")

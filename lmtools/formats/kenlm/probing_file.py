@@ -15,8 +15,9 @@ from lmtools.formats.kenlm.hash_tables import (
     home_cell,
     home_slot,
 )
-from lmtools.formats.kenlm.header import Header, cut_short, damaged, record_at_end
+from lmtools.formats.kenlm.header import Header, cut_short, damaged
 from lmtools.formats.kenlm.words import FileWords
+from lmtools.formats.record import record_at_end
 from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Bytes, Floats, Ids, kernel, load8, uint64
 from lmtools.runtime.parallel import over_rows

@@ -10,9 +10,10 @@ from typing import IO
 import numpy as np
 
 from lmtools.formats.kenlm.hash_tables import BACKOFF, PROB, HashTable, ProbingLayout, extended_key, home_slot
-from lmtools.formats.kenlm.header import Header, Kind, packed_record
+from lmtools.formats.kenlm.header import Header, Kind
 from lmtools.formats.kenlm.words import WordsToWrite, full_record, list_bytes, word_count
 from lmtools.formats.options import WriteOptions
+from lmtools.formats.record import packed_record
 from lmtools.formats.scratch import Batch, Parts, Scratch, take_place
 from lmtools.formats.stored import StoredModel
 from lmtools.runtime import progress

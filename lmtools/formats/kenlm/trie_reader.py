@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from lmtools.formats.bit_fields import unpack_field
-from lmtools.formats.kenlm.header import Header, Kind, cut_short, damaged, record_at_end
+from lmtools.formats.kenlm.header import Header, Kind, cut_short, damaged
 from lmtools.formats.kenlm.trie_layout import QUANTISER_VERSION, UNIGRAM, Compression, LevelLayout, TrieLayout
 from lmtools.formats.kenlm.words import FileWords
+from lmtools.formats.record import record_at_end
 from lmtools.formats.reverse_trie import Level, table_of_levels
 from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Bytes, Floats, Longs

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.formats.bit_fields import pack_fields
-from lmtools.formats.kenlm.header import Header, Kind, packed_record
+from lmtools.formats.kenlm.header import Header, Kind
 from lmtools.formats.kenlm.trie_layout import (
     QUANTISER_VERSION,
     RESERVED_BACKOFFS,
@@ -20,6 +20,7 @@ from lmtools.formats.kenlm.trie_layout import (
 from lmtools.formats.kenlm.words import WordsToWrite, full_record, list_bytes, word_count
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.quantising import Codebook, codebooks
+from lmtools.formats.record import packed_record
 from lmtools.formats.reverse_trie import Level, map_parts, unigram_level
 from lmtools.formats.scratch import Kept, Scratch
 from lmtools.formats.stored import StoredModel

@@ -7,7 +7,9 @@ import numpy as np
 from lmtools.errors import LmtoolsError
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.ngram_model import Model
+from lmtools.pruning.lowering import lowered
 from lmtools.speech.transcripts import source_name
+from lmtools.table.reversing import forward_table
 from lmtools.text.vocabulary import UNKNOWN_WORDS
 
 log = logging.getLogger(__name__)
@@ -17,16 +19,14 @@ SEARCH_ORDER = 3
 
 
 def write_trigram(source: ModelSource, copy: str, encoding: str) -> list[str]:
-    """Write the model as a clean ARPA file. Return its spoken words, likeliest first."""
+    """Write the model in pocketsphinx's own format. Return its spoken words, likeliest first."""
     table, name = as_model(source, encoding).word_table(), source_name(source, "the model")
-    vocabulary, model = table.vocabulary, Model(table.truncated(SEARCH_ORDER))
-    if model.is_backward:
-        raise LmtoolsError(f"{name}: pocketsphinx needs a forward model; train one without --reverse")
+    vocabulary = table.vocabulary
     if min(vocabulary.bos, vocabulary.eos) < 0:
         raise LmtoolsError(f"{name}: pocketsphinx needs <s> and </s> in the model; train it on sentences")
     if table.trie.order > SEARCH_ORDER:
-        log.warning("pocketsphinx uses orders up to %d of this %d-gram model", SEARCH_ORDER, table.trie.order)
-    model.save(copy)
+        log.info("pocketsphinx searches with trigrams, so this %d-gram model is lowered", table.trie.order)
+    Model(lowered(forward_table(table), SEARCH_ORDER)).save(copy, to="sphinx")
     unspoken = {"<s>", "</s>", "<sil>", *UNKNOWN_WORDS, vocabulary.unk_word}
     likeliest_first = np.argsort(-table.log10_prob[table.trie.span(1)], kind="stable")
     return [word for index in likeliest_first.tolist() if (word := vocabulary.words[index]) not in unspoken]

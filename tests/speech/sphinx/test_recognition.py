@@ -120,9 +120,15 @@ def test_bad_grammars(speech, words, tmp_path, grammar, cause):
         recognize(None, speech, grammar=tmp_path / "bad.gram", lexicon=words)
 
 
+def test_a_backward_model_and_a_sphinx_file_hear_the_same(model, speech, words, tmp_path):
+    expected = recognize(model, speech, lexicon=words)
+    lmtools.train(TEXT, reverse=True).save(tmp_path / "backward.arpa")
+    lmtools.train(TEXT).save(tmp_path / "m.lm.bin")
+    for name in "backward.arpa", "m.lm.bin":
+        assert recognize(tmp_path / name, speech, lexicon=words) == expected
+
+
 def test_unusable_models_and_dictionaries(model, speech, words, tmp_path):
-    with pytest.raises(LmtoolsError, match="--reverse"):
-        recognize(lmtools.train(TEXT, reverse=True), speech, lexicon=words)
     with pytest.raises(LmtoolsError, match="lacks 2 of the model's 2 words"):
         recognize(lmtools.train(["電気 を"]), speech, lexicon=words)
     with pytest.raises(LmtoolsError, match="not an acoustic model"):

@@ -1,0 +1,1 @@
+"""Julius's binary model, as `mkbingram` writes it."""

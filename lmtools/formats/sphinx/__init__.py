@@ -1,0 +1,1 @@
+"""CMUSphinx's binary models: the trie of `.lm.bin`, and the older `.DMP`."""

@@ -1,0 +1,124 @@
+"""FSTs, parsed here from OpenFst's binary form, against the model's own scores and against kaldilm's."""
+
+import io
+import math
+import random
+import struct
+
+import pytest
+
+import lmtools
+from lmtools.errors import LmtoolsError
+
+TEXT = [" ".join(random.Random(seed).choices("abcdefgh猫", k=1 + seed % 7)) for seed in range(200)]
+
+
+def parse(path):
+    """The start, each state's final weight and arcs, and the stored symbols."""
+    stream = io.BytesIO(path.read_bytes())
+
+    def take(layout):
+        return struct.unpack("<" + layout, stream.read(struct.calcsize("<" + layout)))
+
+    def string():
+        return stream.read(*take("i")).decode()
+
+    assert (take("i"), string(), string()) == ((2125659606,), "vector", "standard")
+    _, flags, _, start, count, _ = take("iiQqqq")
+    symbols = {}
+    for _ in range(flags.bit_count()):
+        _, _, (_, size) = take("i"), string(), take("qq")
+        symbols = {string(): take("q")[0] for _ in range(size)}
+    states = []
+    for _ in range(count):
+        final, arc_count = take("fq")
+        arcs = [take("iifi") for _ in range(arc_count)]
+        assert [arc[0] for arc in arcs] == sorted({arc[0] for arc in arcs})
+        states.append((final, {arc[0]: arc[1:] for arc in arcs}))
+    assert not stream.read()
+    return start, states, symbols
+
+
+def log10_prob(start, states, symbols, sentence):
+    state, cost = start, 0
+    for word in [*sentence.split(), None]:
+        while symbols[word] not in states[state][1] if word else states[state][0] == math.inf:
+            output, weight, state = states[state][1][symbols["#0"]]
+            assert output == 0
+            cost += weight
+        _, weight, state = states[state][1][symbols[word]] if word else (0, states[state][0], None)
+        cost += weight
+    return -cost / math.log(10)
+
+
+def assert_isomorphic(ours, theirs):
+    twin, pending = {ours[0]: theirs[0]}, [ours[0]]
+    for state in pending:
+        (final, arcs), (their_final, their_arcs) = ours[1][state], theirs[1][twin[state]]
+        assert final == pytest.approx(their_final, abs=1e-5) and arcs.keys() == their_arcs.keys()
+        for label, (*values, target) in arcs.items():
+            assert values == pytest.approx(their_arcs[label][:2], abs=1e-5)
+            pending += [target] * (target not in twin)
+            assert twin.setdefault(target, their_arcs[label][2]) == their_arcs[label][2]
+    assert len(ours[1]) == len(theirs[1])
+
+
+def write_symbols(path, words):
+    path.write_text("".join(f"{word} {label}\n" for label, word in enumerate(["<eps>", *words])), "utf-8")
+    return {word: label for label, word in enumerate(words, 1)}
+
+
+@pytest.mark.parametrize("order", range(1, 7))
+def test_paths_have_the_model_s_scores(tmp_path, order):
+    model = lmtools.train(TEXT, order=order, smoothing="kneser-ney", lang="none")
+    model.save(tmp_path / "G.fst")
+    fst = parse(tmp_path / "G.fst")
+    for sentence in [*TEXT[:30], "h h h h a 猫 猫 b"]:
+        assert log10_prob(*fst, sentence) == pytest.approx(model.score(sentence), abs=1e-4)
+
+
+@pytest.mark.parametrize("order", range(1, 7))
+@pytest.mark.parametrize("words", [None, "猫 h b #0 <s> a c e zz g f </s> <unk>"])
+def test_kaldilm_makes_the_same_graph(tmp_path, order, words):
+    kaldilm = pytest.importorskip("kaldilm")
+    model = lmtools.train(TEXT, order=order, cutoffs=[0, 1][: order - 1] or None, lang="none")
+    model.save(tmp_path / "m.arpa")
+    table = tmp_path / "words.txt"
+    if words:
+        write_symbols(table, words.split())
+    model.save(tmp_path / "G.fst", **{"symbols" if words else "write_symbols": table})
+    theirs = str(tmp_path / "theirs.fst")
+    kaldilm.arpa2fst(str(tmp_path / "m.arpa"), theirs, disambig_symbol="#0", read_symbol_table=str(table))
+    assert_isomorphic(parse(tmp_path / "G.fst"), parse(tmp_path / "theirs.fst"))
+
+
+def test_a_given_table_numbers_the_words_and_those_it_lacks_are_named(cli, tmp_path):
+    model = lmtools.train(TEXT, lang="none")
+    model.save(tmp_path / "m.arpa")
+    symbols = write_symbols(tmp_path / "words.txt", [*"hgfe", "#0", *"dcb", "<unk>"])
+    done = cli("convert", tmp_path / "m.arpa", "--symbols", tmp_path / "words.txt", "-o", tmp_path / "G.fst")
+    assert done.status == 0 and "lacks 2 of the model's words" in done.err
+    start, states, stored = parse(tmp_path / "G.fst")
+    assert not stored
+    assert log10_prob(start, states, symbols, "h b c c") == pytest.approx(model.score("h b c c"), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("<eps> 0\na 1\n", "lacks #0"),
+        ("<eps> 0\n#0 1\na 1\n", "words.txt:3: a or 1 is listed twice"),
+        ("<eps> 0\na\n", "words.txt:2: expected a word and its number"),
+        ("<eps> 0\n#0 1\nA 2\nB 3\n", "same case"),
+    ],
+)
+def test_a_wrong_table_is_named(tmp_path, lines, message):
+    (tmp_path / "words.txt").write_text(lines, "utf-8")
+    with pytest.raises(LmtoolsError, match=message):
+        lmtools.train(TEXT, lang="none").save(tmp_path / "G.fst", symbols=tmp_path / "words.txt")
+    assert not (tmp_path / "G.fst").exists()
+
+
+def test_a_word_that_an_fst_reserves_is_refused(tmp_path):
+    with pytest.raises(LmtoolsError, match="#0"):
+        lmtools.train(["a #0"]).save(tmp_path / "G.fst")
