@@ -79,7 +79,7 @@ def _text_flags(flags: list[inspect.Parameter]) -> dict[str, bool]:
         flag.name: isinstance(info, typer.models.OptionInfo)
         for flag in flags
         for kind, info in pairwise(get_args(flag.annotation))
-        if getattr(info, "metavar", None) == "TEXT" and "Path" in str(kind)
+        if getattr(info, "metavar", None) in ("TEXT", "MODEL|TEXT") and "Path" in str(kind)
     }
     return {name: side and not all(is_flag.values()) for name, side in is_flag.items()}
 

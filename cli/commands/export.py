@@ -12,22 +12,30 @@ from lmtools.errors import UsageError
 _EXAMPLE = "lmtools export julius corpus.txt -o dictation"
 
 command = typer.Typer(
-    no_args_is_help=True, help=f"Make what a speech recogniser needs from raw text.\n\nExample: {_EXAMPLE}"
+    no_args_is_help=True,
+    help=f"Make what a speech recogniser needs from a model or from raw text.\n\nExample: {_EXAMPLE}",
 )
 
 
 @command.command()
 def julius(
     output: Annotated[Path, flag("FOLDER", "Where to write.", "--output", "-o")],
-    texts: options.Texts = None,
+    texts: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="MODEL|TEXT", help="A model, or text files. Default: standard input.", readable=False
+        ),
+    ] = None,
     vocab_size: Annotated[
-        int, flag("N", "Keep the N commonest words; 60000 is the other usual size.")
-    ] = 20_000,
-    order: Annotated[int, flag("N", "The order of the backward model.")] = 3,
+        int | None, flag("N", "Keep the N commonest words. Default: 20000 of a text, and all of a model.")
+    ] = None,
+    order: Annotated[
+        int | None, flag("N", "The order of the backward model. Default: 3, or the model's.")
+    ] = None,
     cutoffs: Annotated[
-        str, flag("K,K", "For each order from 2: drop the n-grams seen K times or fewer.")
-    ] = "1",
-    smoothing: Annotated[str, flag("NAME", "As in train.")] = "witten-bell",
+        str | None, flag("K,K", "For each order from 2: drop the n-grams seen K times or fewer. Default: 1.")
+    ] = None,
+    smoothing: Annotated[str | None, flag("NAME", "As in train. Default: witten-bell.")] = None,
     keep: options.Keep = None,
     min_order: options.MinOrder = 2,
     classes: Annotated[
@@ -44,34 +52,36 @@ def julius(
         bool, typer.Option("--no-transparent", help="Skip no word as context.")
     ] = False,
     readings: Annotated[Path | None, flag("FILE", "Lines of a word and its pronunciations in kana.")] = None,
+    lexicon: Annotated[Path | None, flag("FILE", "The model's own .dict or .htkdic, to extend.")] = None,
     dictionary: options.Dictionary = None,
     user_dictionary: options.UserDictionary = None,
     encoding: options.Encoding = "utf-8",
     output_encoding: speech_options.OutputEncoding = None,
 ) -> None:
-    """Make Julius's two language models, dictionary and jconf from raw Japanese text.
+    """Make Julius's models, dictionary and jconf from a model, or from raw Japanese text.
 
-    Example: lmtools export julius corpus.txt --vocab-size 60000 -o dictation
+    Example: lmtools export julius model.arpa -o dictation
     """
     files, limits = options.inputs(texts), options.counts_list(cutoffs, "--cutoffs 1,1")
     if transparent and no_transparent:
         raise UsageError("give --transparent or --no-transparent, but not both")
 
-    from lmtools.speech.julius.dictionary import FILLERS
     from lmtools.speech.julius.export import export_julius
+    from lmtools.speech.julius.words import FILLERS
 
     export_julius(
         files,
         output,
         vocab_size=vocab_size,
         order=order,
-        cutoffs=limits or [],
+        cutoffs=limits,
         smoothing=smoothing,
         keep=keep,
         min_order=min_order,
         classes=int(classes) if classes and classes.isdecimal() else classes,
         transparent=transparent or (() if no_transparent else FILLERS),
         readings=readings,
+        lexicon=lexicon,
         dictionary=dictionary,
         user_dictionary=user_dictionary,
         encoding=encoding,

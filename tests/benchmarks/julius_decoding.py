@@ -21,8 +21,8 @@ import soxr
 import lmtools
 from lmtools.files.reading import read_lines
 from lmtools.files.writing import write_lines
-from lmtools.speech.julius.dictionary import Word
 from lmtools.speech.julius.kana import kana_to_phonemes
+from lmtools.speech.julius.words import Word
 from lmtools.speech.transcripts import read_transcripts, transcript_lines
 
 RATE = 16_000

@@ -1,73 +1,54 @@
-"""`export julius`: from raw Japanese text to the models, dictionary and settings that Julius loads."""
+"""`export julius`: from a model, or from raw Japanese text, to everything that Julius needs but its sounds."""
 
-import io
 import logging
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import Any
 
 import numpy as np
 
-from lmtools.classes.clustering import check_class_count
 from lmtools.classes.model import ClassModel
-from lmtools.classes.training import TAGS, Classes
+from lmtools.classes.training import Classes
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import VocabularyRule
-from lmtools.estimation.discounts import find_smoothing
-from lmtools.files.encoding import find_encoding
-from lmtools.files.jobs import job, note_output
-from lmtools.files.reading import File, as_lines
-from lmtools.files.spooling import spooled
-from lmtools.files.writing import open_output
-from lmtools.formats.model_files import ARPA
+from lmtools.files.jobs import job
+from lmtools.files.layouts import TextFile, is_model
+from lmtools.files.reading import File, peek
 from lmtools.grammar.julius_encoding import julius_encoding
+from lmtools.loading.loading import ModelSource, as_model
+from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
+from lmtools.pruning.deleting import with_only, words_by_frequency
+from lmtools.pruning.lowering import lowered
 from lmtools.pruning.pruning import Target, prune
-from lmtools.runtime import progress
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import token_blocks
-from lmtools.speech.folders import make_folder
-from lmtools.speech.julius.corpus import TokenRule, commonest_words, spoken
-from lmtools.speech.julius.dictionary import (
-    FILLERS,
-    UNK,
-    Member,
-    Pronouncer,
-    Word,
-    read_fillers,
-    read_readings,
+from lmtools.speech.julius.corpus import (
+    DEFAULT_ORDER,
+    Directions,
+    TokenRule,
+    class_members,
+    refuse_foreign,
+    train_directions,
 )
-from lmtools.table.backoff_table import BackoffTable, from_log10
+from lmtools.speech.julius.dictionary import Pronouncer
+from lmtools.speech.julius.folder import check_destination, write_folder
+from lmtools.speech.julius.lexicon import GivenDictionary
+from lmtools.speech.julius.words import FILLERS, UNK, Member, read_fillers, read_readings
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.building import respelled
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.reversing import opposite_bigram, reversed_table
 from lmtools.text.listing import first_few
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, text_parts
+from lmtools.text.vocabulary import BOS, EOS
 from lmtools.text.word_lists import WordList
-from lmtools.training.training import cutoffs_by_order, train
 
 log = logging.getLogger(__name__)
 
 MAX_ORDER = 10
-SHORT_ID_WORDS = 65_535
-"""The most that Julius takes, unless it was built with --enable-words-int."""
-
-JCONF = """\
-# Add an acoustic model and an input: julius -C hmm.jconf -C julius.jconf -input rawfile
--nlr forward.arpa
--nrl backward.arpa
--v words.dict
-# Julius's default search is too narrow for dictation.
--b 1500
--b2 100
--n 10
--output 1
-# If the second pass fails, print the first one's result.
--fallback1pass"""
 
 
 @dataclass(frozen=True)
@@ -78,179 +59,146 @@ class JuliusExport:
     backward: Model
     no_reading: list[str]
     """Tokens that are in the models but not in the dictionary, commonest first."""
+    guessed: dict[str, tuple[str, ...]]
+    """Tokens that no dictionary lists, and the kana that their spelling suggested."""
 
 
-@job(reads=["text", "readings", "transparent", "user_dictionary"], writes=[])
+@job(reads=["text", "readings", "lexicon", "transparent", "user_dictionary"], writes=[])
 def export_julius(
-    text: Text,
+    text: Text | LanguageModel,
     folder: File,
     *,
-    vocab_size: int = 20_000,
-    order: int = 3,
-    cutoffs: Sequence[int] = (1,),
-    smoothing: str = "witten-bell",
+    vocab_size: int | None = None,
+    order: int | None = None,
+    cutoffs: Sequence[int] | None = None,
+    smoothing: str | None = None,
     keep: float | None = None,
     min_order: int = 2,
     classes: Classes | None = None,
     transparent: WordList = FILLERS,
     readings: File | None = None,
+    lexicon: File | None = None,
     dictionary: File | None = None,
     user_dictionary: File | None = None,
     encoding: str = "utf-8",
     output_encoding: str | None = None,
     jobs: int | None = None,
 ) -> JuliusExport:
-    """Write forward.arpa, backward.arpa, words.dict, julius.jconf and no-reading.txt into a folder.
+    """Write Julius's models, dictionary and settings into a folder. `text` is raw text, a model, or a model's file.
 
-    `keep` and `min_order` are as in `prune`, and `classes` as in `train`. `readings` is a file of words and
-    their kana, and `transparent` lists the fillers. Unless `output_encoding` is given, EUC-JP or Shift_JIS input
-    gives files in the same encoding.
+    A model keeps all its words and orders, unless `vocab_size` or `order` is given. `cutoffs`, `smoothing` and
+    `classes` are for text, and as in `train`; `keep` and `min_order` are as in `prune`. `readings` is a file of
+    words and their kana, `lexicon` a Julius dictionary to extend, and `transparent` lists the fillers. Unless
+    `output_encoding` is given, EUC-JP or Shift_JIS input gives files in the same encoding.
     """
-    if not 2 <= order <= MAX_ORDER:
+    if order is not None and not 2 <= order <= MAX_ORDER:
         raise UsageError(f"Julius takes an --order from 2 to {MAX_ORDER}, as in --order 3")
-    # Segmenting takes long, so a wrong argument is refused first.
-    limits = cutoffs_by_order(cutoffs, order)
-    find_smoothing(smoothing)
+    if dictionary and os.path.isfile(dictionary):
+        raise UsageError(
+            f"--dictionary takes MeCab's folder; give a Julius dictionary as --lexicon {dictionary}"
+        )
     VocabularyRule(size=vocab_size)
     Target(keep=1 if keep is None else keep, min_order=min_order)
-    _check_classes(classes)
-    _check_destination(Path(folder))
-    rule = TokenRule(order, julius_encoding(output_encoding, encoding))
+    check_destination(Path(folder))
+    written_encoding = julius_encoding(output_encoding, encoding)
     pronouncer = Pronouncer(
-        read_readings(readings, encoding) if readings else {}, read_fillers(transparent, encoding)
+        read_readings(readings, encoding) if readings else {},
+        read_fillers(transparent, encoding),
+        GivenDictionary.read(lexicon, encoding) if lexicon else GivenDictionary(),
     )
-    name, segmenter = text_name(text), Segmenter("ja", "word", "julius", dictionary, user_dictionary)
+    segmenter = Segmenter("ja", "word", "julius", dictionary, user_dictionary)
+    training: dict[str, Any] = {"cutoffs": cutoffs, "smoothing": smoothing, "classes": classes}
+    training = {name: value for name, value in training.items() if value is not None}
 
     with using_jobs(jobs):
-        with spooled(map(spoken, token_blocks(text, segmenter, encoding))) as blocks:
-            words = commonest_words(blocks, name, vocab_size, rule)
-            # Only a list of classes still has words to segment.
-            lang = "none" if classes in (None, TAGS) or isinstance(classes, int) else segmenter
-            fit = partial(train, vocab=words, smoothing=smoothing, lang=lang, encoding=encoding)
-            trained = fit(
-                _lines(blocks, "Backward"), order=order, cutoffs=limits, reverse=True, classes=classes
+        name = "the model" if isinstance(text, LanguageModel) else text_name(text)
+        source = _model_or_text(text, encoding, training)
+        if isinstance(source, LanguageModel):
+            rule = TokenRule(min(order or MAX_ORDER, source.order), written_encoding)
+            model, bigram, members = _of_model(source, name, rule, vocab_size)
+            if not lexicon:
+                refuse_foreign((member.surface for member in members[:1000]), name)
+            segmenter = _segmenter_of(source, segmenter)
+        else:
+            rule = TokenRule(order or DEFAULT_ORDER, written_encoding)
+            model, bigram, members = train_directions(
+                source, segmenter, rule, vocab_size, encoding, **training
             )
-            members = _members(trained, words)
-            if isinstance(classes, int):
-                classes = _class_list(members)
-            bigrams = fit(_lines(blocks, "Forward"), order=2, cutoffs=limits[:1], classes=classes).table
-        backward = Model(replace(trained.table, record={**segmenter.record(), **trained.record}))
         if keep is not None:
             log.info("Pruned:")
-            backward = Model(prune(backward, keep=keep, min_order=min_order).table)
-        if backward.order < 2:
+            model = prune(model, keep=keep, min_order=min_order)
+        table = model.table
+        if table.trie.order < 2:
+            remedy = "give more text, --cutoffs 0 or a larger --keep"
+            raise FormatError(f"{name}: no 2-gram is left, and Julius needs some; {remedy}")
+        backward = Model(table if table.is_backward else reversed_table(table))
+        forward = Model(opposite_bigram(backward.table, bigram))
+        entries = pronouncer.dictionary(members, segmenter)
+        surfaces = [member.surface for member in members if member.entry != member.text]
+        if unfit := [word[:20] for word in {*table.vocabulary, *surfaces} if not rule.allows(word)]:
             raise FormatError(
-                f"{name}: no 2-gram is left, and Julius needs some; give more text, --cutoffs 0 or a larger --keep"
+                f"these words or classes are {rule.objection}; change them: {first_few(sorted(unfit))}"
             )
-        if classes is not None:
-            _check_listed([*backward.vocabulary, *(Word.of(member.text).surface for member in members)], rule)
-        forward = Model(mirrored(replace(bigrams, record=segmenter.record()), backward.table))
         if unused := pronouncer.unused_readings(members):
             log.warning(
                 f"{readings}: not in the vocabulary, so left out: {first_few(unused)}; add them to a class list"
             )
-        export = JuliusExport(forward, backward, pronouncer.unread(members))
-        _write(export, pronouncer.dictionary(members), Path(folder), rule.encoding, encoding)
-    return export
+        write_folder(Path(folder), forward, backward, entries, written_encoding, encoding)
+    return JuliusExport(forward, backward, entries.no_reading, entries.guessed)
 
 
-def _lines(blocks: Iterable[bytes], direction: str) -> Iterator[str]:
-    log.info(f"{direction} model:")
-    with progress.task(f"{direction} model"):
-        for block in blocks:
-            yield from as_lines(block)
+def _model_or_text(
+    text: Text | LanguageModel, encoding: str, training: Iterable[str]
+) -> Text | LanguageModel:
+    """Load the input if it is one file that starts as a model does. `training` names the flags given for text."""
+    if isinstance(text, LanguageModel):
+        return _model_alone(text, encoding, training)
+    parts = text_parts(text)
+    if len(parts) != 1 or not isinstance(parts[0], str | os.PathLike) or isinstance(parts[0], TextFile):
+        return text
+    head, file = peek(parts[0])
+    return _model_alone(file, encoding, training) if is_model(head) else file
 
 
-def _members(model: Model | ClassModel, words: list[str]) -> list[Member]:
-    """What the model's entries stand for, in the order of `words`."""
-    if isinstance(model, Model):
-        return [Member(word, word) for word in [*words, UNK]]
-    members, names = model.members, model.classes.vocabulary.words
-    rank = {word: number for number, word in enumerate(words)}
-    listed = map(Member, [names[c] for c in members.class_id], members.texts, members.log10_prob.tolist())
-    return sorted(listed, key=lambda member: rank.get(member.text, len(rank)))
+def _model_alone(source: ModelSource, encoding: str, training: Iterable[str]) -> LanguageModel:
+    for flag in training:
+        raise UsageError(f"--{flag} is for text, and this is a model; give it to `lmtools train`")
+    return as_model(source, encoding)
 
 
-def _class_list(members: list[Member]) -> dict[str, list[str]]:
-    classes = defaultdict(list)
-    for entry, text, _ in members:
-        if entry != text:
-            classes[entry].append(text)
-    return classes
-
-
-def _check_listed(names: list[str], rule: TokenRule) -> None:
-    if unfit := [name[:20] for name in names if not rule.allows(name)]:
-        raise FormatError(f"these classes or members are {rule.objection}; change them: {first_few(unfit)}")
-
-
-def mirrored(forward: BackoffTable, backward: BackoffTable) -> BackoffTable:
-    """The forward 2-gram cut down to the backward model's bigrams, which must all be in it.
-
-    Julius keeps both directions' probabilities in one set of bigrams, and only the backward model's unigrams.
-    """
-    vocabulary, trie = forward.vocabulary, forward.trie
-    opposite = np.arange(len(vocabulary), dtype=np.int32)
-    opposite[[vocabulary.bos, vocabulary.eos]] = vocabulary.eos, vocabulary.bos
-    keep = np.arange(trie.size) < trie.context_count
-    keep[trie.find(opposite[backward.trie.ngrams(2)[::-1]])] = True
-    masses = NormalisedTable.of(forward).select(keep)
-    masses.prob[trie.span(1)] = from_log10(backward.log10_prob[trie.span(1)])
-    return masses.into_table({**forward.record, "2-grams": "those of the backward model"})
-
-
-def _check_classes(classes: Classes | None) -> None:
-    if isinstance(classes, int):
-        check_class_count(classes)
-    elif isinstance(classes, str | os.PathLike) and classes != TAGS and not os.path.isfile(classes):
-        raise UsageError(f"--classes takes tags, a number or a file, and there is no file {str(classes)!r}")
-
-
-def _check_destination(folder: Path) -> None:
-    """Refuse before the work starts what could not be written after it."""
-    if str(folder) == "-" or not next(path for path in [folder, *folder.parents] if path.exists()).is_dir():
-        raise UsageError(f"{folder}: cannot write there; name a folder, as in -o dictation")
-    for name in "forward.arpa", "backward.arpa", "words.dict", "julius.jconf", "no-reading.txt":
-        note_output(folder / name)
-
-
-def _write(
-    export: JuliusExport, entries: list[str], folder: Path, encoding: str, input_encoding: str
-) -> None:
-    """No file replaces an older one until all are written, since Julius needs them to agree."""
-    codec = find_encoding(encoding).codec_info.name
-    # no-reading.txt comes back as --readings, where a byte order mark overrides --encoding.
-    list_codec = "utf-8" if find_encoding(input_encoding).codec_info.name == "utf-8" else "utf-8-sig"
-    make_folder(folder)
-    with ExitStack() as outputs:
-
-        def output(name: str) -> IO[bytes]:
-            return outputs.enter_context(open_output(folder / name))
-
-        _write_text(entries, output("words.dict"), codec)
-        _write_text([JCONF], output("julius.jconf"), codec)
-        _write_text(export.no_reading, output("no-reading.txt"), list_codec)
-        _write_model(export.forward, output("forward.arpa"), codec)
-        _write_model(export.backward, output("backward.arpa"), codec)
-    log.info(f"{folder / 'words.dict'}: {len(entries):,} pronunciations, in {encoding}")
-    if export.no_reading:
-        log.info(
-            f"{folder / 'no-reading.txt'}: {len(export.no_reading):,} words; add kana and pass --readings"
-        )
-    if max(len(entries), len(export.backward.vocabulary)) > SHORT_ID_WORDS:
-        log.warning(f"over {SHORT_ID_WORDS:,} words need a Julius built with --enable-words-int")
-
-
-def _write_text(lines: Iterable[str], stream: IO[bytes], codec: str) -> None:
-    stream.write("".join(f"{line}\n" for line in lines).encode(codec))
-    stream.flush()
-
-
-def _write_model(model: Model, stream: IO[bytes], codec: str) -> None:
-    if codec == "utf-8":
-        ARPA.write(model.stored(), stream)
+def _of_model(model: LanguageModel, name: str, rule: TokenRule, vocab_size: int | None) -> Directions:
+    """A model as Julius can hold it: normalised, within the limits, and with `<unk>` as its unknown word."""
+    table = model.table
+    if BOS not in table.vocabulary or EOS not in table.vocabulary or model.order < 2:
+        raise FormatError(f"{name}: Julius needs 2-grams, {BOS} and {EOS}; train the model on sentences")
+    table = NormalisedTable.of(table).into_table(table.record)
+    if (unk := table.vocabulary.unk_word) not in (None, UNK) and UNK not in table.vocabulary:
+        table = respelled(table, {str(unk): UNK})
+    if isinstance(model, ClassModel):
+        if vocab_size is not None:
+            raise UsageError("--vocab-size is for text and word models; train the class model with it")
+        members, log10_prob = class_members(model), model.table.log10_prob[model.members.class_id + 1]
+        members = [
+            members[index] for index in np.argsort(-log10_prob - model.members.log10_prob, kind="stable")
+        ]
     else:
-        utf8 = io.BytesIO()
-        ARPA.write(model.stored(), utf8)
-        stream.write(utf8.getvalue().decode().encode(codec, "replace"))  # Only a comment can need replacing.
-    stream.flush()
+        words = rule.chosen(
+            (table.vocabulary[word] for word in words_by_frequency(table)), vocab_size, "left out"
+        )
+        words += [UNK] * (UNK in table.vocabulary)
+        table = with_only(table, table.vocabulary.ids([BOS, EOS, *words]))
+        members = [Member(word, word) for word in words]
+    return Directions(Model(lowered(table, rule.order)), _forward_bigram(table), members)
+
+
+def _forward_bigram(table: BackoffTable) -> BackoffTable:
+    bigram = lowered(table, 2)
+    return reversed_table(bigram) if bigram.is_backward else bigram
+
+
+def _segmenter_of(model: LanguageModel, default: Segmenter) -> Segmenter:
+    """`default` has the dictionaries that the user named. A model may record how its tokens' readings were found."""
+    if not model.record.get("segmenter", "").endswith("julius"):
+        return default
+    given = {"dictionary": default.dictionary, "user_dictionary": default.user_dictionary}
+    return Segmenter.from_record(model.record, **given) or default

@@ -5,6 +5,8 @@ import unicodedata
 
 from lmtools.segmenting.pronouncing import to_katakana
 
+Phonemes = tuple[str, ...]
+
 VOWELS = "aiueo"
 
 _ROWS = {
@@ -55,10 +57,11 @@ def _morae() -> dict[str, tuple[str, ...]]:
 
 
 _MORAE = _morae()
+PHONEMES = frozenset().union(*_MORAE.values(), (f"{vowel}:" for vowel in VOWELS))
 _MORA = re.compile("|".join(sorted(_MORAE, key=len, reverse=True)) + "|.")
 
 
-def kana_to_phonemes(kana: str) -> tuple[str, ...]:
+def kana_to_phonemes(kana: str) -> Phonemes:
     """The phonemes of a pronunciation in hiragana or katakana; none if it holds anything else.
 
     This reads sounds, not spelling: the particle は must be given as ワ, and とう as トー.

@@ -1,6 +1,8 @@
 """Exported folders, read by the rules of Julius 4.6's loaders."""
 
 import re
+import shutil
+import subprocess
 from collections import Counter, defaultdict
 
 import pytest
@@ -8,8 +10,8 @@ import pytest
 import lmtools
 from lmtools.errors import FormatError, UsageError
 from lmtools.speech.julius.corpus import TokenRule
-from lmtools.speech.julius.dictionary import read_readings
 from lmtools.speech.julius.export import export_julius
+from lmtools.speech.julius.words import read_readings
 
 TEXT = [
     f"{filler}{who}は{when}「{drink}」を{verb}。"
@@ -254,3 +256,114 @@ def test_a_refusal_leaves_no_folder(tmp_path, text, options, error, message):
 def test_another_language_is_refused(tmp_path):
     with pytest.raises(FormatError, match="does not look Japanese"):
         export_julius(["The kettle is on."], tmp_path / "out")
+
+
+def lines_by_output(folder):
+    said = defaultdict(list)
+    for _, _, output, phones in load(folder)[2]:
+        said[output].append(phones)
+    return said
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("m.arpa", {"lang": "ja"}),
+        ("m.lmb", {"lang": {"lang": "ja", "format": "julius"}, "reverse": True, "smoothing": "kneser-ney"}),
+        ("m.bingram", {"lang": {"lang": "ja", "format": "pos"}, "reverse": True, "order": 2}),
+        ("m.trie", {"lang": "ja", "smoothing": "kneser-ney", "order": 5, "unk": "[unk]"}),
+        ("m.lm.bin", {"lang": "ja", "cutoffs": [0, 1]}),
+        ("m.arpa.gz", {"lang": "ja", "classes": 5}),
+        ("m.lmb", {"lang": {"lang": "ja", "format": "pos"}, "classes": "tags", "unk": "<UNK>"}),
+    ],
+)
+def test_any_model_from_a_pipe(cli, tmp_path, name, settings):
+    model, folder = lmtools.train(TEXT, **settings), tmp_path / "out"
+    model.save(tmp_path / name)
+    assert cli("export", "julius", "-", "-o", folder, stdin=(tmp_path / name).read_bytes()).status == 0
+    said = lines_by_output(folder)
+    assert "w a t a sh i" in said["[私]"] and "w a" in said["[は]"] and said["[。]"] == ["sp"]
+    assert said["{えーと}"] == ["e: t o"]
+    assert "「" not in (folder / "no-reading.txt").read_text("utf-8")
+    given = lmtools.Model(model.table)
+    for backward in map(lmtools.load, [folder / "backward.arpa", folder / "lm.bingram"]):
+        assert backward.is_backward
+        for sentence in map(str.split, given.sample(20)):
+            assert backward.score(sentence) == pytest.approx(given.score(sentence), abs=0.02)
+
+
+@pytest.mark.skipif(not shutil.which("mkbingram"), reason="Julius is not installed")
+@pytest.mark.parametrize("encoding", ["utf-8", "euc-jp"])
+def test_mkbingram_has_no_warning_and_makes_the_same_bingram(tmp_path, encoding):
+    model = lmtools.prune(lmtools.train(TEXT, lang="ja", smoothing="kneser-ney", order=4), keep=0.6)
+    export_julius(model, tmp_path, output_encoding=encoding)
+    command = ["mkbingram", "-nlr", "forward.arpa", "-nrl", "backward.arpa", "theirs.bingram"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert b"warning" not in (done.stdout + done.stderr).lower()
+    assert (
+        (tmp_path / "lm.bingram")
+        .read_bytes()[512:]
+        .startswith((tmp_path / "theirs.bingram").read_bytes()[512:])
+    )
+    assert lmtools.load(tmp_path / "lm.bingram").vocabulary.words == model.vocabulary.words
+
+
+def test_a_model_can_be_cut_down_but_not_trained(tmp_path):
+    model = lmtools.train([*TEXT, "🍵"], lang="ja", order=4)
+    export = export_julius(model, tmp_path, vocab_size=12, order=3, keep=0.5, min_order=3)
+    assert (export.backward.order, len(export.backward.vocabulary)) == (3, 12 + 3)
+    load(tmp_path)
+    assert "🍵" not in export_julius(model, tmp_path, output_encoding="euc-jp").backward
+    with pytest.raises(UsageError, match="--smoothing is for text"):
+        export_julius(model, tmp_path, smoothing="linear")
+    with pytest.raises(FormatError, match="needs 2-grams"):
+        export_julius(lmtools.train(TEXT, lang="ja", order=1), tmp_path)
+
+
+def test_a_model_s_own_dictionary_is_extended_in_its_own_phones(tmp_path):
+    own = [
+        "<s>\t[]\tsp_S",
+        "</s> [。] sp_S",
+        "私+代名詞 @-0.5 アタシ [私] a_B t_I a_I sh_I i_E",
+        "鯨+名詞 k_B u_E",
+    ]
+    (tmp_path / "own.htkdic").write_text("\r\n".join([*own, "DICEND", "notes"]), "utf-8-sig")
+    model = lmtools.train(TEXT, lang={"lang": "ja", "format": "pos"})
+    export_julius(model, tmp_path / "out", lexicon=tmp_path / "own.htkdic")
+    lines = [line.split() for line in (tmp_path / "out/words.dict").read_text("utf-8").splitlines()]
+    assert lines[:2] == [own[0].split(), own[1].split()] and own[3].split() in lines
+    assert [line[1:] for line in lines if line[0] == "私+代名詞"] == [["@-0.500000", *own[2].split()[2:]]]
+    assert ["猫+名詞", "[猫]", "n_B", "e_I", "k_I", "o_E"] in lines and ["を+助詞", "[を]", "o_S"] in lines
+    (tmp_path / "own.htkdic").write_text("私 わたし\n", "utf-8")
+    with pytest.raises(FormatError, match=r"own.htkdic:1: .*--readings"):
+        export_julius(model, tmp_path / "out", lexicon=tmp_path / "own.htkdic")
+
+
+def test_another_language_needs_only_its_dictionary(tmp_path):
+    model = lmtools.train(["hot tea", "green tea"])
+    with pytest.raises(FormatError, match="--lexicon"):
+        export_julius(model, tmp_path / "out")
+    (tmp_path / "en.dict").write_text("<s> [] sil\n</s> [] sil\nhot [hot] hh aa t\ntea [tea] t iy\n", "utf-8")
+    assert export_julius(model, tmp_path / "out", lexicon=tmp_path / "en.dict").no_reading == ["green"]
+
+
+def test_guessed_readings_are_listed_and_the_lists_are_safe_in_a_spreadsheet(tmp_path):
+    model = lmtools.train([["猫", "が", "zorblax", "を", "=※", '"※']], lang="none")
+    assert list(export_julius(model, tmp_path / "out").guessed) == ["zorblax"]
+    listed = (tmp_path / "out/no-reading.txt").read_text("utf-8").splitlines()
+    assert sorted(listed) == ['"""※"', "'=※"]
+    guessed = (tmp_path / "out/guessed-readings.txt").read_text("utf-8")
+    (tmp_path / "r.txt").write_text(guessed + "".join(f"{word}\tこめ\n" for word in listed), "utf-8")
+    export = export_julius(model, tmp_path / "out", readings=tmp_path / "r.txt")
+    assert not export.no_reading and not export.guessed
+
+
+def test_what_the_user_wrote_in_the_folder_is_not_lost(tmp_path):
+    export_julius(TEXT, tmp_path)
+    (tmp_path / "julius.jconf").write_text("-d lm.bingram\n-b 4000\n", "utf-8")
+    export_julius(TEXT, tmp_path, order=2)
+    assert (tmp_path / "julius.jconf").read_text("utf-8") == "-d lm.bingram\n-b 4000\n"
+    assert lmtools.load(tmp_path / "lm.bingram").order == 2
+    (tmp_path / "no-reading.txt").write_text("※++補助記号 こめ\n", "utf-8")
+    with pytest.raises(UsageError, match="would be lost"):
+        export_julius(TEXT, tmp_path)
