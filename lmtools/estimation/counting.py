@@ -6,6 +6,7 @@ which is now the n-gram's suffix; and the row that was in its new place is the n
 more words only reorders slots within a prefix.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -37,11 +38,15 @@ from lmtools.table.trie import MAX_ROWS, ROOT, Trie, check_size
 from lmtools.text.vocabulary import Vocabulary
 
 Slots = Longs
-"""The high half of each is a row, or `ROOT` where no n-gram starts. The low half tells the words before it."""
+"""The high bits of each are a row, or `ROOT` where no n-gram starts. The low bits tell the words before it.
 
-_LOW_HALF = (1 << 32) - 1
+They either *carry* those words, if all that are still needed fit, or hold their position in the packed text.
+"""
+
 _BITS_PER_READ = 57
 _SLOTS_PER_RANGE = 1 << 19
+_MOST_SLOTS_PER_PART = 1 << 25
+"""Larger parts would keep Ctrl-C waiting."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,94 +57,118 @@ class Counts:
     """Per row."""
 
 
+class _Bits(NamedTuple):
+    word: int
+    """The size of a word, which is written as its unigram row."""
+    low: int
+    """The size of a slot's low part."""
+
+
 @inline
-def _row(slot: int) -> int:
-    return slot >> 32
-
-
-class _Text(NamedTuple):
-    """The text backwards, as unigram rows of `bits` bits each. It is a circle: its start follows its end again."""
-
-    packed: Longs
-    bits: int
+def _row(slot: int, bits: _Bits) -> int:
+    return slot >> (bits.low & 63)
 
 
 @kernel
-def _pack(start: int, stop: int, tokens: Ids, text: _Text, slots: Slots) -> None:
-    """Pack the text from `start`, a multiple of 64, and give each position its first slot."""
+def _count_words(tokens: Ids, histogram: Ids) -> None:
+    for i in range(len(tokens)):
+        histogram[uint32(tokens[i] + 1)] += 1
+
+
+@kernel
+def _first_slots(
+    start: int, stop: int, tokens: Ids, bits: _Bits, carry: bool, next_place: Ids, out: Slots
+) -> None:
+    """Give each token from `start` to `stop` a slot among those of its word."""
+    low_part, earlier = (1 << bits.low) - 1, 0
+    for i in range(start - bits.low // bits.word, start):
+        earlier = earlier << bits.word | tokens[i % len(tokens)] + 1
+    for i in range(start, stop):
+        prefetch(out, next_place[uint32(tokens[uint64(min(i + AHEAD, stop - 1))] + 1)])
+        row = int64(tokens[uint64(i)]) + 1
+        place = uint32(next_place[uint64(row)])
+        out[place] = row << (bits.low & 63) | (earlier & low_part if carry else len(tokens) - i)
+        next_place[uint64(row)] = place + 1
+        earlier = earlier << (bits.word & 63) | row
+
+
+@kernel
+def _pack(start: int, stop: int, tokens: Ids, bits: _Bits, text: Longs) -> None:
+    """Write the text backwards from position `start`, a multiple of 64. Its start follows its end again."""
     token = len(tokens) - 1 - start % len(tokens)
     for position in range(start, stop):
-        row, bit = int64(tokens[token]) + 1, position * text.bits
-        text.packed[uint64(bit >> 6)] |= row << (bit & 63)
-        if (bit & 63) + text.bits > 64:
-            text.packed[uint64((bit >> 6) + 1)] = row >> (64 - (bit & 63))
-        if position < len(slots):
-            slots[position] = row << 32 | position
+        row, bit = int64(tokens[token]) + 1, position * bits.word
+        text[uint64(bit >> 6)] |= row << (bit & 63)
+        if (bit & 63) + bits.word > 64:
+            text[uint64((bit >> 6) + 1)] = row >> (64 - (bit & 63))
         token = (token or len(tokens)) - 1
 
 
 @kernel
-def _read_words(text: Bytes, bits: int, carry: bool, slots: Slots, before: Rows, histogram: Ids) -> None:
+def _read_words(text: Bytes, bits: _Bits, carry: bool, slots: Slots, before: Rows, histogram: Ids) -> None:
     """Read each slot's next word into `before`. With `carry`, the words after it replace the slot's position."""
+    low_part = (1 << bits.low) - 1
     for i in range(len(slots)):
-        prefetch(text, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & _LOW_HALF) * bits >> 3)
-        bit = (slots[i] & _LOW_HALF) * bits
+        prefetch(text, (slots[uint64(min(i + AHEAD, len(slots) - 1))] & low_part) * bits.word >> 3)
+        bit = (slots[i] & low_part) * bits.word
         words = load8(text, bit >> 3) >> (bit & 7)
-        before[i] = row = uint32(words & ((1 << bits) - 1))
+        before[i] = row = uint32(words & ((1 << bits.word) - 1))
         histogram[row] += 1
-        slots[i] = slots[i] & ~_LOW_HALF | (words >> bits) & _LOW_HALF if carry else slots[i] + 1
+        slots[i] = slots[i] & ~low_part | (words >> bits.word) & low_part if carry else slots[i] + 1
 
 
 @kernel
-def _take_words(bits: int, slots: Slots, before: Rows, histogram: Ids) -> None:
+def _take_words(bits: _Bits, slots: Slots, before: Rows, histogram: Ids) -> None:
     """`_read_words`, for slots that carry their words."""
+    low_part = (1 << bits.low) - 1
     for i in range(len(slots)):
-        before[i] = row = uint32(slots[i] & ((1 << bits) - 1))
+        before[i] = row = uint32(slots[i] & ((1 << bits.word) - 1))
         histogram[row] += 1
-        slots[i] = slots[i] & ~_LOW_HALF | (slots[i] & _LOW_HALF) >> bits
+        slots[i] = slots[i] & ~low_part | (slots[i] & low_part) >> bits.word
 
 
 @inline
-def _ngram(prefixes: Slots, slots: Slots, i: int, eos_row: int) -> int:
+def _ngram(prefix: int, suffix: int, eos_row: int) -> int:
     """Prefix and suffix as one number, or 0 if the n-gram runs across a gap or the end of a sentence."""
-    prefix, suffix = _row(prefixes[i]), _row(slots[i])
     return int(choose((prefix != ROOT) & (prefix != eos_row) & (suffix != ROOT), prefix << 32 | suffix, 0))
 
 
 @kernel
-def _count_distinct(prefixes: Slots, slots: Slots, eos_row: int) -> int:
-    distinct = int64(_ngram(prefixes, slots, 0, eos_row) != 0)
-    for i in range(len(slots) - 1):
-        ngram = _ngram(prefixes, slots, i + 1, eos_row)
-        distinct += (ngram != 0) & (ngram != _ngram(prefixes, slots, i, eos_row))
-    return int(distinct)
+def _count_distinct(prefixes: Slots, slots: Slots, bits: _Bits, eos_row: int) -> int:
+    distinct = previous = 0
+    for i in range(len(slots)):
+        ngram = _ngram(_row(prefixes[i], bits), _row(slots[i], bits), eos_row)
+        distinct += (ngram != 0) & (ngram != previous)
+        previous = ngram
+    return distinct
 
 
 @kernel
 def _number_ngrams(
-    prefixes: Slots, slots: Slots, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids
+    prefixes: Slots, slots: Slots, bits: _Bits, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids
 ) -> None:
     """Make a row, from `end` on, of each run of equal n-grams, and put it in their slots."""
     previous = run = 0
+    low_part = (1 << bits.low) - 1
     for i in range(len(slots)):
-        ngram = _ngram(prefixes, slots, i, eos_row)
-        row = ROOT
+        prefix_row, suffix_row = _row(prefixes[i], bits), _row(slots[i], bits)
+        ngram, row = _ngram(prefix_row, suffix_row, eos_row), ROOT
         if ngram:
             new = ngram != previous
             end += new
             run = choose(new, 1, run + 1)
             row = end - 1
-            suffix[uint64(row)], count[uint64(row)] = _row(slots[i]), run
-        if _row(prefixes[i]) != ROOT:
-            first[uint64(_row(prefixes[i]) + 1)] = end
-        slots[i] = row << 32 | slots[i] & _LOW_HALF
+            suffix[uint64(row)], count[uint64(row)] = suffix_row, run
+        if prefix_row != ROOT:
+            first[uint64(prefix_row + 1)] = end
+        slots[i] = row << (bits.low & 63) | slots[i] & low_part
         previous = ngram
 
 
 @kernel
-def _next_prefix(prefixes: Slots, i: int) -> int:
+def _next_prefix(prefixes: Slots, bits: _Bits, i: int) -> int:
     """The first slot from `i` on where a run of one prefix starts."""
-    while 0 < i < len(prefixes) and ROOT != _row(prefixes[i]) == _row(prefixes[i - 1]):
+    while 0 < i < len(prefixes) and ROOT != _row(prefixes[i], bits) == _row(prefixes[i - 1], bits):
         i += 1
     return i
 
@@ -147,45 +176,64 @@ def _next_prefix(prefixes: Slots, i: int) -> int:
 class _Sorter:
     """The slots, sorted by one more word at each step. `previous` holds them as they were before it."""
 
-    def __init__(self, tokens: Ids, word_count: int, steps: int, scratch: Rows) -> None:
-        """`scratch` is as long as `tokens`, and may be the same array."""
-        self._buckets, self._steps_left, self._carrying = word_count + 1, steps, False
-        self._before = scratch
-        self.slots, self.previous = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
+    def __init__(self, tokens: Ids, word_count: int, order: int, row_limit: int, in_place: bool) -> None:
+        """Sort by the first word. `word_counts` is then the number of slots of each unigram row."""
+        self.bits = bits = _Bits(word_count.bit_length(), 63 - row_limit.bit_length())
+        self._buckets, self._steps_left = word_count + 1, order - 1
+        self._carrying = self._steps_left * bits.word <= bits.low
+        # Each part has a histogram of the words, so it should be longer than that.
         part_count = max(1, min(job_count(), len(tokens) // max(self._buckets, 1 << 14)))
-        self._parts = [
-            slice(p.start, p.stop) for p in split(range(len(tokens)), -(-len(tokens) // part_count))
-        ]
-        bits, length = word_count.bit_length(), len(tokens) + steps
-        self._text = _Text(np.zeros(length * bits // 64 + 2, np.int64), bits)
-        over_rows(_pack, range(length), tokens, self._text, self.slots, size=_SLOTS_PER_RANGE)
+        self._parts = split(range(len(tokens)), min(-(-len(tokens) // part_count), _MOST_SLOTS_PER_PART))
+        self.slots, self.previous = np.empty(len(tokens), np.int64), np.empty(len(tokens), np.int64)
+        self.word_counts = self._counting_sort(
+            lambda part, histogram: _count_words(tokens[part], histogram),
+            lambda part, places: _first_slots(
+                part.start, part.stop, tokens, bits, self._carrying, places, self.slots
+            ),
+        )
+        if not self._carrying:
+            length = len(tokens) + order
+            self._text = np.zeros(length * bits.word // 64 + 2, np.int64)
+            over_rows(_pack, range(length), tokens, bits, self._text, size=_SLOTS_PER_RANGE)
+        self._before = tokens if in_place else np.empty_like(tokens)
 
-    def step(self) -> Ids:
-        """Sort by the word before. Return the number of slots of each unigram row."""
+    def _counting_sort(self, count: Callable[[slice, Ids], None], move: Callable[[slice, Ids], None]) -> Ids:
+        """Have each part `count` its words, and then `move` its slots to their places. Return the counts."""
+        parts = [slice(part.start, part.stop) for part in self._parts]
+        sizes = np.zeros((len(parts), self._buckets), np.int32)
+        map_all(lambda k: count(parts[k], sizes[k]), range(len(parts)))
+        totals: Ids = sizes.sum(axis=0, dtype=np.int32)
+        places = [np.cumsum(totals, dtype=np.int32) - totals]
+        for own_sizes in sizes[:-1]:
+            places.append(places[-1] + own_sizes)
+        map_all(lambda k: move(parts[k], places[k]), range(len(parts)))
+        return totals
+
+    def step(self) -> None:
+        """Sort by the word before."""
         self.previous, self.slots = self.slots, self.previous
         self._steps_left -= 1
-        parts = [(self.previous[part], self._before[part]) for part in self._parts]
-        sizes = np.zeros((len(parts), self._buckets), np.int32)
-        packed, bits = self._text
+        bits, previous, before = self.bits, self.previous, self._before
         if self._carrying:
             find_words = partial(_take_words, bits)
         else:  # Reading the text misses the cache, so slots carry the remaining words as soon as these fit.
-            self._carrying = self._steps_left * bits <= min(32, _BITS_PER_READ - bits)
-            find_words = partial(_read_words, packed.view(np.uint8), bits, self._carrying)
-        map_all(lambda k: find_words(*parts[k], sizes[k]), range(len(parts)))
-        totals: Ids = sizes.sum(axis=0, dtype=np.int32)
-        cursors = (
-            np.cumsum(sizes, axis=0, dtype=np.int32) - sizes + (np.cumsum(totals, dtype=np.int32) - totals)
+            self._carrying = self._steps_left * bits.word <= min(bits.low, _BITS_PER_READ - bits.word)
+            find_words = partial(_read_words, self._text.view(np.uint8), bits, self._carrying)
+        self._counting_sort(
+            lambda part, histogram: find_words(previous[part], before[part], histogram),
+            lambda part, places: distribute(previous[part], before[part], places, self.slots),
         )
-        map_all(lambda k: distribute(*parts[k], cursors[k], self.slots), range(len(parts)))
-        return totals
 
-    def by_prefix(self) -> list[tuple[Slots, Slots]]:
+    def by_prefix(self) -> list[tuple[Slots, Slots, _Bits]]:
         """Parts of `previous` and `slots` that no prefix's run straddles."""
         cuts = [0]
         while cuts[-1] < len(self.slots):
-            cuts.append(_next_prefix(self.previous, min(cuts[-1] + _SLOTS_PER_RANGE, len(self.slots))))
-        return [(self.previous[start:stop], self.slots[start:stop]) for start, stop in pairwise(cuts)]
+            cuts.append(
+                _next_prefix(self.previous, self.bits, min(cuts[-1] + _SLOTS_PER_RANGE, len(self.slots)))
+            )
+        return [
+            (self.previous[start:stop], self.slots[start:stop], self.bits) for start, stop in pairwise(cuts)
+        ]
 
 
 def _add_rows(sorter: _Sorter, eos_row: int, end: int, first: Rows, suffix: Rows, count: Ids) -> int:
@@ -214,8 +262,8 @@ def count_ngrams(
     word[: starts[2]] = np.arange(-1, word_count)
     first[:2] = starts[1:]
     with progress.task("Counting", order) as advance:
-        sorter = _Sorter(tokens, word_count, order, tokens if in_place else np.empty_like(tokens))
-        count[1 : starts[2]] = sorter.step()[1:]
+        sorter = _Sorter(tokens, word_count, order, room, in_place)
+        count[1 : starts[2]] = sorter.word_counts[1:]
         for _ in range(2, order + 1):
             advance(1)
             sorter.step()

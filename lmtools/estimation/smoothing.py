@@ -18,7 +18,7 @@ from lmtools.estimation.discounts import (
 )
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Floats, Ids, Rows, inline, int64, kernel, prefetch_ahead, uint32, uint64
-from lmtools.runtime.parallel import map_all, over_rows, split
+from lmtools.runtime.parallel import in_turn, map_all, over_rows, split
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.normalised_table import backoff_weight
 from lmtools.text.word_table import ABSENT
@@ -123,14 +123,14 @@ def estimate_contexts(
 
 
 @kernel
-def count_continuations(suffix: Rows, occurrences: Ids, continuations: Ids) -> None:
-    """Count each n-gram once towards its suffix, whose entry in `continuations` starts as its occurrences.
+def count_continuations(start: int, stop: int, suffix: Rows, count: Ids) -> None:
+    """Count each n-gram once towards its suffix, in place of as often as it occurs.
 
     So an occurrence with no word before it, as after `<s>`, still counts in full.
     """
-    for row in range(len(suffix)):
-        prefetch_ahead(continuations, suffix, row)
-        continuations[uint32(suffix[row])] -= occurrences[row] - 1
+    for row in range(start, stop):
+        prefetch_ahead(count, suffix, row)
+        count[uint32(suffix[uint64(row)])] -= count[uint64(row)] - 1
 
 
 def counts_of_counts(count: Ids) -> CountsOfCounts:
@@ -173,7 +173,7 @@ def _context_counts(counts: Counts, smoothing: Smoothing, *, in_place: bool) -> 
     count = counts.count if in_place else counts.count.copy()
     if smoothing.continuation_counts:
         for order in range(2, trie.order + 1):
-            count_continuations(trie.suffix[trie.span(order)], count[trie.span(order)], count)
+            in_turn(count_continuations, trie.rows(order), trie.suffix, count)
     if counts.vocabulary.bos != ABSENT:
         count[counts.vocabulary.bos + 1] = 0
     return ContextCounts(trie.first, trie.suffix, count, counts.count)

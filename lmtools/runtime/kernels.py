@@ -139,6 +139,20 @@ def store8(typing_context: Any, data: Any, index: Any, value: Any) -> Any:
 
 
 @_instruction
+def copy32(typing_context: Any, data: Any, index: Any, out: Any, place: Any) -> Any:
+    """Copy the 32 bytes at `data[index]` to `out[place]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source = _address(context, builder, signature, args, cgutils.voidptr_t)
+        target = _address(
+            context, builder, signature.replace(args=signature.args[2:]), args[2:], cgutils.voidptr_t
+        )
+        cgutils.raw_memcpy(builder, target, source, _INT64(32), 1)
+
+    return types.void(data, index, out, place), generate
+
+
+@_instruction
 def trailing_zeros(typing_context: Any, value: Any) -> Any:
     """The number of zero bits below the lowest set bit; 64 for zero."""
     return types.int64(types.int64), lambda _, builder, signature, args: builder.cttz(

@@ -12,7 +12,9 @@ from lmtools.runtime import progress
 from lmtools.runtime.kernels import (
     Bytes,
     Longs,
+    copy32,
     inline,
+    int64,
     kernel,
     load8,
     prefetch,
@@ -20,12 +22,14 @@ from lmtools.runtime.kernels import (
     uint32,
     uint64,
 )
+from lmtools.runtime.parallel import over_rows
 from lmtools.table.sorted_rows import ROWS_PER_PIECE, Piece
-from lmtools.text.tokens import NEWLINE, low_bytes
+from lmtools.text.tokens import NEWLINE
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
 UNKNOWN_WORD_KEY = "unknown word"
-_ROWS_AHEAD = 12
+_ROWS_AHEAD = 16
+_PACKED = 32
 _TAB = ord("\t")
 
 
@@ -34,28 +38,27 @@ class _Spellings(NamedTuple):
 
     data: Bytes
     offsets: Longs
-    packed: Longs
-    """16 bytes for each word: up to 15 of the word and its space, and then their number (16 if there are more)."""
+    packed: Bytes
+    """`_PACKED` bytes for each word: the start of the word and its space, and last their length, if they fit."""
 
 
 @kernel
-def _pack(words: _Spellings) -> None:
-    for word in range(len(words.offsets) - 1):
-        start, length = words.offsets[word], words.offsets[word + 1] - words.offsets[word]
-        words.packed[2 * word] = load8(words.data, start)
-        words.packed[2 * word + 1] = low_bytes(load8(words.data, start + 8), 7) | min(length, 16) << 56
+def _pack(start: int, stop: int, words: _Spellings) -> None:
+    for word in range(start, stop):
+        begin, length = words.offsets[word], words.offsets[word + 1] - words.offsets[word]
+        for done in range(0, min(length, _PACKED), 8):
+            store8(words.packed, _PACKED * word + done, load8(words.data, begin + done))
+        words.packed[_PACKED * word + _PACKED - 1] = min(length, _PACKED)
 
 
 @inline
 def _write_word(words: _Spellings, word: int, out: Bytes, end: int) -> int:
     """Append a word and a space. The usual word costs one cache line and no loop."""
-    second = words.packed[uint64(2 * word + 1)]
-    store8(out, end, words.packed[uint64(2 * word)])
-    store8(out, end + 8, second)
-    length: int = second >> 56
-    if length == 16:
+    copy32(words.packed, _PACKED * word, out, end)
+    length = int64(words.packed[uint64(_PACKED * word + _PACKED - 1)])
+    if length == _PACKED:
         length = words.offsets[word + 1] - words.offsets[word]
-        for done in range(8, length, 8):
+        for done in range(_PACKED - 8, length, 8):
             store8(out, end + done, load8(words.data, words.offsets[word] + done))
     return end + length
 
@@ -68,8 +71,8 @@ def _format(rows: Piece, start: int, words: _Spellings, out: Bytes, limit: int) 
     for row in range(uint32(start), count):
         if end > limit:
             return row, end
-        for position in range(max(order - 2, 0), order):
-            prefetch(words.packed, 2 * rows.ngrams[position, uint64(min(row + _ROWS_AHEAD, count - 1))])
+        for position in range(order > 1, order):  # The first words come in order.
+            prefetch(words.packed, _PACKED * rows.ngrams[position, uint64(min(row + _ROWS_AHEAD, count - 1))])
         end = write_decimal(min(rows.log10_prob[row], np.float32(0)), out, end)
         out[uint64(end)] = _TAB
         end += 1
@@ -86,8 +89,10 @@ class _LineFormatter:
     """Turns rows into ARPA lines. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._words = _Spellings(vocabulary.data, vocabulary.offsets, np.empty(2 * len(vocabulary), np.int64))
-        _pack(self._words)
+        packed = np.empty(_PACKED * (len(vocabulary) + 1), np.uint8)
+        aligned = packed[-packed.ctypes.data % _PACKED :]  # No word then lies across two cache lines.
+        self._words = _Spellings(vocabulary.data, vocabulary.offsets, aligned)
+        over_rows(_pack, range(len(vocabulary)), self._words)
         self._longest_word = int(np.diff(vocabulary.offsets).max())
         self._spare: list[Bytes] = []
 
@@ -95,7 +100,7 @@ class _LineFormatter:
         """The lines, in one or more pieces."""
         order = len(rows.ngrams)
         limit = ROWS_PER_PIECE * (24 + 8 * order)
-        size = limit + order * self._longest_word + 3 * MAX_DECIMAL_BYTES
+        size = limit + order * self._longest_word + 3 * MAX_DECIMAL_BYTES + _PACKED
         pieces, row = [], 0
         while row < len(rows.log10_prob):
             out = self._buffer(size)
