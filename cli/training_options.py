@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from lmtools.cli.flag_groups import FlagGroup, flag, flags_under
+from lmtools.cli.memory_options import Memory, TempDir, large
 from lmtools.cli.options import comma_list
 
 Order = Annotated[int, flag("N", "The longest n-gram, from 1 to 20.")]
 
 _vocabulary = flags_under("Vocabulary")
-_large = flags_under("Large corpora")
 
 
 def _counting(
@@ -32,15 +32,9 @@ def _counting(
     closed: Annotated[
         bool, _vocabulary("", "No unknown word: skip n-grams with other words.", "--closed")
     ] = False,
-    memory: Annotated[
-        str | None, _large("SIZE", "A limit for the whole process, such as 2G. Default: what is free.")
-    ] = None,
-    temp_dir: Annotated[
-        Path | None, _large("DIR", "Where to keep what does not fit. Default: TMPDIR.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, _large("ADDRESS", "Run on the Dask cluster with this scheduler.")
-    ] = None,
+    memory: Memory = None,
+    temp_dir: TempDir = None,
+    scheduler: Annotated[str | None, large("ADDRESS", "Run on the Dask cluster with this scheduler.")] = None,
 ) -> dict[str, Any]:
     """The flags, as keyword arguments of `train` and `count`."""
     return {**locals(), "weights": comma_list(weights, float, "--weights 3,1")}

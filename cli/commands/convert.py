@@ -7,7 +7,9 @@ import typer
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag, flags_under
+from lmtools.cli.memory_options import Memory, TempDir
 from lmtools.cli.model_output import ModelFlags
+from lmtools.runtime.spilling import spilling
 
 _words = flags_under("Editing the words")
 
@@ -34,6 +36,8 @@ def command(
     lang: Annotated[str | None, _words("CODE", "With --case: whose rules to follow, such as tr.")] = None,
     unk: Annotated[str | None, _words("WORD", "How to spell the unknown word. Default: as it is.")] = None,
     output: ModelFlags = None,
+    memory: Memory = None,
+    temp_dir: TempDir = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Write a model in any decoder's format; edit its words, lower its order, or expand its classes.
@@ -46,18 +50,19 @@ def command(
 
     from lmtools.editing.converting import convert
 
-    converted = convert(
-        file,
-        order=order,
-        direction=direction,
-        expand=expand,
-        ngrams=ngrams,
-        rename=rename,
-        case=case,
-        lang=lang,
-        vocab=vocab,
-        delete=delete,
-        unk=unk,
-        encoding=encoding,
-    )
-    converted.save(output)
+    with spilling([file], memory, temp_dir):
+        converted = convert(
+            file,
+            order=order,
+            direction=direction,
+            expand=expand,
+            ngrams=ngrams,
+            rename=rename,
+            case=case,
+            lang=lang,
+            vocab=vocab,
+            delete=delete,
+            unk=unk,
+            encoding=encoding,
+        )
+        converted.save(output)

@@ -7,7 +7,9 @@ import typer
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.memory_options import Memory, TempDir
 from lmtools.cli.model_output import ModelFlags
+from lmtools.runtime.spilling import spilling
 
 
 def command(
@@ -23,6 +25,8 @@ def command(
     force: options.Force = False,
     lang: options.RawText = None,
     output: ModelFlags = None,
+    memory: Memory = None,
+    temp_dir: TempDir = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Merge models of any orders and vocabularies, with no corpus.
@@ -39,15 +43,16 @@ def command(
 
     from lmtools import merge
 
-    model = merge(
-        files,
-        method=method,
-        weights=shares,
-        tau=tau,
-        tune=tune,
-        order=order,
-        force=force,
-        lang=lang,
-        encoding=encoding,
-    )
-    model.save(output)
+    with spilling(files, memory, temp_dir):
+        model = merge(
+            files,
+            method=method,
+            weights=shares,
+            tau=tau,
+            tune=tune,
+            order=order,
+            force=force,
+            lang=lang,
+            encoding=encoding,
+        )
+        model.save(output)

@@ -5,7 +5,9 @@ from typing import Annotated
 
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
+from lmtools.cli.memory_options import Memory, TempDir
 from lmtools.cli.model_output import ModelFlags
+from lmtools.runtime.spilling import spilling
 
 
 def command(
@@ -26,6 +28,8 @@ def command(
     ] = None,
     lang: options.RawText = None,
     output: ModelFlags = None,
+    memory: Memory = None,
+    temp_dir: TempDir = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Shrink a model to a share, a count, a file's size or a threshold, with no corpus.
@@ -38,17 +42,18 @@ def command(
 
     from lmtools import prune
 
-    small = prune(
-        model,
-        keep=keep,
-        ngrams=ngrams,
-        threshold=threshold,
-        size=size,
-        to=output,
-        min_order=min_order,
-        method=method,
-        tune=tune,
-        lang=lang,
-        encoding=encoding,
-    )
-    small.save(output)
+    with spilling([model], memory, temp_dir):
+        small = prune(
+            model,
+            keep=keep,
+            ngrams=ngrams,
+            threshold=threshold,
+            size=size,
+            to=output,
+            min_order=min_order,
+            method=method,
+            tune=tune,
+            lang=lang,
+            encoding=encoding,
+        )
+        small.save(output)

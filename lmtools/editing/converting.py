@@ -9,12 +9,15 @@ from lmtools.classes.model import ClassModel
 from lmtools.editing.joining import renamed
 from lmtools.editing.renames import Renames, read_renames
 from lmtools.errors import UsageError
+from lmtools.files.reading import File
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.pruning.deleting import special_words, with_only
 from lmtools.pruning.lowering import lowered
+from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
+from lmtools.runtime.spilling import spilling
 from lmtools.segmenting.casing import change_case
 from lmtools.segmenting.segmenter import record_in_case
 from lmtools.table.backoff_table import BackoffTable
@@ -41,6 +44,8 @@ def convert(
     vocab: WordList | None = None,
     delete: WordList | None = None,
     unk: str | None = None,
+    memory: Size | None = None,
+    temp_dir: File | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> LanguageModel:
@@ -51,6 +56,8 @@ def convert(
     - `rename` gives words new spellings, and `case` makes them "lower" or "upper" by the rules of the
       language `lang`. Words that become the same are joined.
     - `vocab` lists the words to keep, and `delete` those to take out. `unk` spells the unknown word.
+
+    What does not fit in `memory` goes to `temp_dir`.
     """
     check_order(order)
     if ngrams is not None and not expand:
@@ -59,7 +66,7 @@ def convert(
         raise UsageError(f"--direction takes forward or backward, not {direction!r}")
     if case not in (None, "lower", "upper") or (lang and not case):
         raise UsageError("--case takes lower or upper, and --lang goes with it, as in --case lower --lang tr")
-    with using_jobs(jobs):
+    with using_jobs(jobs), spilling([model], memory, temp_dir):
         spellings = None if rename is None else read_renames(rename, encoding)
         kept, deleted = (
             None if words is None else read_word_list(words, encoding) for words in (vocab, delete)
