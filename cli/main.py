@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from lmtools.cli import console
+from lmtools.cli import console, standard_streams
 from lmtools.cli.flag_groups import with_flag_groups
 from lmtools.cli.guards import keeping_inputs
 from lmtools.errors import LmtoolsError, UsageError
@@ -96,10 +96,22 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        with console.reporting():
-            build_app(arguments[0] if arguments else None)(arguments, prog_name="lmtools")
-    except SystemExit as stop:
-        return _CLOSED_PIPE if isinstance(stop.__context__, BrokenPipeError) else int(stop.code or 0)
+        try:
+            with console.reporting():
+                build_app(arguments[0] if arguments else None)(arguments, prog_name="lmtools")
+        except SystemExit as stop:
+            if isinstance(stop.__context__, BrokenPipeError):
+                return _CLOSED_PIPE
+            sys.stdout.flush()
+            return int(stop.code or 0)
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except OSError as error:  # The library reports its own files. This is what was printed, such as the help.
+        print(
+            f"lmtools: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}",
+            file=sys.stderr,
+        )
+        return 1
     except LmtoolsError as error:
         print(f"lmtools: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
@@ -118,6 +130,8 @@ def main() -> None:
             signal.signal(stop, _terminate)
     # Collect garbage rarely, since searching the imported modules for cycles would take a fifth of start-up.
     gc.set_threshold(200_000)
+    standard_streams.prepare()
     status = run(sys.argv[1:])
+    standard_streams.abandon_output()
     gc.freeze()
     sys.exit(status)

@@ -8,6 +8,7 @@ A flag of the kind `OUT`, and a second `name`, is a file to write.
 import importlib
 import inspect
 import math
+import os
 import re
 import textwrap
 from collections import deque
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple
 from lmtools.cli import console, options
 from lmtools.cli.flag_groups import EXAMPLE
 from lmtools.errors import UsageError
-from lmtools.files.jobs import job_files
+from lmtools.files.jobs import is_stream, job_files
 from lmtools.runtime.parallel import using_jobs
 
 COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
@@ -158,6 +159,15 @@ def call(command: Command, function: Callable[..., Any], given: Mapping[str, Any
         function(**given)
 
 
+def _keep_second_file(file: str | None, name: str) -> None:
+    """In palmkit a second file is the output, but those who know CMU's toolkit take it for one more input."""
+    if file and not is_stream(file) and os.path.exists(file) and os.path.getsize(file):
+        raise UsageError(
+            f"{name} writes its second file, and {file} would be lost; "
+            f"to replace it, use `> {file}` or --dialect palmkit, and to read both, pipe them in with cat"
+        )
+
+
 def run(name: str, command: Command, arguments: list[str], dialect: str) -> None:
     """Call a command's function."""
     given = parse(command, arguments, COMMON)
@@ -174,6 +184,8 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     if files and files[0] not in given:
         EXAMPLE.set(f"{name} {command.example}")
         options.inputs(None)
+    if dialect == "cmu" and files[1:] and f"-{files[1]}" not in arguments:
+        _keep_second_file(given.get(files[1]), name)
     module, _, function_name = command.function.rpartition(".")
     function = getattr(importlib.import_module(f"lmtools.{module}"), function_name)
     if "dialect" in inspect.signature(function).parameters:

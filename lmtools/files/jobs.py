@@ -2,7 +2,7 @@
 
 A job is one command, or one call of the library. The readers and writers report every file that they open, so a
 clash is found whichever comes first. A job also names its files as it starts, so that it is refused before the work.
-Nothing is remembered once it has ended, and a program may therefore load a model and later save over it.
+Once it has ended, only its texts are remembered, so a program may load a model and later save over it.
 """
 
 import functools
@@ -10,8 +10,9 @@ import inspect
 import os
 import stat
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -33,6 +34,7 @@ class _Job(NamedTuple):
 
 
 _current: ContextVar[_Job | None] = ContextVar("job", default=None)
+_corpora: deque[tuple[int, ...]] = deque(maxlen=100_000)
 
 
 def is_stream(file: File) -> bool:
@@ -74,6 +76,26 @@ def note_output(file: File) -> None:
     if (job := _current.get()) and (identity := _identity(file, sys.stdout)):
         job.outputs[identity] = file
         _check(job, identity)
+
+
+def _version(file: File) -> tuple[int, ...] | None:
+    with suppress(OSError, ValueError):
+        if not is_stream(file):
+            status = os.stat(file)
+            return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+    return None
+
+
+def note_corpus(file: File) -> None:
+    """Remember a file of sentences beyond the end of the job, for `refuse_corpus`."""
+    if version := _version(file):
+        _corpora.append(version)
+
+
+def refuse_corpus(file: File) -> None:
+    """Refuse to save a model over sentences that this program has read, as `train(path).save(path)` would."""
+    if _version(file) in _corpora:
+        raise UsageError(f"{file} was read as text, and would be lost; give the model another name")
 
 
 def _files_in(values: Iterable[Any]) -> Iterator[File]:

@@ -13,6 +13,7 @@ from itertools import chain
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files import parquet
+from lmtools.files.jobs import note_corpus
 from lmtools.files.jsonl import read_jsonl, starts_with_record
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
@@ -90,6 +91,7 @@ class OpenText:
         chunks = chunks or read_bytes(self.file.path if given is file else file)
         head = next(chunks, b"")
         refuse_model(head, self.name)
+        note_corpus(file)
         self.chunks: Iterator[bytes] = chain([head], chunks)
         self.is_parquet = (
             head.startswith(parquet.MAGIC) and not head[4:5].isalnum() and head[4:5] not in b" \r\n"

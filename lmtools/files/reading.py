@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
-from typing import IO, cast
 
 import webencodings
 
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.compression import decompressed
 from lmtools.files.encoding import LENIENT, STRICT, find_encoding
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import is_stream, note_input
@@ -24,13 +24,19 @@ BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 30
 
 _NOT_TEXT = {
-    rb"PK\x03\x04": "a zip archive or an office document; take out its text first",
+    rb"PK\x03\x04": "a zip archive or an office document; take out its text first, or save a sheet as CSV",
+    rb"\xd0\xcf\x11\xe0\xa1\xb1": "an office document; save it as text, or a sheet as CSV",
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n": "only a Git LFS pointer; fetch the file with `git lfs pull`",
+    rb"ARROW1\0\0|\xff{4}..\0\0\x10\0\0\0": "an Arrow file; save it as Parquet, or pass its column from Python",
+    rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|\x04\x22\x4d\x18": "packed with 7-Zip, RAR or LZ4; unpack it first",
     rb"(?s).{257}ustar(\0|  \0)": "a tar archive; pipe in its text, as in tar -xOf ARCHIVE | lmtools ...",
     rb"%PDF-\d": "a PDF; take out its text first",
     rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32; save it as UTF-8",
 }
 """How some files start that would otherwise be misread, or be refused for the wrong reason."""
 _HEAD_BYTES = 1 << 12
+_WESTERN_ENCODINGS = ("cp1252", "cp1250", "macintosh", "shift_jis")
+_OTHER_ENCODINGS = ("shift_jis", "euc-jp", "gb18030", "big5", "euc-kr", "cp1251")
 _MISTAKEN_FOR_UTF8 = {
     rb"(?:[^\0]\0){6}": "utf-16le",
     rb"(?:\0[^\0]){6}": "utf-16be",
@@ -61,13 +67,6 @@ def _read_errors(file: File) -> Iterator[None]:
         raise
 
 
-def _open_nameless(file: File) -> IO[bytes]:
-    """Hide the file's name, so that xopen goes by its content: browsers unpack a `.gz` file but keep the name."""
-    raw = io.FileIO(file)
-    raw.name = ""
-    return io.BufferedReader(raw)
-
-
 @dataclass(frozen=True)
 class Peeked(os.PathLike[str]):
     """A pipe whose start has been read. It goes wherever a path does, and `read_bytes` gives all of it."""
@@ -92,19 +91,18 @@ def read_bytes(file: File) -> Iterator[bytes]:
 
 
 def _read_bytes(file: File) -> Iterator[bytes]:
-    from xopen import xopen
-
     note_input(file)
     with ExitStack() as stack:
         with _read_errors(file):
-            raw = sys.stdin.buffer if os.fspath(file) == "-" else stack.enter_context(_open_nameless(file))
-            size = os.path.getsize(file) if raw is not sys.stdin.buffer and raw.seekable() else 0
-            stream = cast(IO[bytes], xopen(raw, "rb", threads=0))
+            is_stdin = os.fspath(file) == "-"
+            raw = sys.stdin.buffer if is_stdin else stack.enter_context(open(file, "rb"))
+            size = os.path.getsize(file) if not is_stdin and raw.seekable() else 0
+        chunks = decompressed(raw, BLOCK_BYTES)
         advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
         done = 0
         while True:
             with _read_errors(file):
-                chunk = stream.read(BLOCK_BYTES)
+                chunk = next(chunks, b"")
             if not chunk:
                 return
             for start, content in () if done else _NOT_TEXT.items():
@@ -129,6 +127,25 @@ def _refuse_unnamed_encoding(head: bytes, name: str, encoding: str) -> None:
     for sign, actual in _MISTAKEN_FOR_UTF8.items():
         if re.match(sign, head) and find_encoding(encoding).name in ("utf-8", "shift_jis", "euc-jp"):
             raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
+
+
+def _encoding_advice(error: UnicodeDecodeError) -> str:
+    """What to try with bytes that are not UTF-8: those of the usual encodings in which the lines around them are text."""
+    lines = error.object[error.object.rfind(b"\n", 0, error.start) + 1 :][: 1 << 16]
+    lines = lines[: lines.rfind(b"\n") + 1] or lines[:_HEAD_BYTES]
+    if b"\0" in lines:
+        return "it is binary data, or else UTF-16, which --encoding utf-16le or utf-16be reads"
+    # Western text has a few such bytes among its letters, and other scripts have them in long runs.
+    is_western = not re.search(rb"[\x80-\xff]{4}|(?:[\x80-\xff][\x40-\xff]){3}", lines)
+    names = _WESTERN_ENCODINGS if is_western else _OTHER_ENCODINGS
+    possible = [
+        name
+        for name in names
+        if "\ufffd" not in find_encoding(name).codec_info.decode(lines, LENIENT)[0][:-1]
+    ]
+    return (
+        f"name its encoding, which may be {' or '.join(f'--encoding {name}' for name in possible or names)}"
+    )
 
 
 def decode_blocks(
@@ -167,7 +184,7 @@ def decode_blocks(
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
         line = lines + newlines.decode(before, final=True).count("\n") + 1
-        remedy = "name its encoding, as in --encoding shift_jis or --encoding euc-jp"
+        remedy = _encoding_advice(error)
         if decoder.encoding.name != "utf-8":
             remedy = "--encoding names the encoding of the input, so correct it or, for UTF-8, leave it out"
         raise FormatError(f"{name}:{line}: this is not {decoder.encoding.name} text; {remedy}") from None

@@ -109,7 +109,8 @@ def read_spreadsheet(
     names = _distinct(titles)
     field, layout = names[_place(field, titles) or 0], "tsv" if delimiter in "\t|" else "csv"
     body = chain([""] * title_line, top[title_line:], lines)
-    rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|")
+    # Other white space, such as U+3000, can be a token.
+    rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|", padding=" \t\n\x1a")
     while True:
         numbers, table, damaged, size = [], [], [], 0
         for line, cells in rows:

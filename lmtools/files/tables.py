@@ -22,8 +22,13 @@ def delimiter_of(lines: Sequence[str]) -> str | None:
     return next((mark for mark in "\t;," if 2 * sum(mark in line for line in filled) > len(filled)), None)
 
 
-def table_rows(lines: Iterable[str], name: str, delimiter: str, *, quotes: bool = True) -> Iterator[Row]:
-    """The rows that are not blank, with their cells stripped. Without `quotes`, a quotation mark is just text."""
+def table_rows(
+    lines: Iterable[str], name: str, delimiter: str, *, quotes: bool = True, padding: str | None = None
+) -> Iterator[Row]:
+    """The rows that are not blank, with their cells stripped of `padding`, by default any white space.
+
+    Without `quotes`, a quotation mark is just text.
+    """
     # Quotation marks that enclose only the start of a cell, as in `"Small" wrench`, can only be part of its text.
     partly_quoted = re.compile(rf'(?<![^{delimiter}])"[^"{delimiter}]+"[^"{delimiter}][^{delimiter}]*')
     if quotes:
@@ -49,7 +54,7 @@ def table_rows(lines: Iterable[str], name: str, delimiter: str, *, quotes: bool 
             ):
                 raise csv.Error("it may have swallowed the rows below")
             if "".join(cells).strip(" \t\n"):
-                yield Row(line, [cell.strip() or cell.strip(" ") for cell in cells])
+                yield Row(line, [cell.strip(padding) or cell.strip(" ") for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
         remedy = "pass --input-format unquoted-tsv" if delimiter == "\t" else "save it again as CSV"

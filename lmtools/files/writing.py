@@ -1,5 +1,6 @@
 """Every output is opened here, and is written whole or not at all."""
 
+import io
 import os
 import re
 import secrets
@@ -46,12 +47,25 @@ def check_output_name(file: File, *, is_parquet: bool = False) -> None:
     """Refuse a name that promises a format which will not be written."""
     if (suffix := content_suffix(file)) in (".parquet", ".pq") and not is_parquet:
         raise UsageError(
-            f"{file}: this output is not Parquet, which only score and filter write; give it another name"
+            f"{file}: this output is not Parquet, which only tables of records can be; give it another name"
         )
     if suffix in _UNWRITTEN_SUFFIXES:
         raise UsageError(
             f"{file}: lmtools writes no {suffix} files; a table can be .csv or .parquet, and .gz compresses"
         )
+
+
+@contextmanager
+def _standard_output() -> Iterator[IO[bytes]]:
+    if not hasattr(sys.stdout, "buffer"):
+        raise UsageError("standard output is closed or takes no bytes, as in a notebook; name an output file")
+    sys.stdout.flush()
+    if isinstance(sys.stdout.buffer, io.RawIOBase):  # With PYTHONUNBUFFERED, a write may take only a part.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            yield stream
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
 
 
 def _open_stream(path: Path) -> IO[bytes]:
@@ -84,9 +98,8 @@ def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
     path = Path(file)
     try:
         if os.fspath(file) == "-":
-            sys.stdout.flush()
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
+            with _standard_output() as stream:
+                yield stream
             return
         with _open_stream(path) if is_stream(path) else _replacing(path) as stream:
             if path.suffix in COMPRESSED_SUFFIXES:

@@ -1,7 +1,7 @@
 """`count`: from text to a file of n-gram counts."""
 
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 
 from lmtools.estimation.corpus import VocabularyRule
@@ -11,8 +11,10 @@ from lmtools.estimation.shards.count_files import count_pieces, format_counts
 from lmtools.estimation.shards.inputs import InputFormat
 from lmtools.estimation.shards.starting import start
 from lmtools.estimation.shards.store import Content
+from lmtools.files.count_tables import as_records
 from lmtools.files.jobs import job
 from lmtools.files.reading import File
+from lmtools.files.record_output import format_by_name, open_records
 from lmtools.files.writing import open_output
 from lmtools.runtime import progress
 from lmtools.runtime.memory import Size
@@ -21,6 +23,16 @@ from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.text.sources import Text
 from lmtools.text.word_lists import WordList
 from lmtools.training.training import cutoffs_by_order
+
+
+@contextmanager
+def _open_counts(file: File) -> Iterator[Callable[[bytes], object]]:
+    if format := format_by_name(file):
+        with open_records(file, format) as write:
+            yield lambda lines: write(as_records(lines), {})
+    else:
+        with open_output(file) as stream:
+            yield stream.write
 
 
 @job(reads=["text", "vocab"], writes=["file"])
@@ -44,6 +56,7 @@ def count(
 ) -> None:
     """Write the n-grams of every order up to `order` to a file, or "-", as `words TAB count` lines.
 
+    A name that ends in .csv, .tsv, .jsonl or .parquet gets a table with the columns `ngram` and `count` instead.
     The lines are in the order of a model's. The arguments mean what they do in `train`.
     """
     cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
@@ -54,10 +67,10 @@ def count(
     with using_jobs(jobs), start(text, weights, form, settings) as stages, closing(stages.runner):
         sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
         render = partial(format_counts, stages.vocabulary, stages.plan.unit)
-        with open_output(file) as stream, progress.task("Writing the counts", sum(sizes)) as advance:
+        with _open_counts(file) as write, progress.task("Writing the counts", sum(sizes)) as advance:
             orders = range(1, len(sizes) + 1)
             for rows, lines in stages.runner.export(
                 count_pieces, render, orders, [Content.NGRAMS, Content.COUNTS]
             ):
-                stream.write(lines)
+                write(lines)
                 advance(rows)

@@ -5,6 +5,7 @@ import io
 import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice
@@ -16,14 +17,16 @@ from lmtools.estimation.corpus import Encoder, Piece
 from lmtools.estimation.shards.batches import Batch, Block
 from lmtools.estimation.shards.count_files import read_counts
 from lmtools.estimation.weighting import Source
+from lmtools.files.count_tables import count_blocks
 from lmtools.files.encoding import find_encoding
-from lmtools.files.reading import BLOCK_BYTES, count_lines, decode_blocks, read_blocks, read_bytes
+from lmtools.files.layouts import OpenText
+from lmtools.files.reading import BLOCK_BYTES, File, count_lines, decode_blocks, read_bytes
 from lmtools.runtime.parallel import grouped
 from lmtools.segmenting.blocks import segment_blocks
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, token_blocks
 from lmtools.text.markers import standard_markers
-from lmtools.text.sources import text_blocks, text_name, text_parts
+from lmtools.text.sources import Text, sentence_blocks, text_blocks, text_name, text_parts
 
 Reader = Callable[[], Batch]
 
@@ -50,9 +53,17 @@ class InputFormat:
                 continue
             for part in text_parts(text):
                 line = 1
-                for data in text_blocks(part, self.encoding):
+                for data in self.lines(part):
                     yield Block(standard_markers(data), weight, text_name(part), line)
                     line += count_lines(data)
+
+    def lines(self, text: Text) -> Iterator[bytes]:
+        """The lines of sentences or of counts, before any segmenting."""
+        if not self.counts:
+            return sentence_blocks(text, self.encoding)
+        if isinstance(text, str | os.PathLike):
+            return count_blocks(text, self.encoding)
+        return text_blocks(text, self.encoding)
 
     def batch(self, blocks: Iterable[Block]) -> Batch:
         return read_counts(self.order, blocks) if self.counts else Batch.of_text(blocks)
@@ -81,9 +92,16 @@ class FileFacts(NamedTuple):
     """The encoding in which to read from the middle of the file, if a line can be found there."""
 
 
-def examine(paths: Sequence[str], encoding: str) -> list[FileFacts]:
+def _is_plain(path: File, form: InputFormat) -> bool:
+    """Whether the file's lines are read as they are. If it is refused, that is reported when it is read."""
+    with suppress(FormatError):
+        return next(form.lines(path), b"") == OpenText(path, form.encoding).first_block
+    return False
+
+
+def examine(paths: Sequence[File], form: InputFormat) -> list[FileFacts]:
     """What this machine sees of some files."""
-    facts = []
+    facts, encoding = [], form.encoding
     for path in paths:
         if os.path.exists(path) and not os.path.isfile(path):
             raise LmtoolsError(f"{path}: this is not a regular file")
@@ -93,12 +111,14 @@ def examine(paths: Sequence[str], encoding: str) -> list[FileFacts]:
         name = "utf-8" if head.startswith(codecs.BOM_UTF8) else find_encoding(encoding).codec_info.name
         is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or "\n".encode(name) != b"\n"
         has_lines = b"\n" in head and not (is_compressed or is_wide or name.startswith("iso2022"))
-        range_encoding = ("utf-8" if name == "utf-8" else encoding) if has_lines else None
+        range_encoding = (
+            ("utf-8" if name == "utf-8" else encoding) if has_lines and _is_plain(path, form) else None
+        )
         facts.append(FileFacts(os.path.getsize(path), zlib.crc32(head), is_compressed, range_encoding))
     return facts
 
 
-def line_range(path: str, start: int, stop: int) -> Iterator[bytes]:
+def line_range(path: File, start: int, stop: int) -> Iterator[bytes]:
     """The bytes of the lines whose first byte is at `start` or later, and before `stop`."""
     with open(path, "rb") as file:
         if start:
@@ -117,7 +137,7 @@ def line_range(path: str, start: int, stop: int) -> Iterator[bytes]:
 class FilePart:
     """Part `index` of `count`: a range of bytes if the file allows, and otherwise every `count`-th block."""
 
-    path: str
+    path: File
     weight: float
     facts: FileFacts
     index: int
@@ -128,15 +148,17 @@ class FilePart:
             return form.blocks([Source(self.path, self.weight)])
         if self.facts.range_encoding:
             start, stop = (self.facts.size * index // self.count for index in (self.index, self.index + 1))
-            lines = decode_blocks(line_range(self.path, start, stop), self.path, self.facts.range_encoding)
+            lines = decode_blocks(
+                line_range(self.path, start, stop), str(self.path), self.facts.range_encoding
+            )
         else:
-            lines = islice(read_blocks(self.path, form.encoding), self.index, None, self.count)
+            lines = islice(form.lines(self.path), self.index, None, self.count)
         lines = map(standard_markers, lines)
         if isinstance(form.lang, Segmenter) and not form.counts:
             lines = segment_blocks(lines, form.lang)
         if self.index == 0:  # Refuse what one machine would: a model, JSON Lines, or text with no spaces.
             next(form.blocks([Source(self.path)]), None)
-        return (Block(data, self.weight, self.path) for data in lines)
+        return (Block(data, self.weight, str(self.path)) for data in lines)
 
 
 def _read_parts(parts: Sequence[FilePart], form: InputFormat) -> Batch:
@@ -153,7 +175,7 @@ def text_bytes(facts: FileFacts) -> int:
 
 
 def file_readers(
-    files: Iterable[tuple[str, float, FileFacts]], form: InputFormat, part_bytes: int
+    files: Iterable[tuple[File, float, FileFacts]], form: InputFormat, part_bytes: int
 ) -> Iterator[Reader]:
     """Readers of about `part_bytes` each: of a part of a large file, or of several small ones."""
     parts = []

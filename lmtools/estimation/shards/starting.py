@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -18,6 +19,8 @@ from lmtools.estimation.shards.on_disk import DiskRunner
 from lmtools.estimation.shards.planning import plan_shards, read_all
 from lmtools.estimation.shards.stages import Stages
 from lmtools.estimation.weighting import Source, refuse_fractions, weighted
+from lmtools.files.layouts import TextFile
+from lmtools.files.reading import File
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import job_count, using_jobs
 from lmtools.text.sources import Text, text_name, text_parts
@@ -67,19 +70,20 @@ def spill(
     return _on_disk(runner, readers, name, False, settings, budget)
 
 
-def _paths(sources: Sequence[Source]) -> list[tuple[str, float]]:
-    files = []
+def _paths(sources: Sequence[Source]) -> list[tuple[File, float]]:
+    files: list[tuple[File, float]] = []
     for text, weight in sources:
         for part in text_parts(text):
             if not isinstance(part, str | os.PathLike) or os.fspath(part) == "-":
                 raise UsageError(
                     "with --scheduler the workers read the text; name files that they can all see"
                 )
-            files.append((os.path.abspath(part), weight))
+            path = os.path.abspath(part)
+            files.append((replace(part, path=path) if isinstance(part, TextFile) else path, weight))
     return files
 
 
-def _agreed(answers: dict[str, list[FileFacts] | Exception], paths: Sequence[str]) -> list[FileFacts]:
+def _agreed(answers: dict[str, list[FileFacts] | Exception], paths: Sequence[File]) -> list[FileFacts]:
     """What every worker sees of the files."""
     remedy = "put the text where every worker sees it under the same path"
     agreed: list[FileFacts] = []
@@ -104,7 +108,7 @@ def _on_cluster(
     runner = ClusterRunner(str(settings.resources.scheduler))
     with runner.closed_on_failure():
         runner.check_workers()
-        facts = _agreed(runner.ask_workers(partial(inputs.examine, paths, form.encoding)), paths)
+        facts = _agreed(runner.ask_workers(partial(inputs.examine, paths, form)), paths)
         most_rows = min(runner.bytes_per_thread // 3 // row_bytes(settings.order), MOST_ROWS)
 
         def task_rows(total: int) -> int:

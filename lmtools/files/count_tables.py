@@ -1,0 +1,32 @@
+"""N-gram counts as records. The toolkits' own `words TAB count` lines are no table: they escape nothing."""
+
+import re
+from collections.abc import Iterator
+
+from lmtools.errors import FormatError
+from lmtools.files.layouts import OpenText, TextFile
+from lmtools.files.reading import File, as_lines
+from lmtools.files.records import Records
+
+_TABLE_START = re.compile(rb'"?ngram"?[\t,;]"?count"?\n|\{"ngram": ?".*", ?"count"')
+
+
+def as_records(lines: bytes) -> Records:
+    """Lines of counts, as the columns `ngram` and `count`."""
+    rows = [line.split("\t") for line in as_lines(lines)]
+    counts = [int(count) if count.isdecimal() else float(count) for _, count in rows]
+    return Records(
+        "the counts", "table", "ngram", range(len(rows)), {"ngram": [row[0] for row in rows], "count": counts}
+    )
+
+
+def count_blocks(file: File, encoding: str) -> Iterator[bytes]:
+    """A file of counts as the toolkits' lines, even if it is a table of `as_records`."""
+    text = OpenText(TextFile(file, "ngram"), encoding)
+    if not text.is_parquet and not _TABLE_START.match(text.first_block):
+        yield from text.blocks
+        return
+    for records in text.records():
+        if (counts := records.columns().get("count")) is None:
+            raise FormatError(f"{text.name}: a table of counts needs the columns ngram and count")
+        yield "".join(map("{}\t{}\n".format, records.texts, counts)).encode()
