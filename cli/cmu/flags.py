@@ -20,6 +20,7 @@ from lmtools.cli import console, options
 from lmtools.cli.flag_groups import EXAMPLE
 from lmtools.errors import UsageError
 from lmtools.files.jobs import is_stream, job_files
+from lmtools.files.reading import read_bytes
 from lmtools.runtime.parallel import using_jobs
 
 COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
@@ -161,7 +162,12 @@ def call(command: Command, function: Callable[..., Any], given: Mapping[str, Any
 
 def _keep_second_file(file: str | None, name: str) -> None:
     """In palmkit a second file is the output, but those who know CMU's toolkit take it for one more input."""
-    if file and not is_stream(file) and os.path.exists(file) and os.path.getsize(file):
+    if not file or is_stream(file) or not os.path.exists(file):
+        return
+    head = next(read_bytes(file), b"")
+    if head and not (
+        name == "wfreq2vocab" and head.startswith(b"## A vocabulary")
+    ):  # That is its own earlier output.
         raise UsageError(
             f"{name} writes its second file, and {file} would be lost; "
             f"to replace it, use `> {file}` or --dialect palmkit, and to read both, pipe them in with cat"

@@ -130,7 +130,7 @@ def _refuse_unnamed_encoding(head: bytes, name: str, encoding: str) -> None:
 
 
 def _encoding_advice(error: UnicodeDecodeError) -> str:
-    """What to try with bytes that are not UTF-8: those of the usual encodings in which the lines around them are text."""
+    """What to try with bytes that are not UTF-8: those of the usual encodings that can decode them."""
     lines = error.object[error.object.rfind(b"\n", 0, error.start) + 1 :][: 1 << 16]
     lines = lines[: lines.rfind(b"\n") + 1] or lines[:_HEAD_BYTES]
     if b"\0" in lines:
