@@ -14,7 +14,7 @@ from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.tokenised import Lang, token_blocks
 from lmtools.table.trie import MAX_ROWS
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 
 log = logging.getLogger(__name__)
 
@@ -87,6 +87,8 @@ def cluster(
     *,
     vocab_size: int | None = None,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> dict[str, list[str]]:
@@ -94,6 +96,7 @@ def cluster(
 
     Only the `vocab_size` commonest words are placed; the others count as `<unk>`, which is in a class too.
     """
+    text = with_layout(text, field, input_format)
     check_class_count(classes)
     rule = VocabularyRule(size=vocab_size)
     with using_jobs(jobs), id_text(token_blocks(text, lang, encoding), text_name(text), rule) as ids:

@@ -27,7 +27,7 @@ from lmtools.segmenting.lines import sum_lines, take_lines, tokenised_lines
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.scoring import START
 from lmtools.text.sentences import Markers, frame
-from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name
+from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, with_layout
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, Vocabulary
 from lmtools.text.word_table import WordTable
@@ -205,6 +205,8 @@ def select(
     keep: float | None = None,
     count: int | None = None,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Selection:
@@ -212,6 +214,9 @@ def select(
 
     Without `output`, they are in the result. See `Selector` for the amount.
     """
+    pool = with_layout(pool, field, input_format)
+    like = with_layout(like, field, input_format, is_side_text=True)
+    tune = None if tune is None else with_layout(tune, field, input_format, is_side_text=True)
     with using_jobs(jobs):
         selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
         with spooled(text_blocks(pool, encoding)) as blocks:

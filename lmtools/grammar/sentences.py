@@ -9,7 +9,7 @@ from functools import lru_cache
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.grammar.compiler import spoken_automaton
 from lmtools.grammar.julian import Grammar
-from lmtools.text.sources import Text, sentence_lines
+from lmtools.text.sources import Text, sentence_lines, with_layout
 
 MAX_SENTENCE_WORDS = 100_000
 
@@ -55,8 +55,16 @@ def endless(grammar: Grammar) -> LmtoolsError:
     )
 
 
-def accept_sentences(grammar: Grammar, text: Text, *, encoding: str = "utf-8") -> Iterator[Verdict]:
+def accept_sentences(
+    grammar: Grammar,
+    text: Text,
+    *,
+    field: str | None = None,
+    input_format: str | None = None,
+    encoding: str = "utf-8",
+) -> Iterator[Verdict]:
     """A verdict on each line of words that is not blank. Silences and pauses may be written or left out."""
+    text = with_layout(text, field, input_format)
     dfa = spoken_automaton(grammar)
     categories_of = defaultdict(list)
     for category, words in enumerate(grammar.spoken_words.values()):

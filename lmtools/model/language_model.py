@@ -32,7 +32,7 @@ from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scoring import START, States
-from lmtools.text.sources import Text, as_line
+from lmtools.text.sources import Text, as_line, with_layout
 from lmtools.text.tokens import scan
 from lmtools.text.word_table import ABSENT
 
@@ -104,10 +104,13 @@ class LanguageModel(Predictor):
         bos: bool = True,
         eos: bool = True,
         lang: Lang = None,
+        field: str | None = None,
+        input_format: str | None = None,
         encoding: str = "utf-8",
         jobs: int | None = None,
     ) -> SentenceScores:
         """Score many sentences, or each line of a file, on all cores. The result is numpy arrays."""
+        text = with_layout(text, field, input_format)
         with using_jobs(jobs):
             blocks = blocks_for(self, text, lang, encoding, keep_lines=True)
             marking, end = SentenceMarking(bos, eos, keep_blank=True), self.vocabulary.eos

@@ -15,7 +15,7 @@ from lmtools.runtime.parallel import using_jobs
 from lmtools.scoring.mismatch import mismatch
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.scoring import START, Scores
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 from lmtools.text.word_table import ABSENT
 
 log = logging.getLogger(__name__)
@@ -68,10 +68,13 @@ def ppl(
     text: Text,
     *,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Perplexity:
     """The perplexity of a model, or a model file, on a text. Blank lines are skipped."""
+    text = with_layout(text, field, input_format)
     with using_jobs(jobs):
         model = as_model(model, encoding)
         blocks = blocks_for(model, text, lang, encoding)

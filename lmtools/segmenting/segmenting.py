@@ -14,7 +14,7 @@ from lmtools.segmenting.japanese import is_foreign
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, given_settings, token_blocks
 from lmtools.segmenting.tokenizer import NO_LANGUAGE
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 
 log = logging.getLogger(__name__)
 
@@ -64,13 +64,21 @@ def _on_jobs(blocks: Iterator[bytes], jobs: int | None) -> Iterator[bytes]:
 
 
 def segment(
-    text: Text, *, lang: Lang = None, encoding: str = "utf-8", jobs: int | None = None, **settings: Any
+    text: Text,
+    *,
+    lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+    **settings: Any,
 ) -> Iterator[str]:
     """Each sentence of a file, or of a list of strings or `Path`s, as tokens separated by spaces.
 
     The `settings` are those of `Segmenter`. With no `lang`, the text is taken as Japanese, and is refused if
     it plainly is not.
     """
+    text = with_layout(text, field, input_format)
     blocks = _segmented_blocks(text, given_settings(lang) | settings, encoding, jobs)
     return (line for block in blocks for line in as_lines(block))
 

@@ -14,7 +14,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.kernels import Ids, Longs, inline, kernel, prefetch
 from lmtools.runtime.parallel import ordered_map, over_rows, using_jobs
 from lmtools.speech.lexicon import Lexicon, read_lexicon
-from lmtools.text.sources import Text, sentence_blocks, text_name
+from lmtools.text.sources import Text, sentence_blocks, text_name, with_layout
 from lmtools.text.tokens import scan
 from lmtools.text.word_table import LINE_END, WordTable
 
@@ -46,6 +46,8 @@ def select_covering(
     count: int,
     cover: str = "triphones",
     longest: int | None = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[str]:
@@ -54,6 +56,7 @@ def select_covering(
     Contexts run across words, by each word's first pronunciation in `lexicon` (default: pocketsphinx's
     English). Ties go to the shorter line. Once every context is covered, the next lines cover them again.
     """
+    text = with_layout(text, field, input_format)
     if cover not in CONTEXT_PHONES:
         raise UsageError(f"--cover takes diphones or triphones, not {cover!r}")
     if count < 1 or (longest is not None and longest < 1):

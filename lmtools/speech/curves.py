@@ -23,7 +23,7 @@ from lmtools.speech.error_rates import wer
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
-from lmtools.text.sources import Text
+from lmtools.text.sources import Text, with_layout
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +62,8 @@ def curve(
     acoustic_model: File | None = None,
     plot: File | None = None,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> list[Point]:
@@ -70,6 +72,7 @@ def curve(
     `compare` names groups of models that were pruned elsewhere. Given `audio` and its `transcripts`,
     each model also recognises the speech, as in `recognize`. `plot` is a picture to write.
     """
+    text = with_layout(text, field, input_format)
     targets = [Target(share, min_order=min_order) for share in sorted(set(keep), reverse=True)]
     for method in methods:
         check_method(method)

@@ -20,7 +20,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.tokenised import Lang, choose_segmenter
-from lmtools.text.sources import Text
+from lmtools.text.sources import Text, with_layout
 from lmtools.text.word_lists import WordList
 from lmtools.training.training import cutoffs_by_order
 
@@ -51,6 +51,8 @@ def count(
     memory: Size | None = None,
     temp_dir: File | None = None,
     scheduler: str | None = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> None:
@@ -59,6 +61,7 @@ def count(
     A name that ends in .csv, .tsv, .jsonl or .parquet gets a table with the columns `ngram` and `count` instead.
     The lines are in the order of a model's. The arguments mean what they do in `train`.
     """
+    text = with_layout(text, field, input_format)
     cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
     rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
     # Witten-Bell takes the counts as they are.

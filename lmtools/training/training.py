@@ -17,7 +17,7 @@ from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.backoff_table import BACKWARD, DIRECTION_KEY
 from lmtools.table.trie import MAX_ROWS, check_order
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 from lmtools.text.word_lists import WordList
 
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ class _Options(TypedDict, total=False):
     memory: Size | None
     temp_dir: File | None
     scheduler: str | None
+    field: str | None
+    input_format: str | None
     encoding: str
     jobs: int | None
 
@@ -91,6 +93,8 @@ def train(
     memory: Size | None = None,
     temp_dir: File | None = None,
     scheduler: str | None = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> "Model | ClassModel":
@@ -104,6 +108,7 @@ def train(
     With `counts`, the text is lines of counts, as `count` writes them. `weights` multiply the counts of each item
     of `text`. What does not fit in `memory` goes to `temp_dir`; with a Dask `scheduler`, its workers do the work.
     """
+    text = with_layout(text, field, input_format)
     method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
     resources = Resources(memory, temp_dir, scheduler)
     if classes is not None:

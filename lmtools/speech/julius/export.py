@@ -42,7 +42,7 @@ from lmtools.table.building import respelled
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.reversing import opposite_bigram, reversed_table
 from lmtools.text.listing import first_few
-from lmtools.text.sources import Text, text_name, text_parts
+from lmtools.text.sources import Text, text_name, text_parts, with_layout
 from lmtools.text.vocabulary import BOS, EOS
 from lmtools.text.word_lists import WordList
 
@@ -80,6 +80,8 @@ def export_julius(
     lexicon: File | None = None,
     dictionary: File | None = None,
     user_dictionary: File | None = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     output_encoding: str | None = None,
     jobs: int | None = None,
@@ -91,6 +93,7 @@ def export_julius(
     words and their kana, `lexicon` a Julius dictionary to extend, and `transparent` lists the fillers. Unless
     `output_encoding` is given, EUC-JP or Shift_JIS input gives files in the same encoding.
     """
+    text = with_layout(text, field, input_format)
     if order is not None and not 2 <= order <= MAX_ORDER:
         raise UsageError(f"Julius takes an --order from 2 to {MAX_ORDER}, as in --order 3")
     if dictionary and os.path.isfile(dictionary):
