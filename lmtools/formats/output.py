@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.files.jobs import job_files
+from lmtools.files.jobs import job_files, refuse_corpus
 from lmtools.files.reading import File, read_bytes
 from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
 from lmtools.formats.model_files import ARPA, FORMATS, Format, format_of
@@ -116,6 +116,7 @@ class ModelOutput:
         self.check(model.rows.order, model.rows.counts, has_classes=bool(model.members))
         if model.distance and self.format is not ARPA:
             raise UsageError("only an ARPA file can hold a distant bigram")
+        refuse_corpus(self.file)
         with open_output(self.file) as stream:
             self._write_to(model, stream)
 
