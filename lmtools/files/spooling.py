@@ -26,7 +26,8 @@ class Spool(Generic[T]):
 
 
 @contextmanager
-def _disk_errors(folder: File | None) -> Iterator[None]:
+def disk_errors(folder: File | None) -> Iterator[None]:
+    """Report a failure to use a temporary file in `folder`, or else in the system's."""
     try:
         yield
     except OSError as error:
@@ -39,13 +40,13 @@ def _disk_errors(folder: File | None) -> Iterator[None]:
 def spooled(items: Iterable[T], folder: File | None = None) -> Iterator[Spool[T]]:
     """Read all the items into a file that has no name, and so outlives nothing."""
     with ExitStack() as stack:
-        with _disk_errors(folder):
+        with disk_errors(folder):
             file = stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=folder))
         offsets = []
         for item in items:
             offsets.append(file.tell())
             data = memoryview(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
-            with _disk_errors(folder):
+            with disk_errors(folder):
                 while data:  # A disk that is nearly full takes only part.
                     data = data[file.write(data) :]
         yield Spool(file, offsets)

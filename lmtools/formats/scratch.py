@@ -8,11 +8,12 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.files.spooling import _disk_errors as disk_errors
+from lmtools.files.spooling import disk_errors
 from lmtools.formats.options import WriteOptions
 from lmtools.runtime.kernels import Ids, Longs, Rows, inline, int64
 from lmtools.runtime.memory import SMALL_BYTES, available_memory, parse_size, used_memory
 from lmtools.runtime.parallel import job_count
+from lmtools.runtime.spilling import default_temp_dir
 from lmtools.table.sorted_rows import SortedRows
 from lmtools.table.sorting import bucket_starts
 
@@ -50,7 +51,7 @@ class Scratch:
             self._room -= array.nbytes
             return array
         with self._lock, disk_errors(self._folder):
-            self._file = self._file or tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+            self._file = self._file or tempfile.TemporaryFile(dir=self._folder or default_temp_dir())  # noqa: SIM115
             start = self._file.seek(0, 2)
             self._file.write(array.data)
         return range(start, start + array.nbytes)

@@ -1,3 +1,5 @@
+import errno
+import mmap
 import pickle
 import zlib
 from pathlib import Path
@@ -5,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import lmtools
+from lmtools.formats.lmb import container
 from lmtools.formats.lmb.container import BinaryFile
 from tests.reference import arpa_text
 from tests.texts import zipf_sentences
@@ -60,21 +63,38 @@ def test_a_cut_file_is_refused_on_opening(tmp_path):
             lmtools.load(tmp_path / "m.lmb")
 
 
-def test_any_changed_byte_is_safe_to_query_and_is_caught_by_a_full_read(tmp_path):
-    data, text = VERSION_1.read_bytes(), "warm green tea please 緑 茶 a-rather-long-word zzq"
+def test_any_changed_byte_is_refused_on_opening(tmp_path):
+    data = VERSION_1.read_bytes()
     for place in range(0, len(data), 3):
-        file = tmp_path / f"{place}.lmb"
-        file.write_bytes(
-            data[:place] + bytes([data[place] ^ (0x80 if place % 2 else 0x45)]) + data[place + 1 :]
-        )
+        (tmp_path / "m.lmb").write_bytes(data[:place] + bytes([data[place] ^ 0x45]) + data[place + 1 :])
         with pytest.raises(lmtools.FormatError):
-            model = lmtools.load(file)
-            model.score(text), model.score_batch([text]), lmtools.ppl(model, [text])
-            state = model.begin()
-            for word in text.split():
-                state = model.step(state, word)[1]
-            model.save(tmp_path / "out.arpa")
-    assert not (tmp_path / "out.arpa").exists()
+            lmtools.load(tmp_path / "m.lmb")
+
+
+@pytest.mark.parametrize("command", ["ppl", "score", "next", "sample", "info", "check", "convert"])
+def test_no_command_uses_a_file_with_a_zeroed_block(tmp_path, cli, model, command, monkeypatch):
+    monkeypatch.setattr(container, "_BYTES_PER_CHECK", 10_000)
+    model.save(tmp_path / "m.lmb")
+    assert cli(command, tmp_path / "m.lmb", stdin=b"w1 w2\n").status == 0
+    data = (tmp_path / "m.lmb").read_bytes()
+    (tmp_path / "damaged.lmb").write_bytes(data[:-90_000] + bytes(4096) + data[-90_000 + 4096 :])
+    result = cli(command, tmp_path / "damaged.lmb", stdin=b"w1 w2\n")
+    assert (result.status, "damaged (its checksum" in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["m.lmb", "m.bin"])
+def test_a_file_larger_than_memory_opens(tmp_path, model, monkeypatch, name):
+    def map_without_copying(*arguments, access, real=mmap.mmap):
+        if access == mmap.ACCESS_COPY:  # This is how the system refuses to promise that much memory.
+            raise OSError(errno.ENOMEM, "Cannot allocate memory")
+        return real(*arguments, access=access)
+
+    model.save(tmp_path / name)
+    monkeypatch.setattr(mmap, "mmap", map_without_copying)
+    text = zipf_sentences(20, seed=3)
+    mapped = lmtools.load(tmp_path / name)
+    assert lmtools.ppl(mapped, text).log10_prob == pytest.approx(lmtools.ppl(model, text).log10_prob)
+    assert mapped.score(text[0]) == pytest.approx(model.score(text[0]))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from lmtools.errors import FormatError
 from lmtools.files.reading import count_lines, decode_blocks
 from lmtools.formats.arpa.class_section import read_class_section
+from lmtools.formats.arpa.conventions import with_usual_markers
 from lmtools.formats.arpa.quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.formats.arpa.rows import BadLineError, ParsedRows, parse_rows
 from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
@@ -344,4 +345,4 @@ def read_arpa(blocks: Iterable[bytes], name: str) -> OpenedModel:
 
 def read(source: ModelInput) -> OpenedModel:
     blocks = decode_blocks(source.chunks(), source.name, source.encoding)
-    return _Reader(blocks, source.name, source.note_layout, source.head).read()
+    return with_usual_markers(_Reader(blocks, source.name, source.note_layout, source.head).read())

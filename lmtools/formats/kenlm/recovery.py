@@ -18,7 +18,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.kernels import Flags, Floats, Ids, Longs, Rows, gather
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import job_count
-from lmtools.table.backoff_table import BackoffTable, from_log10
+from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable, from_log10
 from lmtools.table.sorting import bucket_starts, sorted_rows
 from lmtools.table.trie import Trie, check_size
 
@@ -147,7 +147,9 @@ class _Totals:
 
     def add(self, hits: Hits) -> None:
         backed_off = gather(self._backoff, hits.prefix) * gather(self._prob, hits.suffix)
-        np.subtract.at(self.missing, hits.prefix, from_log10(-np.abs(hits.stored_prob)) - backed_off)
+        np.subtract.at(
+            self.missing, hits.prefix, from_log10(-np.abs(hits.stored_prob).clip(0, -LOG10_ZERO)) - backed_off
+        )
         np.add.at(self._successors, hits.prefix, np.int32(1))
 
     def is_complete(self, contexts: Rows) -> Flags:

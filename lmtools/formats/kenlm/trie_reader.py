@@ -1,12 +1,20 @@
 """Reads a KenLM trie into a table."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 
 from lmtools.formats.bit_fields import unpack_field
 from lmtools.formats.kenlm.header import Header, Kind, cut_short, damaged
-from lmtools.formats.kenlm.trie_layout import QUANTISER_VERSION, UNIGRAM, Compression, LevelLayout, TrieLayout
+from lmtools.formats.kenlm.trie_layout import (
+    QUANTISER_VERSION,
+    RESERVED_BACKOFFS,
+    UNIGRAM,
+    Compression,
+    LevelLayout,
+    TrieLayout,
+)
 from lmtools.formats.kenlm.words import FileWords
 from lmtools.formats.record import record_at_end
 from lmtools.formats.reverse_trie import Level, table_of_levels
@@ -17,6 +25,7 @@ from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.trie import check_size
 
 _MOST_BITS = 25
+_CENTRE_ROUNDING = 1e-4
 _BYTES_PER_ROW = 64
 
 
@@ -42,13 +51,16 @@ def _compression(header: Header, data: Bytes, name: str) -> Compression:
     return compression
 
 
-def _centres(data: Bytes, layout: TrieLayout, compression: Compression) -> Iterator[Floats]:
+def _centres(data: Bytes, layout: TrieLayout, compression: Compression, name: str) -> Iterator[Floats]:
     """The centres of each order's probabilities and then of its back-off weights, from the bigrams up."""
-    centres = data[layout.quantiser + 8 : layout.unigrams].view(np.float32)
-    while True:
-        for bits in compression[:2]:
-            yield centres[: 1 << (bits or 0)]
-            centres = centres[1 << (bits or 0) :]
+    rest = data[layout.quantiser + 8 : layout.unigrams].view(np.float32)
+    for bits, reserved in cycle(
+        [(compression.prob_bits, 0), (compression.backoff_bits, len(RESERVED_BACKOFFS))]
+    ):
+        centres, rest = np.split(rest, [1 << (bits or 0)])
+        if not (centres[reserved + 1 :] >= centres[reserved:-1] - _CENTRE_ROUNDING).all():
+            raise damaged(name, "its quantiser's values are out of order")
+        yield centres
 
 
 def _pointers(data: Bytes, layout: LevelLayout, count: int) -> Longs:
@@ -96,7 +108,7 @@ def read_trie(source: ModelInput, header: Header, data: Bytes) -> BackoffTable:
     unigrams = data[layout.unigrams : layout.levels[0].start].view(UNIGRAM)[: word_count + 1]
     values = (unigrams[field][:-1].copy() for field in ("log10_prob", "log10_backoff"))
     levels = [Level(0, np.arange(word_count, dtype=np.int32), *values, unigrams["next"].astype(np.int64))]  # type: ignore[call-arg]
-    centres = _centres(data, layout, compression) if compression.prob_bits else None
+    centres = _centres(data, layout, compression, name) if compression.prob_bits else None
     record = record_at_end(data[top.rows.start : top.rows.stop], name)
     for level, room in zip(layout.levels, header.counts[1:], strict=True):
         count = int(levels[-1].next[-1])

@@ -71,7 +71,7 @@ def _read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") ->
 
 
 def _read_table(file: BinaryFile) -> BackoffTable:
-    """The table, with its lengths checked and nothing else read. Only scoring is safe before `_verify_table`."""
+    """The table, with only its lengths checked. Only scoring is safe before `_verify_table`."""
     vocabulary = _read_vocabulary(file, file.facts.get("unknown_word"))
     counts, record = file.facts.get("counts"), file.facts.get("record")
     if not (
@@ -153,8 +153,7 @@ def _rows_are_consistent(start: int, stop: int, first: Rows, word: Ids, suffix: 
 
 
 def _verify_table(file: BinaryFile, table: BackoffTable) -> None:
-    """Read the whole file, and refuse it unless its table is safe for every kernel."""
-    file.verify()
+    """Refuse a table that is not safe for every kernel. A right checksum does not prove that it is."""
     in_range = all(
         LOG10_ZERO <= values.min() <= values.max() <= -LOG10_ZERO
         for values in (table.log10_prob, table.log10_backoff)

@@ -2,15 +2,17 @@
 
 import json
 import struct
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from zlib_ng import zlib_ng
 
 from lmtools.errors import FormatError
+from lmtools.runtime import progress
+from lmtools.runtime.parallel import ordered_map, split
 from lmtools.table.sorted_rows import Column
 from lmtools.text.sources import BINARY_MODEL_MAGIC
 
@@ -20,6 +22,7 @@ _PREAMBLE = struct.Struct("<8sIII")
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64
 _DTYPES = ("u1", "i4", "i8", "f4", "f8")
+_BYTES_PER_CHECK = 1 << 25
 
 
 def _header(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> bytes:
@@ -42,10 +45,10 @@ def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[s
 
     def write(data: bytes | memoryview) -> None:
         nonlocal checksum, size
-        checksum, size = zlib.crc32(data, checksum), size + len(data)
+        checksum, size = zlib_ng.crc32(data, checksum), size + len(data)
         stream.write(data)
 
-    write(_PREAMBLE.pack(BINARY_MODEL_MAGIC, VERSION, len(header), zlib.crc32(header)) + header)
+    write(_PREAMBLE.pack(BINARY_MODEL_MAGIC, VERSION, len(header), zlib_ng.crc32(header)) + header)
     for column in columns.values():
         write(bytes(-size % _ALIGNMENT))
         for chunk in column.chunks:
@@ -55,12 +58,12 @@ def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[s
 
 @dataclass(frozen=True, eq=False)
 class BinaryFile:
-    """An open `.lmb` file. Opening checks the lengths of its arrays, and `verify` checks their contents."""
+    """An open `.lmb` file. Its lengths and its checksum are right."""
 
     name: str
     facts: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
-    data: memoryview
+    checksum: int
 
     @classmethod
     def parse(cls, data: memoryview, name: str) -> "BinaryFile":
@@ -77,7 +80,7 @@ class BinaryFile:
             raise cut_short
         arrays = {}
         try:
-            if zlib.crc32(header := bytes(data[_PREAMBLE.size : position])) != header_checksum:
+            if zlib_ng.crc32(header := bytes(data[_PREAMBLE.size : position])) != header_checksum:
                 raise ValueError
             facts = dict(json.loads(header))
             for array_name, dtype, length in facts.pop("arrays"):
@@ -92,21 +95,26 @@ class BinaryFile:
             raise damaged(name, "its header") from None
         if position + _CHECKSUM.size != len(data):
             raise damaged(name, "its length")
-        return cls(name, facts, arrays, data)
-
-    @property
-    def checksum(self) -> int:
-        """The checksum that the file states."""
-        return int(_CHECKSUM.unpack(self.data[-_CHECKSUM.size :])[0])
+        (checksum,) = _CHECKSUM.unpack_from(data, position)
+        if _checksum(data[:position], name) != checksum:
+            raise damaged(name, "its checksum")
+        return cls(name, facts, arrays, checksum)
 
     def array(self, name: str, dtype: type[np.generic]) -> NDArray[Any]:
         if name not in self.arrays or self.arrays[name].dtype != dtype:
             raise damaged(self.name, f"its array {name!r}")
         return self.arrays[name]
 
-    def verify(self) -> None:
-        if zlib.crc32(self.data[: -_CHECKSUM.size]) != self.checksum:
-            raise damaged(self.name, "its checksum")
+
+def _checksum(data: memoryview, name: str) -> int:
+    """The CRC-32 of a whole file, found on all cores."""
+    parts, checksum = split(range(len(data)), _BYTES_PER_CHECK), 0
+    with progress.task(f"Checking {name}", len(data)) as advance:
+        of_parts = ordered_map(lambda part: zlib_ng.crc32(data[part.start : part.stop]), parts)
+        for part, of_part in zip(parts, of_parts, strict=True):
+            checksum = zlib_ng.crc32_combine(checksum, of_part, len(part))
+            advance(len(part))
+    return checksum
 
 
 def damaged(name: str, part: str) -> FormatError:
