@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from lmtools.cli.flag_groups import flag
 from lmtools.cli.options import Encoding, Json, Output, inputs
 
 if TYPE_CHECKING:
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 
 
 def command(
-    reference: Annotated[Path, typer.Argument(help="What was said: `id text` lines.", readable=False)],
+    reference: Annotated[
+        Path,
+        typer.Argument(
+            help="What was said: `id text` lines, trn, a table, or lines with no ids.", readable=False
+        ),
+    ],
     hypothesis: Annotated[
         Path, typer.Argument(help="What was recognised. Default: standard input.", readable=False)
     ] = Path("-"),
@@ -32,6 +38,10 @@ def command(
     partial: Annotated[
         bool, typer.Option("--partial", help="Use only the ids that every input has.")
     ] = False,
+    field: Annotated[str | None, flag("NAME", "In a table, the column with the text. Default: text.")] = None,
+    input_format: Annotated[
+        str | None, flag("kaldi|trn|plain|…", "The layout of all the files. Default: each by its content.")
+    ] = None,
     as_json: Json = False,
     output: Output = "-",
     encoding: Encoding = "utf-8",
@@ -52,6 +62,8 @@ def command(
         case_sensitive=case_sensitive,
         ignore_punctuation=ignore_punctuation,
         partial=partial,
+        field=field,
+        input_format=input_format,
         encoding=encoding,
     )
     if as_json:

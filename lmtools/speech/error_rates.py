@@ -1,5 +1,6 @@
 """Word and character error rates, their confidence intervals, and whether two systems differ."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -8,9 +9,10 @@ from itertools import islice
 from typing import Literal
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.layouts import TextFile
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
-from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
+from lmtools.speech.transcripts import Transcripts, paired_transcripts, source_name
 from lmtools.text.typed_text import fold, strip_punctuation
 
 _WORD = re.compile(r"\w+")
@@ -51,20 +53,23 @@ class ErrorRate:
 
 
 def wer(
-    reference: Transcripts,
-    hypothesis: Transcripts,
+    reference: Transcripts | Sequence[str],
+    hypothesis: Transcripts | Sequence[str],
     *,
-    baseline: Transcripts | None = None,
+    baseline: Transcripts | Sequence[str] | None = None,
     unit: Literal["word", "char"] = "word",
     case_sensitive: bool = False,
     ignore_punctuation: bool = False,
     partial: bool = False,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
 ) -> ErrorRate:
     """The error rate of `hypothesis` and, given a `baseline`, whether the two really differ.
 
     Utterances are paired by id. All files must hold the same ids, unless `partial`, which scores the
-    ids that they share. With `unit="char"`, white space is not counted.
+    ids that they share. Lines with no ids, and lists of sentences, are paired in order.
+    With `unit="char"`, white space is not counted.
     """
     require_speech_extra("wer", "rapidfuzz")
     if unit not in ("word", "char"):
@@ -76,13 +81,14 @@ def wer(
         return "".join(words) if unit == "char" else words
 
     name = source_name(reference, "the reference")
-    truth = read_transcripts(reference, encoding)
-    systems = []
-    for source in [hypothesis] if baseline is None else [hypothesis, baseline]:
-        systems.append(read_transcripts(source, encoding))
-        truth = shared_ids(truth, name, systems[-1], source_name(source, "the hypothesis"), partial)
+    sources = [reference, hypothesis] if baseline is None else [reference, hypothesis, baseline]
+    sources = [
+        TextFile(source, field, input_format) if isinstance(source, str | os.PathLike) else source
+        for source in sources
+    ]
+    truth, *systems = paired_transcripts(sources, encoding, partial)
     for texts in truth, *systems:
-        if max(map(len, texts.values())) > MAX_UTTERANCE_CHARS:
+        if max(map(len, texts.values()), default=0) > MAX_UTTERANCE_CHARS:
             longest = max(texts, key=lambda utterance: len(texts[utterance]))
             raise FormatError(
                 f"{longest}: over {MAX_UTTERANCE_CHARS:,} characters; split it into several utterances"

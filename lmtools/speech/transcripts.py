@@ -1,41 +1,163 @@
-"""Transcript files: an utterance id, white space and the text, on each line."""
+"""Transcripts: the text of each utterance, by its id."""
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+import re
+import string
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import PurePath
 
 from lmtools.errors import FormatError
-from lmtools.files.reading import File, display_name
+from lmtools.files.layouts import LAYOUTS, Layout, OpenText
+from lmtools.files.reading import File, as_lines, display_name
+from lmtools.files.records import Records
+from lmtools.files.transcript_lines import KALDI, TRN
+from lmtools.files.writing import content_suffix
 from lmtools.text.listing import first_few
-from lmtools.text.typed_text import typed_lines
 
 log = logging.getLogger(__name__)
 
 Transcripts = File | Mapping[str, str]
-"""A file of `id text` lines, or the text of each id."""
+"""A file of `id text` lines or another layout with ids, or the text of each id."""
+
+_ID_COLUMNS = ("id", "utt_id", "utterance_id", "utterance", "key", "1")
+_RECORDING_COLUMNS = ("audio_filepath", "file_name", "path", "file")
+_ALPHABET = " ".join(string.ascii_lowercase)
+_MANY_LINES = 20
+"""So many spoken sentences would not each start with another word, and all be recognised rightly there."""
+_LIKE_AN_ID = re.compile(r"\S*(?:[\d_/]|\w\.\w)|\S+\t")
+"""The start of a line whose first word has a digit or the marks of a file's name, or is followed by a tab."""
+
+
+@dataclass(frozen=True)
+class _Utterances:
+    name: str
+    texts: list[str]
+    ids: list[str] | None = None
+    lines: Sequence[int] = ()
+    may_have_ids: bool = False
+    """Whether the texts are whole lines, whose first words could be ids or could be spoken words."""
+
+    def by_id(self) -> dict[str, str]:
+        if self.may_have_ids:
+            block = "\n".join([*self.texts, ""]).encode()
+            return _of_records(self.name, KALDI.read([block], self.name, False)).by_id()
+        if self.ids is None:
+            raise FormatError(f"{self.name}: the utterances have no ids; add a column named id")
+        texts = dict(zip(self.ids, self.texts, strict=True))
+        if len(texts) < len(self.ids):
+            seen: dict[str, int] = {}
+            row = next(row for row, name in enumerate(self.ids) if seen.setdefault(name, row) != row)
+            raise FormatError(
+                f"{self.name}:{self.lines[row]}: the id {self.ids[row][:60]!r} occurs twice; "
+                "each line must have an id of its own, as in 'utt1 good morning'"
+            )
+        first = list(islice(texts.values(), 100))
+        if all("\t" in text for text in first) and any(" " in text for text in first) and len(first) > 1:
+            raise FormatError(f"{self.name}: it has over two columns; name the text's, as in --field 2")
+        return texts
+
+
+def _ids_of(records: Records) -> list[str] | None:
+    """Those of an id column, or else the recordings' names, as `recognize` gives them."""
+    columns = {name.lower(): values for name, values in records.columns().items() if name != records.field}
+    if name := next(filter(columns.__contains__, _ID_COLUMNS), None):
+        return list(map(str, columns[name]))
+    if name := next(filter(columns.__contains__, _RECORDING_COLUMNS), None):
+        return [PurePath(str(path)).stem for path in columns[name]]
+    return None
+
+
+def _of_records(name: str, batches: Iterable[Records]) -> _Utterances:
+    texts, ids, lines = [], [], []
+    for records in batches:
+        texts += records.texts
+        ids += _ids_of(records) or []
+        lines += list(records.numbers)
+    if not texts:
+        raise FormatError(f"{name}: no transcripts; expected lines like 'utt1 good morning'")
+    return _Utterances(name, texts, ids if len(ids) == len(texts) else None, lines)
+
+
+def _layout(text: OpenText) -> Layout | None:
+    """Transcripts are expected here, so less is needed to tell their layout. None if the lines do not tell."""
+    if text.is_parquet or text.file.input_format or content_suffix(text.file) in (".trn", ".stm"):
+        return text.layout
+    found = next(layout for layout in LAYOUTS.values() if layout.sign(text))
+    if found.name not in ("plain", "counts", "kaldi"):
+        return found if found.read else text.layout
+    if content_suffix(text.file) == ".csv" or (text.file.field and content_suffix(text.file) == ".tsv"):
+        return text.layout
+    ends = [TRN.pattern.fullmatch(line.strip()) for line in text.sample]
+    if found.name != "kaldi" and len({end["id"] for end in ends if end}) == len(ends):
+        return LAYOUTS["trn"]
+    like_ids = sum(bool(_LIKE_AN_ID.match(line.lstrip())) for line in text.sample)
+    has_ids = like_ids > 0.8 * len(text.sample) or os.path.basename(text.file) == "text"
+    return LAYOUTS["kaldi"] if has_ids or text.sample == [""] else None
+
+
+def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utterances:
+    if isinstance(source, Mapping):
+        return _Utterances(role, list(source.values()), list(source))
+    if not isinstance(source, str | os.PathLike):
+        return _Utterances(role, list(source))
+    text = OpenText(source, encoding)
+    if (layout := _layout(text)) and layout.read:
+        return _of_records(text.name, layout.read(text))
+    return _Utterances(
+        text.name, [line for block in text.blocks for line in as_lines(block)], may_have_ids=True
+    )
 
 
 def read_transcripts(source: Transcripts, encoding: str = "utf-8") -> dict[str, str]:
     """The text of each utterance. An id alone on its line has an empty text."""
-    if isinstance(source, Mapping):
-        return dict(source)
-    texts: dict[str, str] = {}
-    for number, line in enumerate(typed_lines(source, encoding), 1):
-        if not (fields := line.split(None, 1)):
-            continue
-        if fields[0] in texts:
+    return _read(source, "the transcripts", encoding).by_id()
+
+
+def _pair_by_place(parts: list[_Utterances]) -> bool:
+    """Whether the utterances go together line by line. An error if their first words could as well be ids."""
+    if any(part.ids for part in parts):
+        return any(part.ids is None and not part.may_have_ids for part in parts)
+    if not all(part.may_have_ids for part in parts):
+        return True
+    starts = [[words[0] for text in part.texts if (words := text.split(None, 1))] for part in parts]
+    if any(len(set(words)) < len(words) or set(words) != set(starts[0]) for words in starts):
+        return True
+    are_ids = len(starts[0]) >= _MANY_LINES or (
+        len(starts[0]) > 1 and " ".join(starts[0]).lower() in _ALPHABET
+    )
+    if not are_ids and all(words == starts[0] for words in starts):
+        raise FormatError(
+            f"{parts[0].name}: the first words ({first_few(starts[0], 3)}) may be ids or spoken words; "
+            "pass --input-format kaldi if they are ids, or --input-format plain if not"
+        )
+    return False
+
+
+def paired_transcripts(
+    sources: Sequence[Transcripts | Sequence[str]], encoding: str, partial: bool
+) -> list[dict[str, str]]:
+    """A reference and its hypotheses, all with the same ids. Those that have none are numbered by their lines."""
+    roles = ["the reference", "the hypothesis", "the baseline"]
+    truth, *systems = parts = [
+        _read(source, role, encoding) for source, role in zip(sources, roles, strict=False)
+    ]
+    if partial or not _pair_by_place(parts):
+        shared, texts = truth.by_id(), [system.by_id() for system in systems]
+        for system, heard in zip(systems, texts, strict=True):
+            shared = shared_ids(shared, truth.name, heard, system.name, partial)
+        return [shared, *texts]
+    # Blank lines at the end of a file are not counted, unless another file has a text there.
+    count = max((row for part in parts for row, text in enumerate(part.texts, 1) if text.strip()), default=0)
+    for part in parts:
+        if len(part.texts) < count:
             raise FormatError(
-                f"{display_name(source)}:{number}: the id {fields[0][:60]!r} occurs twice; "
-                "each line must start with an id of its own, as in 'utt1 good morning'"
+                f"{part.name} has {len(part.texts):,} lines, not {count:,}; with no ids, the lines must pair up. "
+                "If the first words are ids, pass --input-format kaldi"
             )
-        texts[fields[0]] = fields[1].rstrip() if len(fields) > 1 else ""
-    if not texts:
-        raise FormatError(f"{display_name(source)}: no transcripts; expected lines like 'utt1 good morning'")
-    first = list(islice(texts.values(), 100))
-    if all("\t" in text for text in first) and any(" " in text for text in first) and len(first) > 1:
-        raise FormatError(f"{display_name(source)}: it has over two columns; keep only the id and the text")
-    return texts
+    return [{f"line {row + 1}": text for row, text in enumerate(part.texts[:count])} for part in parts]
 
 
 def shared_ids(

@@ -17,6 +17,8 @@ def typed_lines(file: File, encoding: str) -> Iterator[str]:
 
 def fold(text: str) -> str:
     """The form in which spellings are compared: composed, in lower case, with plain apostrophes."""
+    if text.isascii():
+        return text.lower()
     return unicodedata.normalize("NFC", text).replace("İ", "i").casefold().replace("’", "'")
 
 

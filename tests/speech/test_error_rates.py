@@ -184,3 +184,42 @@ def test_the_interval_of_a_small_test_holds_the_true_rate():
     samples = [chance.choices([0, 1, 8], [0.7, 0.2, 0.1], k=6) for _ in range(100)]
     intervals = [significance.interval(errors, [10] * 6) for errors in samples]
     assert sum(low <= 0.1 <= high for low, high in intervals) >= 95
+
+
+@pytest.mark.parametrize(
+    ("name", "reference", "hypothesis", "flags"),
+    [
+        ("a.txt", "hot tea (u1)\ngreen tea (u2)\n", "green sea (u2 -3021)\nhot tea (u1 -977)\n", ""),
+        ("a.txt", "hot tea green tea (u1)\n", "u1 hot tea green sea\n", ""),
+        ("a.txt", "hot tea\nhot rice\n\n", "hot tea\nhot ice", ""),
+        ("a.txt", "hot green tea\nrice\n", "hot green tea\n\n", ""),
+        ("a.txt", "hot tea\ngreen tea\n", "hot tea\ngreen sea\n", "--input-format plain"),
+        ("a.txt", "one hot tea\ntwo green tea\n", "two green sea\none hot tea\n", ""),
+        ("a.tsv", 'u1\t"tea, please"\r\nu2\thot tea\r\n', "u1 tea, please\nu2 hot sea\n", ""),
+        (
+            "a.csv",
+            'ID;Sentence\nu2;"tea; please"\nu1;hot tea\n',
+            "u1 hot sea\nu2 tea; please\n",
+            "--field sentence",
+        ),
+        ("a.csv", "u1,hot tea\nu2,green tea\n", "u1 hot sea\nu2 green tea\n", "--field 2"),
+        (
+            "a.json",
+            '{"audio_filepath": "/a/u1.wav", "text": "hot tea green tea"}\n',
+            "u1 hot sea green tea",
+            "",
+        ),
+        ("a.jsonl", '{"text": "hot tea"}\n{"text": "green tea"}\n', "hot sea\ngreen tea\n", ""),
+    ],
+)
+def test_each_layout_gives_the_same_errors(cli, tmp_path, name, reference, hypothesis, flags):
+    (tmp_path / name).write_text(reference, "utf-8", newline="")
+    result = json.loads(cli("wer", tmp_path / name, "--json", *flags.split(), stdin=hypothesis).out)
+    assert (result["errors"], result["length"]) == (1, 4)
+
+
+def test_lines_with_no_ids_must_be_unmistakable(cli, tmp_path):
+    (tmp_path / "ref.txt").write_text("hot tea\ngreen tea\n")
+    assert "--input-format plain" in cli("wer", tmp_path / "ref.txt", stdin="hot sea\ngreen tea\n").err
+    assert "has 1 lines, not 2" in cli("wer", tmp_path / "ref.txt", stdin="got tea\n").err
+    assert wer(["hot tea", "green tea"], ["hot sea", "green tea"]).rate == 0.25
