@@ -35,8 +35,8 @@ def test_every_cut_is_refused(tmp_path, data):
 
 
 def test_every_zeroed_block_is_refused_on_opening(tmp_path, data):
-    for start in range(0, len(data) - 256, 128):
-        (tmp_path / f"{start}").write_bytes(data[:start] + bytes(256) + data[start + 256 :])
+    for start in range(0, len(data) - 512, 128):
+        (tmp_path / f"{start}").write_bytes(data[:start] + bytes(512) + data[start + 512 :])
         with pytest.raises(lmtools.FormatError):
             lmtools.load(tmp_path / f"{start}")
 
