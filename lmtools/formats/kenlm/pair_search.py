@@ -149,8 +149,9 @@ def _try_pairs(search: _Search, task: _Task, candidates: Longs, homes: Longs, hi
             for j in range(uint64(search.run_starts[run]), uint64(search.run_starts[run + uint64(1)])):
                 key = prefix_hash ^ suffix_hash[j]
                 word = filter[uint64(key) >> shift]
-                candidates[uint64(count)] = i << 32 | int64(j)
-                count += word >> (key & 63) & word >> (key >> 20 & 63) & 1
+                if word >> (key & 63) & word >> (key >> 20 & 63) & 1:
+                    candidates[uint64(count)] = i << 32 | int64(j)
+                    count += 1
             if count >= _CANDIDATES_PER_LOOK_UP:
                 found, count = _look_up(search, task, candidates, count, homes, hits, found), 0
     return _look_up(search, task, candidates, count, homes, hits, found)
