@@ -10,6 +10,8 @@ from lmtools.text.listing import first_few
 
 MAX_UNSPELT_SHARE = 0.01
 """How much of the words' probability may be on words that the recogniser can never write."""
+MIN_CLITIC_PROB = 1e-4
+"""Any large text has a stray n't, but it is this likely only if all such words were split."""
 
 _REMEDY = "train it with --alphabet"
 
@@ -44,6 +46,6 @@ def alphabet_verdict(model: LanguageModel, alphabet: Alphabet) -> tuple[list[str
             )
         else:
             faults.append(f"{summary}; {_REMEDY}")
-    if "n't" in vocabulary or "N'T" in vocabulary:
+    if any(word in vocabulary and prob[vocabulary.id(word)] > MIN_CLITIC_PROB for word in ("n't", "N'T")):
         faults.append(f"words such as didn't are split in two, which no speaker does; {_REMEDY}")
     return faults, f"ok, though {summary}" if unspelt else "ok"

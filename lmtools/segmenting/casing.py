@@ -34,7 +34,7 @@ def change_case(text: str, case: str | None, language: str) -> str:
     if not case:
         return text
     convert = _lower if case == "lower" else _upper
-    parts = MARKER.split(text)
+    parts = MARKER.split(text) if "<" in text or "[" in text else [text]
     parts[::2] = [convert(part, language) for part in parts[::2]]
     return "".join(parts)
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from lmtools.segmenting.casing import change_cases
-from lmtools.segmenting.normalising import MARKER, around_markers
+from lmtools.segmenting.normalising import MARKER, around_markers, single_spaces
 from lmtools.segmenting.tokenizer import NO_LANGUAGE, Refinement, Settings
 
 SPACE_TOKEN = "▁"
@@ -48,12 +48,18 @@ class Characters(WordParts):
         return self.prepare([bare])[0].replace(" ", "") == bare.replace(" ", "")
 
     def _split(self, text: str) -> str:
-        return " ".join(self._gap.join(text.split()))
+        # Replacing the empty string puts a space between all the characters, much faster than `join` does.
+        return text.replace(" ", self._gap).replace("", " ")[1:-1]
 
     def tokenize(self, sentences: list[str]) -> list[str]:
-        return [
-            " ".join(raw.split())
-            if self._gap and self._is_split(raw)
-            else around_markers(self._split, sentence)
-            for raw, sentence in zip(sentences, self.prepare(sentences), strict=True)
-        ]
+        if not sentences:
+            return []
+        text = single_spaces("\n".join(self.prepare(sentences)))
+        if "<" in text or "[" in text:
+            lines = [around_markers(self._split, sentence) for sentence in text.split("\n")]
+        else:
+            lines = self._split(text).replace(" \n", "\n").replace("\n ", "\n").split("\n")
+        for index, raw in enumerate(sentences if self._gap else ()):
+            if _SINGLE_CHARACTERS.fullmatch(raw) and self._is_split(raw):
+                lines[index] = " ".join(raw.split())
+        return lines

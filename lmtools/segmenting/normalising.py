@@ -21,6 +21,7 @@ _UNTIDY = re.compile(
     r"[\x00-\x09\x0b-\x1f\x7f-\xa0\xad\u1680\u2000-\u200b\u200e\u200f’\u2028-\u202f\u205f-\u2069\u3000"
     r"\ufb00-\ufdff\ufe00-\ufe0f\ufe70-\ufeff０-９Ａ-Ｚａ-ｚ％＄￥￡ｦ-ﾟ]"
 )
+_CONTROLS_TO_SPACES = bytes(code if code == ord("\n") else max(code, ord(" ")) for code in range(256))
 _WORD = re.compile(r"\S{1,200}")
 
 
@@ -57,13 +58,23 @@ def compose(text: str) -> str:
 
     NFKC would take Thai's ำ apart, so that no dictionary knew its words. Persian and Sinhala need their joiners.
     """
+    if text.isascii():
+        return single_spaces(text.replace("\x7f", " "))
     text = _UNTIDY.sub(_tidy, text)
     if unicodedata.is_normalized("NFC", text):
         return text
     return _WORD.sub(lambda match: unicodedata.normalize("NFC", match[0]), text)
 
 
-NORMALISATIONS: dict[str, Callable[[str], str]] = {"nfkc": normalise, "nfc": compose, "none": str}
+def single_spaces(text: str) -> str:
+    """The same tokens, with one space between them and none at the ends of a line."""
+    data = text.encode(errors="replace").translate(_CONTROLS_TO_SPACES)
+    while b"  " in data:
+        data = data.replace(b"  ", b" ")
+    return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ").decode()
+
+
+NORMALISATIONS: dict[str, Callable[[str], str]] = {"nfkc": normalise, "nfc": compose, "none": single_spaces}
 """Each normalisation, by the name that a model records."""
 
 

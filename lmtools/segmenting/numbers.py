@@ -71,7 +71,8 @@ class NumberSpeller:
         self._lang, self._language = lang, lang.partition("-")[0]
         self._knows_numbers = lang != NO_LANGUAGE and _can_spell(lang)
         self._gap = "" if self._language in ("ja", "zh", "yue") else " "
-        group, self._point = re.findall(r"\D", _format("number", lang, Decimal("12345.5")))[-2:]
+        marks = re.findall(r"\D", _format("number", lang, Decimal("1234567.5")))
+        group, self._point = marks[-2:] if len(marks) > 1 else ",."
         self._group = " " if group.isspace() else group.replace("’", "'")
         signs, g = f"[{''.join(_CURRENCIES)}]", re.escape(self._group)
         lakhs = r"(?:,\d\d)*" if self._group == "," else ""

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from lmtools.segmenting.pronouncing import KATAKANA
@@ -19,6 +19,7 @@ _ROWS = {
 _ROWS |= {"エ": "エケゲセゼテデネヘベペメレェ", "オ": "オコゴソゾトドノホボポモヨロョォ"}
 _LENGTHENED_BY = {"ア": "ア", "イ": "イ", "ウ": "ウ", "エ": "エイ", "オ": "オウ"}
 _LONG_VOWEL = re.compile("|".join(f"(?<=[{_ROWS[vowel]}])[{kana}]" for vowel, kana in _LENGTHENED_BY.items()))
+_NOT_KANA = re.compile("[’、。!?！？「」]")
 _SAME_SOUNDS = str.maketrans("ヲヅヂヰヱ", "オズジイエ")
 
 
@@ -33,6 +34,7 @@ class Said(NamedTuple):
     """Whether the reading is from a dictionary, and not from the spelling."""
 
 
+@lru_cache(maxsize=1 << 15)
 def sound(kana: str) -> str:
     """One spelling for each sound, so that readings from different sources can be compared."""
     return _LONG_VOWEL.sub("ー", kana.translate(_SAME_SOUNDS))
@@ -60,6 +62,7 @@ def _private_folder() -> str:
     return folder
 
 
+@lru_cache(maxsize=1 << 15)
 def _kana(pronunciation: str) -> str:
     kana = pronunciation.replace("’", "")  # This marks a whispered vowel.
     return kana if KATAKANA.fullmatch(kana) else ""
@@ -76,6 +79,11 @@ def say(phrase: str) -> list[Said]:
             said.append(Said(start + stop, _kana(word.pron), not word.is_unknown))
         start += len(part)
     return said
+
+
+def is_said_as(phrase: str, kana: str) -> bool:
+    """Whether a phrase has these sounds. This is much quicker than `say`."""
+    return sound(_NOT_KANA.sub("", _front_end().g2k(phrase))) == sound(kana)
 
 
 def listed_reading(word: str) -> str:

@@ -5,14 +5,14 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError, MissingExtraError, UsageError
 from lmtools.files.reading import File, display_name, read_bytes
 from lmtools.segmenting.characters import WordParts
-from lmtools.segmenting.normalising import around_markers
+from lmtools.segmenting.normalising import MARKER, around_markers, single_spaces
 from lmtools.segmenting.tokenizer import Settings
 from lmtools.segmenting.word_cache import MAX_WORD_CHARS, WordCache
 
@@ -23,9 +23,10 @@ NEMO_OFFSET = 100
 _FIRST_SURROGATE = 0xD800
 _DELIMITER = re.compile(r"[\x00-\x20]")
 _SPANS_WORDS = re.compile("[^▁Ġ \nĊĉčċČ][▁Ġ ]")
-_CONTINUED_OR_STARTED = re.compile("(?:^| )(?:[▁Ġ]|##[^ #])")
-_AMBIGUOUS = "\0"
-_PROBE = "The 2 cats, it's said, (were) naïve - 猫 が !"
+_NEEDS_SENTENCE = "\0"
+"""Stands for the pieces of a word that cannot be split alone."""
+_MAY_BE_PIECE_OR_MARKER = re.compile(rf"^(?:[▁Ġ]|##)|{MARKER.pattern}")
+_PROBE = "The 2 cats, it's said, (were) naïve - 猫が !"
 
 
 class _Encoder(NamedTuple):
@@ -104,9 +105,11 @@ def _hugging_face(text: str) -> _Encoder:
     return _Encoder("tokenizer.json", pieces, ids, lambda text: [pieces[number] for number in ids(text)])
 
 
-def _escaped(piece: str) -> str:
-    """A piece as one token. White space in it is written as SentencePiece writes a byte."""
-    return _DELIMITER.sub(lambda match: f"<0x{ord(match[0]):02X}>", piece)
+def _joined(pieces: Sequence[str]) -> str:
+    """The pieces as tokens. White space inside one is written as SentencePiece writes a byte."""
+    if _DELIMITER.search("".join(pieces)):
+        pieces = [_DELIMITER.sub(lambda match: f"<0x{ord(match[0]):02X}>", piece) for piece in pieces]
+    return " ".join(pieces)
 
 
 class Pieces(WordParts):
@@ -125,9 +128,8 @@ class Pieces(WordParts):
             letters = [chr(number + NEMO_OFFSET) for number in range(len(self._encoder.pieces))]
             self._encode = lambda text: [letters[number] for number in self._encoder.ids(text)]
             self._known = set(letters)
-        self._first_words = WordCache(lambda word: self._word(self._encode(word)))
-        skipped = len(self._encode("a"))
-        self._later_words = WordCache(lambda word: self._word(self._encode(f"a {word}")[skipped:]))
+        self._after_a = len(self._encode("a"))
+        self._words = WordCache(partial(self._word, is_first=False), partial(self._word, is_first=True))
         self.is_own_output = self._is_split
 
     @cached_property
@@ -142,23 +144,27 @@ class Pieces(WordParts):
     def _words_are_independent(self) -> bool:
         """Whether no piece can reach across a space, so that a word's pieces never depend on its neighbours."""
         spanning = _SPANS_WORDS.search("\n".join(self._encoder.pieces))
-        return not spanning and self._by_words(_PROBE) == self._whole(_PROBE)
+        return not spanning and self._words.rewrite([_PROBE]) == [self._whole(_PROBE)]
 
     def _is_split(self, line: str) -> bool:
         if self.settings.format == "nemo":
             return line[1:2] == " " and not line.isascii() and self._known.issuperset(line.split(" "))
-        if not ("▁" in line or "Ġ" in line or "##" in line) or not _CONTINUED_OR_STARTED.search(line):
-            return False
-        tokens = line.split(" ")
-        return 2 * sum(map(self._known.__contains__, tokens)) > len(tokens) and (
-            "##" not in line or "▁" in line or "Ġ" in line or self._known.issuperset(tokens)
-        )
+        # Raw text has no ▁ at the start of a line, but may have Ġ, which is Maltese, or the ## of a heading.
+        if " Ġ" in line or " ##" in line or line.startswith("Ġ"):
+            return self._known.issuperset(line.split(" "))
+        return line.startswith("▁")
 
-    def _word(self, pieces: Sequence[str]) -> str:
+    def _word(self, word: str, is_first: bool) -> str:
+        if len(word) > MAX_WORD_CHARS or not word.isprintable() or _MAY_BE_PIECE_OR_MARKER.search(word):
+            return _NEEDS_SENTENCE
+        if self.settings.format == "nemo" and word in self._known and not word.isascii():
+            return _NEEDS_SENTENCE
+        # A word's pieces show whether a space came before it, so a later word is split after another.
+        pieces = self._encode(word) if is_first else self._encode(f"a {word}")[self._after_a :]
         # The pieces of 000 may be 0 00 or 00 0. Their scores tie, and rounding over the whole sentence decides.
         if len(pieces) > 1 and any(a != b and a + b == b + a for a, b in pairwise(self._spelt(pieces))):
-            return _AMBIGUOUS
-        return " ".join(pieces if "".join(pieces).isalpha() else map(_escaped, pieces))
+            return _NEEDS_SENTENCE
+        return _joined(pieces) if pieces else _NEEDS_SENTENCE
 
     def _spelt(self, pieces: Sequence[str]) -> Sequence[str]:
         if self.settings.format == "nemo":
@@ -166,30 +172,16 @@ class Pieces(WordParts):
         return pieces
 
     def _whole(self, sentence: str) -> str:
-        pieces = self._encode(sentence)
-        return " ".join(map(_escaped, pieces) if _DELIMITER.search("".join(pieces)) else pieces)
-
-    def _by_words(self, sentence: str) -> str:
-        first, *later = sentence.split(" ")
-        return " ".join(filter(None, [self._first_words[first], *map(self._later_words.__getitem__, later)]))
-
-    def _split(self, sentence: str) -> str:
-        # Unusual white space may join the pieces beside it, and text with few spaces has no words to reuse.
-        is_plain = (
-            sentence.isprintable() and "  " not in sentence and " " not in (sentence[:1], sentence[-1:])
-        )
-        if (
-            is_plain
-            and len(sentence) < MAX_WORD_CHARS // 2 * sentence.count(" ")
-            and self._words_are_independent
-        ):
-            pieces = self._by_words(sentence)
-            if _AMBIGUOUS not in pieces:
-                return pieces
-        return self._whole(sentence)
+        return _joined(self._encode(sentence))
 
     def tokenize(self, sentences: list[str]) -> list[str]:
-        return [
-            raw if self._is_split(raw) else around_markers(self._split, sentence.strip(" "))
-            for raw, sentence in zip(sentences, self.prepare(sentences), strict=True)
-        ]
+        prepared = self.prepare(sentences)
+        lines = (
+            self._words.rewrite(prepared)
+            if self._words_are_independent
+            else [_NEEDS_SENTENCE] * len(prepared)
+        )
+        for index in [index for index, line in enumerate(lines) if _NEEDS_SENTENCE in line]:
+            raw, sentence = sentences[index], single_spaces(prepared[index])
+            lines[index] = raw if self._is_split(raw) else around_markers(self._whole, sentence)
+        return lines

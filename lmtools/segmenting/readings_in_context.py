@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from lmtools.segmenting.mecab import Dictionary
-from lmtools.segmenting.open_jtalk import listed_reading, say, sound
+from lmtools.segmenting.open_jtalk import is_said_as, listed_reading, say, sound
 
 DOUBT = "\x01"
 """Stands before a token whose reading may depend on its neighbours."""
@@ -75,6 +75,10 @@ class ContextReader:
         return "".join([*parts, tokens[done:]])
 
     def _reread_phrase(self, phrase: str) -> str:
+        fields = [token.rsplit("+", 2) for token in phrase.replace(DOUBT, "").split(" ")]
+        words, readings, _ = map("".join, zip(*fields, strict=True))
+        if not NOT_JAPANESE.search(words) and is_said_as(words, readings):
+            return phrase.replace(DOUBT, "")
         tokens = list(map(Token.of, phrase.split(" ")))
         return " ".join("+".join(token[:3]) for token in self.read(_whole_numbers(tokens)))
 

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
 from typing import Any
 
 from lmtools.errors import FormatError, LmtoolsError, UsageError
@@ -30,11 +29,12 @@ _CHOICES = {
     "readings": ("spoken", "dictionary"),
 }
 _LANGUAGE_CODE = re.compile(r"(?!jp|cn)[a-z]{2,3}(?:-[A-Za-z0-9]{2,8}){0,2}|none")
-_BOUNDARY = re.compile("</s> *<s>")
+_BOUNDARY = re.compile("</s> *<s> ?")
 _BLANK_LINES = re.compile(rb"\n[\x00-\x20]*\n")
 _UNSPELT = re.compile("\x02([^ \n]*)")
-_LINE_END = "\0"
-"""As a sentence, it keeps the place of a line's end. Normalised text has no control characters."""
+# These keep the place of a line's end, and of a line that is not to be split, while the rest is split at once.
+# Normalised text has no control characters.
+_LINE_END, _OWN_LINE = "\0", "\x03"
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class Segmenter(Settings):
 
     def tokenize(self, sentence: str) -> list[str]:
         """Normalise a sentence and split it into tokens."""
-        [tokens] = _tokenizer(self).tokenize([self.normalise(sentence).replace("\n", " ")])
+        [tokens] = _tokenizer(self).tokenize([self.normalise(sentence.replace("\n", " "))])
         return split_tokens(_UNSPELT.sub("", tokens))
 
     def start_of_word(self, letters: str) -> str:
@@ -216,16 +216,15 @@ _tokenizer = lru_cache(maxsize=8)(new_tokenizer)
 
 def _split(tokenizer: Tokenizer, text: str) -> list[str]:
     """The sentences of normalised lines. A line that the tokenizer itself wrote is one sentence."""
-    text = _BOUNDARY.sub("\n", text)
+    if "<" in text:
+        text = _BOUNDARY.sub("\n", text)
     if not (is_own_output := tokenizer.is_own_output) or tokenizer.settings.lang == NO_LANGUAGE:
         return tokenizer.sentences(text)
-    if len(own := list(filter(is_own_output, lines := text.split("\n")))) == 0:
+    if not (own := list(filter(is_own_output, lines := text.split("\n")))):
         return tokenizer.sentences(text)
-    sentences: list[str] = []
-    for are_own, group in groupby(lines, set(own).__contains__):
-        run = list(group)
-        sentences += run if are_own else tokenizer.sentences("\n".join(run))
-    return sentences
+    kept, in_turn = set(own), iter(own)
+    sentences = tokenizer.sentences("\n".join([_OWN_LINE if line in kept else line for line in lines]))
+    return [next(in_turn) if sentence == _OWN_LINE else sentence for sentence in sentences]
 
 
 def _line_by_line(tokenizer: Tokenizer, lines: list[str]) -> list[str]:

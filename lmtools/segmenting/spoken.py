@@ -44,7 +44,8 @@ class SpokenWords(Refinement):
         if settings.lang == NO_LANGUAGE:
             self.normalisation = "nfc"
         self._numbers, self._words = NumberSpeller(settings.lang), WordCache(self._word)
-        self._letters = settings.alphabet.letters if isinstance(settings.alphabet, Alphabet) else None
+        self._written = self._spelt if settings.alphabet else self._cased
+        self._letters = settings.alphabet.letters if isinstance(settings.alphabet, Alphabet) else frozenset()
 
     def tokenize(self, sentences: list[str]) -> list[str]:
         if not sentences:
@@ -55,6 +56,8 @@ class SpokenWords(Refinement):
         return self._words.rewrite(sentences)
 
     def _word(self, word: str) -> str:
+        if word.isalpha() and word not in _ENGLISH_WORDS:
+            return self._written(word)
         return around_markers(self._say, word)
 
     def _say(self, text: str) -> str:
@@ -64,14 +67,14 @@ class SpokenWords(Refinement):
             text = "".join(letter if _is_said(letter) else " " for letter in text.replace("’", "'"))
             text = _LOOSE_APOSTROPHE.sub(" ", text)
         words = [word for word in text.split() if any(map(str.isalnum, word))]
-        return " ".join(map(self._cased if self._letters is None else self._spelt, words))
+        return " ".join(map(self._written, words))
 
     def _cased(self, word: str) -> str:
         return change_case(word, self.settings.case, self.settings.language)
 
     def _spelt(self, word: str) -> str:
         """The word in the alphabet's letters, or else the unknown word."""
-        letters = self._letters or frozenset()
+        letters = self._letters
         # An alphabet of capitals may have a letter for ß, which would otherwise become SS.
         word = next(iter(sorted(letters & {"ß", "ẞ"})), self._cased("ß")).join(
             map(self._cased, word.split("ß"))

@@ -8,20 +8,30 @@ MAX_WORD_CHARS = 40
 
 
 class WordCache(dict[str, str]):
-    """Each word's tokens, as `convert` gives them. Its size is bounded."""
+    """Each word's tokens, as `convert` gives them. Its size is bounded.
 
-    def __init__(self, convert: Callable[[str], str]) -> None:
-        self._convert = convert
+    `convert_first` is for the first word of a sentence, if that is treated differently.
+    """
+
+    def __init__(
+        self, convert: Callable[[str], str], convert_first: Callable[[str], str] | None = None
+    ) -> None:
+        self._convert, self._convert_first = convert, convert_first or convert
 
     def __missing__(self, word: str) -> str:
-        tokens = self._convert(word)
+        """What is written for a word has the space or line end that comes before it."""
+        if word.startswith("\n"):
+            written = "\n" + (word[1:] and self._convert_first(word[1:]))
+        else:
+            written = f" {tokens}" if word and (tokens := self._convert(word)) else ""
         if len(word) <= MAX_WORD_CHARS:
             if len(self) >= MAX_WORDS:
                 self.clear()
-            self[word] = tokens
-        return tokens
+            self[word] = written
+        return written
 
     def rewrite(self, sentences: list[str]) -> list[str]:
         """The sentences with each word replaced by its tokens, of which there may be none."""
-        look_up = self.__getitem__
-        return [" ".join(filter(None, map(look_up, sentence.split()))) for sentence in sentences]
+        # All the sentences are taken at once, so that no Python code runs for a word that is known.
+        words = " \n".join(["", *sentences]).split(" ")
+        return "".join(map(self.__getitem__, words)).replace("\n ", "\n").split("\n")[1:]

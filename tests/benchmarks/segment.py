@@ -1,4 +1,4 @@
-"""Segmenting, beside the loops that people write: python segment.py [--ja RAW.txt] [--en RAW.txt]"""
+"""Segmenting, beside the one-process loops that people write over the same libraries."""
 
 import argparse
 import shlex
@@ -16,7 +16,7 @@ NODES = """
 import fugashi
 tagger = fugashi.Tagger()
 for line in text:
-    out.write(" ".join(f"{word.surface}+{word.feature.pos1}" for word in tagger(line.rstrip("\\n"))) + "\\n")
+    out.write(" ".join(f"{{word.surface}}+{{word.feature.pos1}}" for word in tagger(line.rstrip("\\n"))) + "\\n")
 """
 NLTK = """
 from nltk.tokenize import NLTKWordTokenizer, PunktSentenceTokenizer
@@ -25,27 +25,78 @@ for line in text:
     for sentence in sentences.tokenize(line):
         out.write(" ".join(words.tokenize(sentence)) + "\\n")
 """
-WORK = [
-    ("Japanese words", "ja", "surface", "fugashi `-Owakati` loop", WAKATI),
-    ("Japanese `word+POS`", "ja", "pos", "fugashi node loop", NODES),
-    ("English words", "en", "surface", "nltk loop", NLTK),
-]
+ICU = """
+from icu4py.breakers import SentenceBreaker, WordBreaker
+for line in text:
+    for sentence in SentenceBreaker(line, "{lang}"):
+        out.write(" ".join(word for word in WordBreaker(sentence, "{lang}") if not word.isspace()) + "\\n")
+"""
+SPOKEN = """
+import re
+from icu4py.breakers import SentenceBreaker
+from icu4py.messageformat import MessageFormat
+spell = MessageFormat("{{n,spellout}}", "en").format
+for line in text:
+    for sentence in SentenceBreaker(line, "en"):
+        sentence = re.sub(r"\\d{{1,15}}", lambda number: spell({{"n": int(number[0])}}), sentence)
+        out.write(" ".join(re.findall(r"[\\w']+", sentence)).upper() + "\\n")
+"""
+SENTENCEPIECE = """
+from sentencepiece import SentencePieceProcessor
+model = SentencePieceProcessor(model_file={sentencepiece!r})
+for line in text:
+    out.write(" ".join(model.encode(line.strip(), out_type=str)) + "\\n")
+"""
+TOKENIZERS = """
+from tokenizers import Tokenizer
+model = Tokenizer.from_file({tokenizer_json!r}).compile()
+for line in text:
+    out.write(" ".join(model.tokenize(line.strip(), add_special_tokens=False)) + "\\n")
+"""
+CHARACTERS = """
+for line in text:
+    out.write(" ".join("▁".join(line.split())) + "\\n")
+"""
+LOWER = """
+for line in text:
+    out.write(" ".join(line.lower().split()) + "\\n")
+"""
+HAQUMEI = """
+from haqumei import Haqumei
+reader = Haqumei()
+for line in text:
+    out.write(" ".join(f"{{w.string}}+{{w.pron}}+{{w.pos}}" for w in reader.run_frontend(line.strip())) + "\\n")
+"""
+WORK = {
+    "ja": ("--lang ja", "fugashi `-Owakati`", WAKATI),
+    "pos": ("--lang ja --format pos", "fugashi's nodes", NODES),
+    "julius": ("--lang ja --format julius", "haqumei", HAQUMEI),
+    "en": ("--lang en", "nltk", NLTK),
+    "icu": ("--lang {lang}", "icu4py", ICU),
+    "spoken": ("--lang en --spoken --case upper", "icu4py and re", SPOKEN),
+    "sentencepiece": ("--tokenizer {sentencepiece}", "sentencepiece", SENTENCEPIECE),
+    "tokenizers": ("--tokenizer {tokenizer_json}", "tokenizers", TOKENIZERS),
+    "char": ("--lang none --unit char", "`str.join`", CHARACTERS),
+    "case": ("--lang none --case lower", "`str.lower`", LOWER),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ja")
-    parser.add_argument("--en")
-    parser.add_argument("--format", choices=["surface", "pos"], help="time only this one")
+    parser.add_argument("text")
+    parser.add_argument("work", nargs="+", choices=WORK)
+    parser.add_argument("--lang", default="ru", help="for icu")
+    parser.add_argument("--sentencepiece", help="a .model file")
+    parser.add_argument("--tokenizer-json")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     print_header()
-    for work, lang, format, peer, loop in WORK:
-        if (path := getattr(arguments, lang)) and arguments.format in (None, format):
-            ours = shlex.join(["lmtools", "segment", "--lang", lang, "--format", format, path])
-            files = f"text, out = open({path!r}, encoding='utf-8'), open(1, 'w', encoding='utf-8')"
-            theirs = shlex.join([sys.executable, "-c", files + loop])
-            compare(work, Contender("lmtools", ours), [Contender(peer, theirs)], arguments.runs)
+    files = f"text, out = open({arguments.text!r}, encoding='utf-8'), open(1, 'w', encoding='utf-8')"
+    for name in arguments.work:
+        flags, peer, loop = WORK[name]
+        ours = shlex.join(["lmtools", "segment", *flags.format(**vars(arguments)).split(), arguments.text])
+        theirs = shlex.join([sys.executable, "-c", files + loop.format(**vars(arguments))])
+        compare(name, Contender("lmtools", ours), [Contender(peer, theirs)], arguments.runs)
 
 
 if __name__ == "__main__":

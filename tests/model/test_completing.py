@@ -1,0 +1,24 @@
+import pytest
+
+import lmtools
+from lmtools.model import completing
+
+TEXT = ["the tea is hot", "the <unk> is tepid", "the tea is té", "the toast is hot", "a <unk> tea"]
+
+
+@pytest.mark.parametrize("limit", [0, 100])
+@pytest.mark.parametrize("prefix", ["", "t", "te", "té", "tea", "<", "zz"])
+def test_completions_are_the_next_words_that_start_so(monkeypatch, limit, prefix):
+    monkeypatch.setattr(completing, "MAX_SCORED_ONE_BY_ONE", limit)
+    words = lmtools.train(TEXT)
+    for model in words, lmtools.train(TEXT, classes=3), lmtools.mix([words, lmtools.train(TEXT[:2])]):
+        for context in "", "the", "zzq the tea is":
+            expected = {w: p for w, p in model.next(context, None) if w.startswith(prefix) and w[0] != "<"}
+            found = model.next(context, None, prefix=prefix)
+            assert dict(found) == pytest.approx(expected, rel=1e-5)
+            assert model.next(context, 2, prefix=prefix) == found[:2]
+
+
+def test_the_prefix_is_put_in_the_case_of_the_model(cli, tmp_path):
+    lmtools.train(TEXT, lang={"case": "upper"}).save(tmp_path / "m.lmb")
+    assert cli("next", tmp_path / "m.lmb", "the", "--prefix", "te", "--top", "1").out.startswith("TEA\t")
