@@ -11,6 +11,10 @@ from lmtools.files.records import Damaged, Records
 _NAME_OF_RECORDING = re.compile(r"(?=.*\d)[A-Za-z\d]+(?:[-_./]+[A-Za-z\d]+)*")
 _ORDINARY = re.compile(r"[\d.]+(?:[-/][\d.]+)*-?[A-Za-z]{0,6}|[A-Z]\d\d?|v[\d.]+")
 """Numbers, dates and the likes of 4th, 10kg, 1914-18, B12 and v1.2."""
+_PLAINLY_AN_ID = re.compile(r"[A-Za-z].*_.*|.+-.+-0\d\d+")
+_LIKELY_AN_ID = re.compile(
+    r"(?=.{7})(?:\D*\d){3}.*|.+-.+-.+|(?:u|s|id|utt\w*|sent\w*|seg|spk|rec|file|audio|clip|sample|test)-?\d+"
+)
 _PADDED_NUMBER = re.compile(r"(?:\d+[-_])*0\d\d+(?:[-_]\d+)*")
 
 
@@ -18,15 +22,17 @@ def are_ids(words: Sequence[str]) -> bool:
     """Whether the words are made like the names of recordings, such as spk1_utt01, u7 or 19-198-0001."""
     if not all(map(_NAME_OF_RECORDING.fullmatch, words)):
         return False
-    if 2 * sum(bool(_ORDINARY.fullmatch(word)) for word in words) > len(words):
-        return len(words) > 1 and 2 * sum(bool(_PADDED_NUMBER.fullmatch(word)) for word in words) > len(words)
-    # One of these may be a word, such as p53 or COVID-19. So they must all be long, or differ only in their numbers.
-    if all(
-        "_" in word or (len(words) > 1 and sum(map(str.isdigit, word)) >= 3 and len(word) > 6)
-        for word in words
-    ):
+
+    def most(pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.fullmatch(word)) for word in words) > len(words)
+
+    if most(_PLAINLY_AN_ID):
         return True
-    return len(words) > 1 and len({re.sub(r"\d+", "", word) for word in words}) <= max(1, len(words) // 5)
+    if len(words) < 2 or most(_ORDINARY):
+        return len(words) > 1 and most(_PADDED_NUMBER)
+    # What is left may be words, such as p53 or COVID-19, unless there are many that differ only in their numbers.
+    stems = {re.sub(r"\d+", "", word) for word in words}
+    return most(_LIKELY_AN_ID) or len(stems) <= len(words) // 5
 
 
 class LineForm(NamedTuple):

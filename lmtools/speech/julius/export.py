@@ -93,7 +93,7 @@ def export_julius(
     words and their kana, `lexicon` a Julius dictionary to extend, and `transparent` lists the fillers. Unless
     `output_encoding` is given, EUC-JP or Shift_JIS input gives files in the same encoding.
     """
-    text = with_layout(text, field, input_format)
+    text = text if isinstance(text, LanguageModel) else with_layout(text, field, input_format)
     if order is not None and not 2 <= order <= MAX_ORDER:
         raise UsageError(f"Julius takes an --order from 2 to {MAX_ORDER}, as in --order 3")
     if dictionary and os.path.isfile(dictionary):

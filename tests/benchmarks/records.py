@@ -1,0 +1,96 @@
+"""Times `score` on JSON Lines, Parquet and CSV beside a Python loop over kenlm.
+
+python tests/benchmarks/records.py model.lmb model.bin sentences.txt
+"""
+
+import argparse
+import csv
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+
+def scored(model, text):
+    """The numbers that a filter needs. lmtools also counts the OOVs, which would make this loop twice as slow."""
+    log10_prob, words = model.score(text), text.count(" ") + 1
+    return round(log10_prob, 4), round(10 ** (-log10_prob / (words + 1)), 3), words
+
+
+NAMES = ["lm_log10_prob", "lm_perplexity", "lm_words"]
+
+
+def loop_jsonl(model, source, target):
+    with open(source, "rb") as lines, open(target, "w", encoding="utf-8") as out:
+        for line in lines:
+            record = json.loads(line)
+            record["lm_log10_prob"], record["lm_perplexity"], record["lm_words"] = scored(
+                model, record["text"]
+            )
+            out.write(json.dumps(record) + "\n")
+
+
+def loop_csv(model, source, target):
+    with (
+        open(source, encoding="utf-8", newline="") as lines,
+        open(target, "w", encoding="utf-8", newline="") as out,
+    ):
+        rows, writer = csv.reader(lines), csv.writer(out)
+        writer.writerow(next(rows) + NAMES)
+        writer.writerows([*row, *scored(model, row[1])] for row in rows)
+
+
+def loop_parquet(model, source, target):
+    import pyarrow as arrow
+    import pyarrow.parquet as parquet
+
+    writer = None
+    for batch in parquet.ParquetFile(source).iter_batches():
+        columns = zip(*[scored(model, text) for text in batch["text"].to_pylist()], strict=True)
+        for name, values in zip(NAMES, columns, strict=True):
+            batch = batch.append_column(name, arrow.array(values))
+        writer = writer or parquet.ParquetWriter(target, batch.schema)
+        writer.write_batch(batch)
+    writer.close()
+
+
+def write_inputs(sentences, folder):
+    import pyarrow as arrow
+    import pyarrow.parquet as parquet
+
+    parquet.write_table(arrow.table({"id": range(len(sentences)), "text": sentences}), folder / "in.parquet")
+    with open(folder / "in.jsonl", "w", encoding="utf-8") as out:
+        out.writelines(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(sentences))
+    with open(folder / "in.csv", "w", encoding="utf-8", newline="") as out:
+        csv.writer(out).writerows([("id", "text"), *enumerate(sentences)])
+
+
+def main():
+    from runner import Contender, compare, print_header
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("kenlm_model", help="the same model in KenLM's probing format")
+    parser.add_argument("sentences", type=Path)
+    parser.add_argument("--lines", type=int, help="use only so many of the sentences")
+    parser.add_argument("--formats", default="jsonl,parquet,csv")
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    print_header()
+    with tempfile.TemporaryDirectory() as folder:
+        sentences = args.sentences.read_text("utf-8").splitlines()[: args.lines]
+        write_inputs(sentences, Path(folder))
+        for kind in args.formats.split(","):
+            source, target = f"{folder}/in.{kind}", f"{folder}/out.{kind}"
+            ours = Contender("lmtools", f"lmtools score {args.model} {source} -o {target}")
+            loop = f"{sys.executable} {__file__} loop_{kind} {args.kenlm_model} {source} {target}"
+            compare(f"{kind}, {len(sentences):,} sentences", ours, [Contender("kenlm loop", loop)], args.runs)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] and sys.argv[1].startswith("loop_"):
+        import kenlm
+
+        globals()[sys.argv[1]](kenlm.Model(sys.argv[2]), *sys.argv[3:])
+    else:
+        main()
