@@ -18,8 +18,12 @@ Extract = Annotated[
     flag("all|article", "Judge all of a page's text, or only its article, without comments and side notes."),
 ]
 Format = Annotated[
-    str | None, flag("text|jsonl", "jsonl gives each sentence's source. Default: as -o is named.")
+    str | None,
+    flag(
+        "NAME", "text; or jsonl, parquet, csv or tsv, with sources or other columns. Default: as -o is named."
+    ),
 ]
 Rejects = Annotated[
-    Path | None, flag("FILE", "Write each dropped line and its reason, as JSON Lines.", readable=False)
+    Path | None,
+    flag("FILE", "Write each dropped line and its reason, as JSON Lines or as it is named.", readable=False),
 ]

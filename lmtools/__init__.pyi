@@ -11,8 +11,9 @@ from .editing.converting import convert as convert
 from .errors import FormatError as FormatError
 from .errors import LmtoolsError as LmtoolsError
 from .errors import UsageError as UsageError
+from .filtering.filter_object import Filter as Filter
 from .filtering.filtering import filter as filter
-from .filtering.results import Report as Report
+from .filtering.report import Report as Report
 from .filtering.selection import Selection as Selection
 from .filtering.selection import select as select
 from .grammar.compiler import compile_grammar as compile_grammar

@@ -25,9 +25,7 @@ def command(
         Path | None, _sounds_option("FILE", "Pronunciations. Default: pocketsphinx's English.")
     ] = None,
     longest: Annotated[int | None, _sounds_option("N", "Pass over lines of more than N words.")] = None,
-    lang: Annotated[
-        str | None, flag("ja|en|none", "Segment raw text to compare it; lines come out unchanged.")
-    ] = None,
+    lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
 ) -> None:

@@ -12,16 +12,16 @@ from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import JAPANESE, batches
 from lmtools.filtering.cut import PerplexityCut
 from lmtools.filtering.judges import choose_judge
+from lmtools.filtering.outputs import Outputs
 from lmtools.filtering.pages import is_article_only
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.reference_texts import BUILT_IN
-from lmtools.filtering.results import Outputs, Report
+from lmtools.filtering.report import Report
 from lmtools.filtering.selection import Selector
 from lmtools.filtering.sieve import JudgedBatch, Sieve
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.lines import take_lines
-from lmtools.text.sources import Text, text_lines
+from lmtools.text.sources import Text, sentence_lines
 
 
 @job(reads=["urls", "reference", "model", "like"], writes=["output", "rejects"])
@@ -92,9 +92,9 @@ def collect(
 
 
 def _selector(like: Text, keep: float | None, lang: str | None, encoding: str) -> Selector:
-    """Pages are raw text, so they and the example are segmented alike: as Japanese, or else as English."""
-    lines = list(text_lines(like, encoding))
-    if lang not in BUILT_IN:
+    """Pages are raw text, so they and the example are segmented alike. With no `lang`, the example shows it."""
+    lines = list(sentence_lines(like, encoding))
+    if lang is None:
         japanese_lines = sum(bool(JAPANESE.search(line)) for line in lines)
         lang = "ja" if 2 * japanese_lines > sum(map(bool, lines)) else "en"
     return Selector(lines, keep=keep, lang=lang)

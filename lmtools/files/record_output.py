@@ -30,7 +30,14 @@ def format_by_name(file: File) -> str | None:
     return _FORMATS.get(content_suffix(file))
 
 
+def line_format(records: Records) -> str:
+    """The format in which to write records as lines of text. Transcripts keep their ids."""
+    return records.layout if records.layout in _LINES else "plain"
+
+
 def _lines(records: Records, added: Columns, template: str) -> bytes:
+    if template == _LINES["plain"] and records.field not in added:
+        return records.block(keep_lines=False)
     texts = added.get(records.field, records.texts)
     ids = records.columns().get("id", records.numbers) if "{id}" in template else records.numbers
     lines = (template.format(id=name, text=text) for name, text in zip(ids, texts, strict=True))

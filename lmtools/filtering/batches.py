@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, tee
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from lmtools.files.jsonl import Record
 from lmtools.files.reading import BLOCK_BYTES
+from lmtools.files.records import Records
 from lmtools.filtering.extraction import PageError, Paragraph
 from lmtools.filtering.pages import Page
+from lmtools.filtering.reasons import Reason
 from lmtools.runtime.parallel import job_count, ordered_map
 from lmtools.runtime.workers import ProcessPool
 from lmtools.segmenting.segmenter import Segmenter
@@ -20,41 +21,47 @@ from lmtools.segmenting.segmenter import Segmenter
 JAPANESE = re.compile("[ぁ-ヿ一-鿿ｦ-ﾟ]")
 
 
-class Document(NamedTuple):
-    """A text of one or more lines. `split` asks for sentences, and `record` is the JSON object that held it."""
+class ExtractedText(NamedTuple):
+    """The text of a page, as a WET file holds it."""
 
     source: str
     text: str
-    split: bool = True
-    record: Record | None = None
 
 
-class Origin(NamedTuple):
-    """Where the next `lines` lines of a batch came from. Only a piece of a text file has a `first_line`."""
-
-    source: str
-    lines: int
-    record: Record | None = None
-    first_line: int | None = None
+Item = Records | Page | ExtractedText
 
 
 @dataclass
 class Batch:
-    """A block of whole UTF-8 lines, and their origins. `skipped` counts the pages that gave none, by reason."""
+    """The lines of some documents. A document is a page, a record, or a line of a text file."""
 
-    block: bytes
-    origins: list[Origin]
-    skipped: Counter[str] = field(default_factory=Counter)
+    block: bytes = b""
+    sizes: list[int] | None = None
+    """The number of lines in each document. None means that each line is one."""
     marks: bytes = b""
-    """If any lines were dropped while they were read, a `Reason` for each line."""
+    """A `Reason` for each line, if some may have been dropped while they were read."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """The pages that gave no lines, by reason."""
+    records: Records | None = None
+    """The documents as they were read, unless they are pages."""
+    urls: Sequence[str] = ()
+    """Where each page came from."""
 
     @property
-    def has_documents(self) -> bool:
-        """Whether each origin is a page or record, rather than a piece of a text file."""
-        return not any(origin.first_line for origin in self.origins)
+    def has_columns(self) -> bool:
+        return self.records is not None and self.records.layout != "plain"
+
+    def source(self, document: int) -> str:
+        """A page's URL or file, or a record's file and line."""
+        return (
+            self.urls[document]
+            if self.records is None
+            else f"{self.records.name}:{self.records.numbers[document]}"
+        )
 
 
-Item = Batch | Page | Document
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _sentences(text: str) -> list[str]:
@@ -63,79 +70,90 @@ def _sentences(text: str) -> list[str]:
     return [sentence for lang, run in runs for sentence in Segmenter(lang).sentences("\n".join(run))]
 
 
-def _page_lines(paragraphs: list[Paragraph]) -> tuple[list[str], bytearray]:
-    """The sentences of the paragraphs that are to be judged, and the other paragraphs as they are."""
-    lines, marks = [], bytearray()
-    for reason, run in groupby(paragraphs, itemgetter(1)):
-        texts = [text for text, _ in run]
-        lines += (texts := texts if reason else _sentences("\n".join(texts)))
-        marks += bytes([reason]) * len(texts)
-    return lines, marks
+def _split(article_only: bool, documents: list[Page | str]) -> Batch:
+    """The sentences of some documents. A paragraph that is dropped already stays whole."""
+    lines: list[str] = []
+    sizes, marks, skipped = [], bytearray(), Counter[str]()
+    for document in documents:
+        before, paragraphs, fault = len(lines), list[Paragraph](), "no text"
+        try:
+            if isinstance(document, Page):
+                paragraphs = document.paragraphs(article_only=article_only)
+            else:
+                paragraphs = [(with_plain_line_ends(document), Reason.KEPT)]
+        except PageError as error:
+            fault = str(error)
+        for reason, run in groupby(paragraphs, itemgetter(1)):
+            texts = [text for text, _ in run]
+            lines += texts if reason else _sentences("\n".join(texts))
+            marks += bytes([reason]) * (len(lines) - len(marks))
+        if len(lines) == before and isinstance(document, Page):
+            skipped[fault] += 1
+        sizes.append(len(lines) - before)
+    return Batch("\n".join([*lines, ""]).encode(errors="replace"), sizes, bytes(marks), skipped)
 
 
-def _batch(article_only: bool, items: list[Page | Document]) -> Batch:
-    batch, lines, marks = Batch(b"", []), [], bytearray()
-    for item in items:
-        if isinstance(item, Page):
-            try:
-                own, own_marks = _page_lines(item.paragraphs(article_only=article_only))
-            except PageError as error:
-                batch.skipped[str(error)] += 1
-                continue
-        else:
-            text = item.text.replace("\r\n", "\n").replace("\r", "\n")
-            own = _sentences(text) if item.split else text.split("\n")
-            own_marks = bytearray(len(own))
-        if own:
-            lines += own
-            marks += own_marks
-            batch.origins.append(
-                Origin(item.source, len(own), None if isinstance(item, Page) else item.record)
-            )
-        else:
-            batch.skipped["no text"] += 1
-    batch.block, batch.marks = "\n".join([*lines, ""]).encode(errors="replace"), bytes(marks)
+def _as_they_are(records: Records) -> Batch:
+    block = records.block(keep_lines=False)
+    if records.layout == "plain":
+        return Batch(block, records=records)
+    return Batch(
+        block, [with_plain_line_ends(text).count("\n") + 1 for text in records.texts], records=records
+    )
+
+
+class _Task(NamedTuple):
+    """Documents for a worker to split, and what stays behind: their records or their URLs."""
+
+    documents: list[Page | str]
+    records: Records | None = None
+    urls: Sequence[str] = ()
+
+
+def _tasks(items: Iterable[Item]) -> Iterator[_Task]:
+    for are_records, run in groupby(items, lambda item: isinstance(item, Records)):
+        group: Iterator[Any] = run
+        if are_records:
+            yield from (_Task(records.texts, records) for records in group)
+            continue
+        documents, urls, size = [], [], 0
+        for page in group:
+            documents.append(page if isinstance(page, Page) else page.text)
+            urls.append(page.source)
+            size += 100 + (len(page.body) // 2 if isinstance(page, Page) else 2 * len(page.text))
+            if size >= BLOCK_BYTES:
+                yield _Task(documents, urls=urls)
+                documents, urls, size = [], [], 0
+        if documents:
+            yield _Task(documents, urls=urls)
+
+
+def _completed(batch: Batch, task: _Task) -> Batch:
+    batch.records, batch.urls = task.records, task.urls
     return batch
 
 
-def _tasks(items: Iterable[Any]) -> Iterator[list[Page | Document]]:
-    task, size = [], 0
-    for item in items:
-        task.append(item)
-        if isinstance(item, Page):
-            size += 100 + len(item.body) // 2
-        else:
-            size += 100 + 2 * len(item.record.source if item.record else item.text)
-        if size >= BLOCK_BYTES:
-            yield task
-            task, size = [], 0
-    if task:
-        yield task
+def batches(
+    items: Iterable[Item], *, split_sentences: bool = False, article_only: bool = False
+) -> Generator[Batch, None, None]:
+    """The items as batches, in order. Pages are always split into sentences, and records if `split_sentences`.
 
-
-def _work_needed(item: Item) -> str:
-    if isinstance(item, Batch):
-        return "none"
-    return "light" if isinstance(item, Document) and not item.split else "heavy"
-
-
-def batches(items: Iterable[Item], *, article_only: bool = False) -> Generator[Batch, None, None]:
-    """The items as batches, in order. Parsing and splitting hold the GIL, so they run in worker processes.
-
-    An empty batch is yielded as soon as the workers are started, so that the caller can get ready meanwhile.
+    Parsing and splitting hold the GIL, so they run in worker processes. An empty batch is yielded as soon as
+    those are started, so that the caller can get ready meanwhile.
     """
-    gather = partial(_batch, article_only)
-    for work, run in groupby(items, _work_needed):
-        if work == "none":
-            yield from run  # type: ignore[misc]
+    split = partial(_split, article_only)
+    for is_ready, run in groupby(items, lambda item: isinstance(item, Records) and not split_sentences):
+        if is_ready:
+            yield from map(_as_they_are, run)  # type: ignore[arg-type]
             continue
-        tasks = _tasks(run)
-        first = list(islice(tasks, job_count()))
-        if work == "light" or len(first) < 2:
-            yield from map(gather, chain(first, tasks))
+        first = list(islice(rest := _tasks(run), job_count()))
+        ahead, tasks = tee(chain(first, rest))
+        documents = (task.documents for task in ahead)
+        if len(first) < 2:
+            yield from map(_completed, map(split, documents), tasks)
             continue
         with ProcessPool(len(first)) as pool:
             for _ in first:
                 pool.submit(_sentences, "Splitting loads nltk. That is slow.")
-            yield Batch(b"", [])
-            yield from ordered_map(gather, chain(first, tasks), pool)
+            yield Batch()
+            yield from map(_completed, ordered_map(split, documents, pool), tasks)

@@ -25,6 +25,8 @@ class PerplexityCut:
     per: str = "line"
     buckets: bool | tuple[float, float] = False
     """Whether whole documents are ranked; or the perplexities at which the middle and the tail start."""
+    as_ccnet: bool = False
+    """Whether each document is scored as CCNet prepares it."""
 
     def __post_init__(self) -> None:
         if self.max_perplexity is not None and self.percentile is not None:
@@ -35,6 +37,8 @@ class PerplexityCut:
             [limit for limit in (self.min_perplexity, self.max_perplexity) if limit is not None]
         ):
             raise UsageError("perplexities start at 1, as in --min-perplexity 2 --max-perplexity 500")
+        if self.as_ccnet and not self.buckets:
+            raise UsageError("--as-ccnet scores whole documents for their buckets; add --buckets")
         if self.per not in ("line", "document"):
             raise UsageError(f"--per takes line or document, not {self.per!r}")
         if not isinstance(self.buckets, bool) and not (

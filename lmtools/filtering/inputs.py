@@ -1,91 +1,88 @@
-"""Reads what `filter` is given: text, JSON Lines, HTML, WARC or WET, told apart by name and first bytes."""
+"""Reads what `filter` is given: text in any layout, HTML, WARC or WET."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from pathlib import Path
+from typing import Any
 
 import webencodings
 
-from lmtools.errors import UsageError
+from lmtools.errors import FormatError, UsageError
 from lmtools.files.encoding import find_encoding
-from lmtools.files.jsonl import parse_records
-from lmtools.files.reading import (
-    BLOCK_BYTES,
-    File,
-    as_lines,
-    count_lines,
-    decode_blocks,
-    display_name,
-    read_bytes,
-)
-from lmtools.files.writing import COMPRESSED_SUFFIXES
-from lmtools.filtering.batches import Batch, Document, Item, Origin
-from lmtools.filtering.pages import MAX_PAGE_BYTES, Page
-from lmtools.text.sources import Text, refuse_model, text_blocks
+from lmtools.files.layouts import READABLE, OpenText, TextFile
+from lmtools.files.reading import BLOCK_BYTES, File, as_lines, decode_blocks, display_name, read_bytes
+from lmtools.files.records import Records
+from lmtools.files.writing import content_suffix
+from lmtools.filtering.batches import Batch, Item, batches
+from lmtools.filtering.pages import MAX_PAGE_BYTES, Page, is_article_only
+from lmtools.text.sources import Text, column_names
+from lmtools.text.text_records import read_records
 
-_KIND_OF_SUFFIX = {
-    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
-    **dict.fromkeys([".warc", ".wet"], "warc"),
-    ".txt": "text",
-}
-_KIND_OF_START = {
-    "warc": re.compile(r"WARC/\d\.\d+\r?\n"),
-    "html": re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b"),
-    # This also matches a JSON array or an indented object, which are then refused rather than taken for prose.
-    "jsonl": re.compile(r'\s*(?:\{\s*"[^\r\n]*+(?:\s*\Z|\s+\{\s*")|(?:\[\s*\{\s*|\{\r?\n\s*)"[^"]*": ?)'),
-}
-KINDS = ("text", "jsonl", "html", "warc")
+_PAGE_SUFFIXES = {".html": "html", ".htm": "html", ".xhtml": "html", ".warc": "warc", ".wet": "warc"}
+_WARC_START = re.compile(r"WARC/\d\.\d+\r?\n")
+_HTML_START = re.compile(r"(?is)(?:\s|<\?xml.*?>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b")
+_FORMATS = (*READABLE, "html", "warc")
 
 
-def kind_by_name(file: File) -> str | None:
-    """The kind of file that a name such as `a.jsonl.gz` stands for."""
-    path = Path(file)
-    return _KIND_OF_SUFFIX.get(
-        (Path(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix.lower()
-    )
+def _kind_of_pages(file: File, head: bytes) -> str | None:
+    """Whether this is HTML or WARC, if the name or the first bytes say so. A `.txt` file may start with a tag."""
+    suffix, start = content_suffix(file), webencodings.decode(head[: 1 << 16], "utf-8")[0]
+    if _WARC_START.match(start):
+        return "warc"
+    return _PAGE_SUFFIXES.get(suffix) or ("html" if suffix != ".txt" and _HTML_START.match(start) else None)
 
 
-def _kind_of(file: File, head: bytes) -> str:
-    """The name decides, except that a `.txt` file which starts as JSON Lines or WARC does is read as that."""
-    start = webencodings.decode(head[: 1 << 16], "utf-8")[0]
-    named = kind_by_name(file)
-    found = next((kind for kind, pattern in _KIND_OF_START.items() if pattern.match(start)), "text")
-    return found if named is None or (named == "text" and found != "html") else named
+def _is_mostly_garbled(block: bytes) -> bool:
+    """A crawl has a cut character here and there. A file in another encoding has hardly a whole one."""
+    if "\ufffd".encode() not in block:
+        return False
+    lines = as_lines(block)
+    garbled = sum("\ufffd" in line for line in lines)
+    return garbled == len(lines) or garbled > max(1, sum(not line.isascii() for line in lines) - garbled)
 
 
 @dataclass(frozen=True)
 class InputReader:
-    """How to read. `field` names the text of JSON Lines. Pages are always split into sentences."""
+    """How to read, as the flags of the same names say."""
 
-    kind: str | None = None
-    field: str = "text"
-    split_sentences: bool = False
+    input_format: str | None = None
+    field: str | None = None
     encoding: str = "utf-8"
+    split_sentences: bool = False
+    extract: str = "all"
 
     def __post_init__(self) -> None:
-        if self.kind not in (None, *KINDS):
-            raise UsageError(f"--input-format takes {', '.join(KINDS)}, not {self.kind!r}")
+        if self.input_format == "text":
+            object.__setattr__(self, "input_format", "plain")
+        if self.input_format not in (None, *_FORMATS):
+            raise UsageError(f"--input-format takes {', '.join(_FORMATS)}, not {self.input_format!r}")
 
-    def read(self, text: Text) -> Iterator[Item]:
-        """The contents of files, or of lines given as strings."""
+    def batches(self, text: Text) -> Generator[Batch, None, None]:
+        """The lines of files, of a table, or of strings."""
+        article_only = is_article_only(self.extract)
+        return batches(self._items(text), split_sentences=self.split_sentences, article_only=article_only)
+
+    def _items(self, text: Text) -> Iterator[Item]:
         if isinstance(text, str | os.PathLike):
             yield from self._file(text)
-            return
-        for are_files, items in groupby(text, lambda item: isinstance(item, os.PathLike)):
-            if are_files:
-                yield from chain.from_iterable(map(self._file, items))  # type: ignore[arg-type]
-            else:
-                yield from self._lines(text_blocks(text if _only_strings(text) else items), "the text")
+        elif column_names(text) is not None or not isinstance(text, list | tuple | Iterator):
+            yield from read_records(text, field=self.field)
+        else:
+            for are_files, run in groupby(text, lambda item: isinstance(item, os.PathLike)):
+                items: Any = run
+                if are_files:
+                    yield from chain.from_iterable(map(self._file, items))
+                else:  # In a list, `read_records` notices file names that were given as sentences.
+                    yield from read_records(
+                        items if isinstance(text, Iterator) else [*items], field=self.field
+                    )
 
     def _file(self, file: File) -> Iterator[Item]:
         name, chunks = display_name(file), read_bytes(file)
         head = next(chunks, b"")
-        refuse_model(head, name)
-        kind, chunks = self.kind or _kind_of(file, head), chain([head], chunks)
+        kind, chunks = self.input_format or _kind_of_pages(file, head), chain([head], chunks)
         if kind == "warc":
             from lmtools.filtering.warc import read_warc
 
@@ -94,25 +91,18 @@ class InputReader:
             body = b"".join(islice(chunks, MAX_PAGE_BYTES // BLOCK_BYTES + 1))
             charset = find_encoding(self.encoding).name
             yield Page(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
-        elif kind == "jsonl":
-            lines = chain.from_iterable(map(as_lines, decode_blocks(chunks, name, self.encoding)))
-            for record in parse_records(lines, name, self.field):
-                yield Document(f"{name}:{record.line}", record.text, self.split_sentences, record)
         else:
-            yield from self._lines(decode_blocks(chunks, name, self.encoding), name)
-
-    def _lines(self, blocks: Iterable[bytes], name: str) -> Iterator[Item]:
-        line = 1
-        for block in blocks:
-            if self.split_sentences:
-                for number, text in enumerate(as_lines(block), line):
-                    if text.strip():
-                        yield Document(f"{name}:{number}", text)
-            else:
-                yield Batch(block, [Origin(name, count_lines(block), first_line=line)])
-            line += count_lines(block)
+            text = OpenText(TextFile(file, self.field, kind), self.encoding, lenient=True, chunks=chunks)
+            if _is_mostly_garbled(text.first_block):
+                next(
+                    decode_blocks([head], name, self.encoding)
+                )  # A strict reading names the line and the flag.
+            yield from _records(text)
 
 
-def _only_strings(text: Text) -> bool:
-    """Such a list goes whole to `text_blocks`, which notices file names given as sentences."""
-    return isinstance(text, list | tuple) and all(isinstance(item, str) for item in text)
+def _records(text: OpenText) -> Iterator[Records]:
+    """A bad record is a reject. If the file starts with nothing else, it is the flags that are wrong."""
+    for number, records in enumerate(text.records()):
+        if number == 0 and records.damaged and not records:
+            raise FormatError(f"{text.name}:{records.damaged[0].line}: {records.damaged[0].cause}")
+        yield records

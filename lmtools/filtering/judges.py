@@ -7,15 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from lmtools.errors import UsageError
+from lmtools.files.reading import File
 from lmtools.filtering.batches import JAPANESE, Batch
 from lmtools.filtering.cut import PerplexityCut
-from lmtools.filtering.model_judge import ModelJudge
+from lmtools.filtering.model_judge import ModelJudge, segmenter_for
 from lmtools.filtering.prose import ProseJudge, built_in_judge
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.reference_texts import BUILT_IN, clean_sample
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.segmenting.lines import as_block, take_lines
-from lmtools.text.sources import Text, text_lines, text_name
+from lmtools.text.sources import Text, sentence_lines, text_name
 
 log = logging.getLogger(__name__)
 
@@ -25,14 +26,26 @@ Judge = ProseJudge | ModelJudge
 
 
 def choose_judge(
-    lang: str | None, reference: Text | None, model: ModelSource | None, cut: PerplexityCut, encoding: str
+    lang: str | None,
+    reference: Text | None,
+    model: ModelSource | None,
+    cut: PerplexityCut,
+    encoding: str,
+    tokenizer: File | None = None,
+    case: str | None = None,
 ) -> Judge | None:
     """The judge that the user's choices name, or None if the input must show its language."""
     if lang is not None and not re.fullmatch(r"[a-z]{2,12}(-[A-Za-z]{2,9}){0,2}", lang):
         raise UsageError(f"--lang takes a code such as ja, en or fr, not {lang!r}")
-    clean = None if reference is None else clean_sample(text_lines(reference, encoding), text_name(reference))
+    settings = {name: value for name, value in [("tokenizer", tokenizer), ("case", case)] if value}
+    if model is None and (settings or cut.as_ccnet):
+        raise UsageError("--tokenizer, --case and --as-ccnet prepare text for a model; add --model FILE")
+    clean = (
+        None if reference is None else clean_sample(sentence_lines(reference, encoding), text_name(reference))
+    )
     if model is not None:
-        return ModelJudge(as_model(model), lang, clean, with_rivals=cut.by_judge)
+        opened = as_model(model)
+        return ModelJudge(opened, segmenter_for(opened, lang, settings), clean, calibrate=cut.by_judge)
     if clean:
         return ProseJudge.of_reference(clean)
     if lang and lang.partition("-")[0] not in BUILT_IN:

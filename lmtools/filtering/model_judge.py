@@ -3,24 +3,26 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import tee
+from typing import Any
 
 import numpy as np
 
-from lmtools.errors import FormatError
+from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import as_lines, count_lines
 from lmtools.filtering.prose import TAIL_PERCENT, Assessment, ProseJudge
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.reference_texts import BUILT_IN, clean_sample
+from lmtools.filtering.reference_texts import clean_sample
 from lmtools.filtering.shapes import character_kinds, find_plain_faults
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
 from lmtools.runtime.kernels import Doubles
-from lmtools.runtime.parallel import ordered_map, using_jobs
+from lmtools.runtime.parallel import ordered_map
 from lmtools.segmenting.characters import SPACE_TOKEN
 from lmtools.segmenting.lines import as_block, regroup, sum_lines, tokenised_lines
 from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import Lang
+from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
+from lmtools.text.markers import standard_markers
 from lmtools.text.tokens import padded
 from lmtools.text.word_table import ABSENT
 
@@ -28,15 +30,21 @@ RANDOM_TOKENS = 50_000
 SAMPLED_SENTENCES = 1000
 
 
-def _segmenter(model: LanguageModel, lang: str | None) -> Lang:
-    """The segmenter that the model records. If there is none, its vocabulary shows whether it models characters."""
-    if recorded := Segmenter.from_record(model.record):
-        return recorded
+def segmenter_for(model: LanguageModel, lang: str | None, settings: dict[str, Any]) -> Lang:
+    """The segmenter that the model records, or that `settings` name. Otherwise its vocabulary or `lang` decides."""
+    if "segmenter" in model.record or "tokenizer" in settings:
+        return choose_segmenter(settings, model.record)
     vocabulary = model.vocabulary
     markers = {"<s>", "</s>", vocabulary.unk_word}
     if all(len(word) == 1 or word in markers for word in vocabulary.words):
-        return Segmenter("en" if SPACE_TOKEN in vocabulary else "ja", "char")
-    return Segmenter(lang) if lang in BUILT_IN else lang and "none"
+        return Segmenter("en" if SPACE_TOKEN in vocabulary else "ja", "char", **settings)
+    if (
+        sum(word.startswith(SPACE_TOKEN) for word in vocabulary.words[:1000])
+        > min(len(vocabulary), 1000) / 10
+        and not lang == "none"
+    ):
+        raise UsageError("the model is of sub-words; name their tokenizer, as in --tokenizer de.sp.model")
+    return choose_segmenter(settings | {"lang": lang} if lang else settings)
 
 
 def _as_written(characters: bytes) -> bytes:
@@ -48,19 +56,21 @@ class ModelJudge:
     """An unknown word costs at least as much as the rarest known one, so that nonsense gains nothing."""
 
     def __init__(
-        self, model: LanguageModel, lang: str | None, reference: Sequence[str] | None, *, with_rivals: bool
+        self, model: LanguageModel, segmenter: Lang, reference: Sequence[str] | None, *, calibrate: bool
     ) -> None:
-        """If `with_rivals`, lines must also pass a `ProseJudge` that is trained on a character model's samples."""
+        """If it is to `calibrate` its own limit, a character model's samples also train a `ProseJudge`."""
         self._model = model
-        self._segmenter = _segmenter(model, lang)
+        self._segmenter = segmenter
         self._prose = None
-        if with_rivals and isinstance(self._segmenter, Segmenter) and self._segmenter.unit == "char":
+        if calibrate and isinstance(segmenter, Segmenter) and segmenter.unit == "char":
             drawn = as_lines(_as_written(as_block([*model.sample(SAMPLED_SENTENCES)])))
             with suppress(FormatError):  # A model of a few sentences cannot say enough.
                 self._prose = ProseJudge.of_reference(clean_sample(drawn, "the model"))
         unigram = self._unigram()
         self._log10_oov = np.log10(unigram[unigram > 0].min(initial=1))
-        if reference:
+        if not calibrate:
+            self.max_perplexity = np.inf
+        elif reference:
             (clean,) = self.assess([as_block(reference)])
             perplexity = perplexity_of(clean.log10_prob, clean.tokens.astype(np.int32))
             self.max_perplexity = float(np.percentile(perplexity, 100 - TAIL_PERCENT))
@@ -100,8 +110,9 @@ class ModelJudge:
 
     def assess_block(self, block: bytes) -> Assessment:
         """Judge whole lines."""
-        with using_jobs(1):
-            tokens = b"".join(tokenised_lines([block], self._segmenter or "none", "the input"))
+        tokens = standard_markers(block)
+        if tokens and isinstance(self._segmenter, Segmenter):
+            tokens = self._segmenter.segment_block(tokens, split_sentences=False)[0]
         return _assessment(block, self._rows(tokens))
 
     def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:

@@ -28,6 +28,7 @@ class Reason(IntEnum):
     HIDDEN = 16
     OUTSIDE_ARTICLE = 17
     DAMAGED_RECORD = 18
+    NO_TEXT = 19
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

@@ -15,19 +15,21 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import Corpus, VocabularyRule
 from lmtools.estimation.from_ids import train_on_ids
 from lmtools.files.jobs import job
-from lmtools.files.reading import File, as_lines, count_lines
+from lmtools.files.reading import File, count_lines
+from lmtools.files.record_output import format_by_name, line_format, open_records
+from lmtools.files.records import PlainLines, Records
 from lmtools.files.spooling import spooled
-from lmtools.files.writing import open_output
 from lmtools.model.ngram_model import Model
 from lmtools.model.text_scores import perplexity_of
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, gather
 from lmtools.runtime.parallel import map_all, ordered_map, split, using_jobs
-from lmtools.segmenting.lines import sum_lines, take_lines, tokenised_lines
+from lmtools.segmenting.lines import line_starts, sum_lines, take_lines, tokenised_lines
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.scoring import START
 from lmtools.text.sentences import Markers, frame
-from lmtools.text.sources import Text, refuse_other_formats, text_blocks, text_name, with_layout
+from lmtools.text.sources import Text, text_name, with_layout
+from lmtools.text.text_records import read_records
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, Vocabulary
 from lmtools.text.word_table import WordTable
@@ -144,10 +146,10 @@ class Selector:
             raise UsageError("--keep takes a share up to 1, as in --keep 0.1, and --count a number of lines")
         self._keep, self._count, self._lang = keep, count, choose_segmenter(lang)
         self._words = WordTable()
-        self._domain = _read(token_blocks(like, self._lang, encoding), self._words, text_name(like))
+        self._domain = self._read_text(like, encoding)
         self._dev = None
         if tune is not None:
-            self._dev = _read(token_blocks(tune, self._lang, encoding), self._words, text_name(tune))
+            self._dev = self._read_text(tune, encoding)
         elif keep is None and count is None:
             number = np.cumsum(self._domain.sizes > 0)
             if number[-1] < 2:
@@ -156,6 +158,10 @@ class Selector:
                 )
             first = number <= 0.9 * number[-1]
             self._domain, self._dev = self._domain.take(first), self._domain.take(~first)
+
+    def _read_text(self, text: Text, encoding: str) -> _IdLines:
+        blocks = map(_without_blank_lines, token_blocks(text, self._lang, encoding))
+        return _read(blocks, self._words, text_name(text))
 
     def choose(self, blocks: Iterable[bytes], name: str) -> tuple[Flags, Selection]:
         """For each line of the blocks, whether it is taken."""
@@ -189,10 +195,31 @@ class Selector:
         return place < count, Selection(count, len(ranking), dict(sorted(tried.items())))
 
 
-def _taken(blocks: Iterable[bytes], chosen: Flags) -> Iterator[bytes]:
-    for block in blocks:
-        own, chosen = np.split(chosen, [count_lines(block)])
-        yield take_lines(block, own)
+def _without_blank_lines(block: bytes) -> bytes:
+    highest_byte = np.maximum.reduceat(np.frombuffer(block, np.uint8), line_starts(block)[:-1])
+    return take_lines(block, highest_byte > ord(" "))
+
+
+def _plain(block: bytes) -> Records:
+    return PlainLines("the pool", "plain", "text", range(count_lines(block)), block)
+
+
+def _pool_records(
+    pool: Text, encoding: str, field: str | None, input_format: str | None
+) -> Iterator[Records]:
+    """Blank lines are never chosen, so they are dropped before they cost anything."""
+    for records in read_records(pool, encoding, field, input_format):
+        if records := _plain(_without_blank_lines(records.data)) if records.layout == "plain" else records:
+            yield records
+
+
+def _taken(pool: Iterable[Records], chosen: Flags) -> Iterator[Records]:
+    for records in pool:
+        own, chosen = np.split(chosen, [len(records)])
+        is_plain = records.layout == "plain"
+        yield (
+            _plain(take_lines(records.data, own)) if is_plain else records.take(np.flatnonzero(own).tolist())
+        )
 
 
 @job(reads=["pool", "like", "tune"], writes=["output"])
@@ -210,22 +237,21 @@ def select(
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Selection:
-    """The lines of `pool` that are most `like` a text, unchanged and in their own order.
+    """The lines or records of `pool` that are most `like` a text, unchanged and in their own order.
 
     Without `output`, they are in the result. See `Selector` for the amount.
     """
-    pool = with_layout(pool, field, input_format)
     like = with_layout(like, field, input_format, is_side_text=True)
     tune = None if tune is None else with_layout(tune, field, input_format, is_side_text=True)
     with using_jobs(jobs):
         selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
-        with spooled(text_blocks(pool, encoding)) as blocks:
-            if lang != "none":
-                refuse_other_formats(next(iter(blocks), b""), text_name(pool))
+        with spooled(_pool_records(pool, encoding, field, input_format)) as spool:
+            blocks = (records.block(keep_lines=True) for records in spool)
             chosen, selection = selector.choose(blocks, text_name(pool))
             if output is None:
-                selection.lines = as_lines(b"".join(_taken(blocks, chosen)))
+                selection.lines = [text for records in _taken(spool, chosen) for text in records.texts]
             else:
-                with open_output(output) as stream:
-                    stream.writelines(_taken(blocks, chosen))
+                with open_records(output, format_by_name(output) or line_format(next(iter(spool)))) as write:
+                    for records in _taken(spool, chosen):
+                        write(records, {})
     return selection

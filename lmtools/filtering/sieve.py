@@ -8,6 +8,7 @@ import numpy as np
 
 from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import Batch
+from lmtools.filtering.ccnet import normalise_documents
 from lmtools.filtering.cut import BUCKET_PERCENTILES, Perplexities, PerplexityCut, cut_lines
 from lmtools.filtering.judges import Judge, judge_of_input
 from lmtools.filtering.prose import Assessment
@@ -23,6 +24,7 @@ class JudgedBatch(NamedTuple):
 
     batch: Batch
     reasons: Bytes
+    document_ends: Longs
     perplexities: Perplexities
 
     @property
@@ -41,9 +43,10 @@ def keep_whole(reasons: Bytes) -> None:
 
 
 def _document_ends(batch: Batch) -> Longs:
-    """The number of lines up to the end of each document. In plain text, each line is one."""
-    ends = np.cumsum([origin.lines for origin in batch.origins], dtype=np.int64)
-    return ends if batch.has_documents else np.arange(1, ends[-1] + 1)
+    """The number of lines up to the end of each document."""
+    if batch.sizes is None:
+        return np.arange(1, len(batch.records or ()) + 1, dtype=np.int64)
+    return np.cumsum(batch.sizes, dtype=np.int64)
 
 
 class Sieve:
@@ -63,7 +66,7 @@ class Sieve:
         if self.cut.by_judge:
             self.max_perplexity = judge.max_perplexity
         ahead, behind = tee(batches)
-        assessed = map(self._in_context, judge.assess(batch.block for batch in ahead), behind)
+        assessed = map(self._in_context, judge.assess(map(self._text_to_score, ahead)), behind)
         if self.cut.percentile is None and self.cut.buckets is not True:
             yield from (self._cut(*pair) for pair in assessed)
             return
@@ -76,6 +79,11 @@ class Sieve:
                 self.bucket_limits = head, middle
             yield from (self._cut(*pair) for pair in spool)
 
+    def _text_to_score(self, batch: Batch) -> bytes:
+        if self.cut.as_ccnet:
+            return normalise_documents(batch.block, _document_ends(batch), batch.marks)
+        return batch.block
+
     def _in_context(self, assessment: Assessment, batch: Batch) -> tuple[Assessment, Batch]:
         """Add what the judge cannot see: the page's markup, the neighbours of a line, and the lines before it."""
         reasons = assessment.reasons
@@ -84,7 +92,7 @@ class Sieve:
         if batch.marks:
             marks = np.frombuffer(batch.marks, np.uint8)
             np.copyto(reasons, marks, where=marks != Reason.KEPT)
-        if batch.has_documents and not self.cut.buckets:
+        if batch.sizes and not self.cut.buckets:
             drop_menu_items(batch.block, _document_ends(batch), reasons)
         if self._repeats:
             reasons[self._repeats.among(batch.block, reasons == Reason.KEPT)] = Reason.REPEAT
@@ -98,6 +106,6 @@ class Sieve:
         return np.compress(assessment.reasons == Reason.KEPT, of_lines)
 
     def _cut(self, assessment: Assessment, batch: Batch) -> JudgedBatch:
-        limits = self.cut.min_perplexity, self.max_perplexity
-        perplexities = cut_lines(assessment, _document_ends(batch), self.cut.per_document, *limits)
-        return JudgedBatch(batch, assessment.reasons, perplexities)
+        ends, limits = _document_ends(batch), (self.cut.min_perplexity, self.max_perplexity)
+        perplexities = cut_lines(assessment, ends, self.cut.per_document, *limits)
+        return JudgedBatch(batch, assessment.reasons, ends, perplexities)

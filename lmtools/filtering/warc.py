@@ -12,7 +12,7 @@ from warcio.exceptions import ArchiveLoadFailed
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import BLOCK_BYTES
-from lmtools.filtering.batches import Document, Item
+from lmtools.filtering.batches import ExtractedText, Item
 from lmtools.filtering.pages import MAX_PAGE_BYTES, Page, media_type
 
 
@@ -42,7 +42,7 @@ def _content(record: Any) -> Item | None:
     body = record.raw_stream.read(MAX_PAGE_BYTES + 1)
     is_extracted = record.rec_type == "conversion" and media_type(record.content_type) == "text/plain"
     if is_extracted and len(body) <= MAX_PAGE_BYTES:
-        return Document(source, body.decode(errors="replace"))
+        return ExtractedText(source, body.decode(errors="replace"))
     return Page(source, body, record.content_type)
 
 

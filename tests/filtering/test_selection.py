@@ -1,4 +1,5 @@
 import random
+import tracemalloc
 
 import pytest
 
@@ -94,3 +95,15 @@ def test_trial_models_say_nothing(caplog):
     caplog.set_level("INFO", "lmtools")
     select(POOL[:20], like=LIKE[:20], tune=DEV)
     assert "discounts" not in caplog.text
+
+
+def test_blank_lines_take_no_memory(tmp_path):
+    (tmp_path / "pool").write_bytes(b" \n\n" * 4_000_000 + "\n".join(POOL).encode())
+    select(POOL, like=LIKE, count=5)
+    tracemalloc.start()
+    try:
+        lines = select(tmp_path / "pool", like=LIKE, count=5, jobs=1).lines
+        assert tracemalloc.get_traced_memory()[1] < 40e6  # Eight bytes for each line would be 64 MB.
+    finally:
+        tracemalloc.stop()
+    assert lines == select(POOL, like=LIKE, count=5).lines
