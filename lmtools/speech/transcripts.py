@@ -6,7 +6,7 @@ import re
 import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 
 from lmtools.errors import FormatError
@@ -16,6 +16,7 @@ from lmtools.files.records import Records
 from lmtools.files.transcript_lines import KALDI, TRN
 from lmtools.files.writing import content_suffix
 from lmtools.text.listing import first_few
+from lmtools.text.typed_text import CONTROLS_TO_SPACES
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +105,7 @@ def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utt
     if not isinstance(source, str | os.PathLike):
         return _Utterances(role, list(source))
     text = OpenText(source, encoding)
+    text.blocks = chain(block.translate(CONTROLS_TO_SPACES) for block in text.blocks)
     if (layout := _layout(text)) and layout.read:
         return _of_records(text.name, layout.read(text))
     return _Utterances(

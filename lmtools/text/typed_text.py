@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from lmtools.files.reading import File, as_lines
 from lmtools.text.sources import text_blocks
 
-_CONTROLS_TO_SPACES = bytes(code if code in b"\t\n" else max(code, ord(" ")) for code in range(256))
+CONTROLS_TO_SPACES = bytes(code if code in b"\t\n" else max(code, ord(" ")) for code in range(256))
 
 
 def typed_lines(file: File, encoding: str) -> Iterator[str]:
     """A file's lines, with spaces for control characters, such as the Ctrl-Z that ends a DOS file."""
     for block in text_blocks(file, encoding):
-        yield from as_lines(block.translate(_CONTROLS_TO_SPACES))
+        yield from as_lines(block.translate(CONTROLS_TO_SPACES))
 
 
 def fold(text: str) -> str:

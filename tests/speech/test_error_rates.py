@@ -195,6 +195,7 @@ def test_the_interval_of_a_small_test_holds_the_true_rate():
         ("a.txt", "hot green tea\nrice\n", "hot green tea\n\n", ""),
         ("a.txt", "hot tea\ngreen tea\n", "hot tea\ngreen sea\n", "--input-format plain"),
         ("a.txt", "one hot tea\ntwo green tea\n", "two green sea\none hot tea\n", ""),
+        ("a.txt", "u1 hot tea\0\nu2 green tea\n\x1a", "u1 hot sea\nu2 green tea\n", ""),
         ("a.tsv", 'u1\t"tea, please"\r\nu2\thot tea\r\n', "u1 tea, please\nu2 hot sea\n", ""),
         (
             "a.csv",
