@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
 
 MAX_MODELS = 100
+_CASE_SAMPLE = 2000
 
 
 def normalised_weights(weights: Sequence[float] | None, count: int) -> Doubles:
@@ -50,6 +52,25 @@ def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) 
             )
     agreed = {key: value for key, value in records[0].items() if all(r.get(key) == value for r in records)}
     return segmenters[0] | agreed
+
+
+def check_case(vocabularies: Sequence[Vocabulary]) -> None:
+    """Refuse a model in capitals beside one that has the same words in lower case. Each word would be there twice."""
+    in_capitals = {}
+    for number, vocabulary in enumerate(vocabularies, 1):
+        sample = [vocabulary[word] for word in range(0, len(vocabulary), len(vocabulary) // _CASE_SAMPLE + 1)]
+        sample = [word for word in sample if word[0] not in "<["]
+        capitals = [word for word in sample if word.isupper()]
+        if 2 * len(capitals) > len(sample):
+            in_capitals[number] = capitals
+    for (number, capitals), (other, vocabulary) in product(in_capitals.items(), enumerate(vocabularies, 1)):
+        twice = [] if other in in_capitals else [word for word in capitals if word.lower() in vocabulary]
+        if twice:
+            word = max(twice[:20], key=len)
+            raise LmtoolsError(
+                f"model {number} is in capitals and model {other} is not, so {word!r} and {word.lower()!r} would be "
+                "two words; give them one case with `lmtools convert --case lower` or `--case upper`, or pass --force"
+            )
 
 
 def common_unknown_word(vocabularies: Sequence[Vocabulary]) -> str | None:

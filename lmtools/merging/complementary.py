@@ -55,7 +55,7 @@ def add_model(
         own = next_own
 
 
-def _add_models(
+def add_models(
     out: NormalisedTable, lower: NormalisedTable, models: Sequence[Component], weights: ContextWeights
 ) -> NormalisedTable:
     """Add the weighted models to `out`, from the unigrams up. They back off to `lower`, which may be `out`."""
@@ -79,23 +79,23 @@ def _constant(weight: float) -> ContextWeights:
 def alone(union: Union, model: Component) -> NormalisedTable:
     """One model's own probabilities on the union's rows, without the top order. It backs off to itself."""
     own = union.zeros(max(union.trie.order - 1, 1))
-    return _add_models(own, own, [model], _constant(1))
+    return add_models(own, own, [model], _constant(1))
 
 
 def linear(union: Union, weights: Doubles) -> NormalisedTable:
     """Σ λᵢ Pᵢ(w|h) on every row."""
     merged = union.zeros(union.trie.order)
     for model, weight in zip(union.components, weights, strict=True):
-        _add_models(merged, alone(union, model), [model], _constant(weight))
+        add_models(merged, alone(union, model), [model], _constant(weight))
     return merged
 
 
-def complementary(
-    union: Union, weights: Doubles, tau: float, log_histories: Sequence[Floats] = (), order: int = 0
-) -> NormalisedTable:
-    """M with λᵢ(h) ∝ λᵢ · Pᵢ(h)^τ, in which Pᵢ(h) stands in for the count that a model no longer has.
+def history_weights(
+    union: Union, weights: Doubles, tau: float, log_histories: Sequence[Floats] = ()
+) -> ContextWeights:
+    """λᵢ(h) ∝ λᵢ · Pᵢ(h)^τ, in which Pᵢ(h) stands in for the count that a model no longer has.
 
-    A caller that has each model's ln Pᵢ(h) passes it in. With an `order`, the longer rows get no values.
+    A caller that has each model's ln Pᵢ(h) passes it in.
     """
     log_histories = log_histories or [alone(union, model).log_history() for model in union.components]
     log_weights = np.log(weights).astype(np.float32)[:, None]
@@ -107,5 +107,13 @@ def complementary(
         shares /= shares.sum(axis=0)
         return shares
 
+    return of_contexts
+
+
+def complementary(
+    union: Union, weights: Doubles, tau: float, log_histories: Sequence[Floats] = (), order: int = 0
+) -> NormalisedTable:
+    """M with the `history_weights`. With an `order`, the longer rows get no values."""
+    by_history = history_weights(union, weights, tau, log_histories)
     merged = union.zeros(order or union.trie.order)
-    return _add_models(merged, merged, union.components, of_contexts)
+    return add_models(merged, merged, union.components, by_history)

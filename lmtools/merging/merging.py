@@ -4,21 +4,27 @@ import logging
 from collections.abc import Sequence
 
 from lmtools.errors import UsageError
+from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
-from lmtools.merging.combining import common_record, common_unknown_word, normalised_weights
+from lmtools.merging.caution import Overconfidence, cautious_merge
+from lmtools.merging.combining import check_case, common_record, common_unknown_word, normalised_weights
 from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.mixture_weights import weights_flag
 from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned
-from lmtools.merging.union import Union, union_of
+from lmtools.merging.union import union_of
 from lmtools.model.ngram_model import Model
+from lmtools.pruning.lowering import lowered
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles
+from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
+from lmtools.runtime.spilling import spilling
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import respelled
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.reversing import reversed_table
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, check_order
 from lmtools.text.sources import Text, text_name
@@ -28,8 +34,8 @@ log = logging.getLogger(__name__)
 METHODS = ("complementary", "linear")
 
 
-def _union(tables: list[BackoffTable]) -> Union:
-    """The union of the tables. The list is emptied on the way, so that each one's memory is freed early."""
+def _normalised(tables: list[BackoffTable]) -> tuple[list[NormalisedTable], str | None]:
+    """The tables, and the unknown word that they now share. The list is emptied on the way, to free memory early."""
     # A recogniser's word list was made for the largest model, so its spelling of the unknown word stays.
     unk = common_unknown_word(sorted((table.vocabulary for table in tables), key=len, reverse=True))
     models = []
@@ -38,21 +44,29 @@ def _union(tables: list[BackoffTable]) -> Union:
         if unk and own_unk and own_unk != unk:
             tables[0] = respelled(tables[0], {own_unk: unk})
         models.append(NormalisedTable.of(tables.pop(0)))
-    return union_of(models, unk)
+    return models, unk
 
 
 def _untuned(
     tables: list[BackoffTable], method: str, weights: Doubles, tau: float | None, record: dict[str, str]
 ) -> BackoffTable:
+    sizes, (models, unk) = [table.trie.size for table in tables], _normalised(tables)
+    union, overconfidence = union_of(models, unk), list(map(Overconfidence, models))
+    del models
     settings = f"{method}, weights {weights_flag(weights)}"
     if method == "linear":
-        return linear(_union(tables), weights).into_table(record | {"merged": settings})
+        return linear(union, weights).into_table(record | {"merged": settings})
+    cautious = tau is None and any(overconfidence)
     if tau is None:
         # A model of little text overrates every context that it has seen, so beside a large one it is trusted less.
-        sizes = [table.trie.size for table in tables]
         tau = 1.0 if 10 * min(sizes) >= max(sizes) else CAUTIOUS_TAU
-    merged = complementary(_union(tables), weights, tau)
-    return merged.into_table(record | {"merged": f"{settings}, tau {tau:g}"})
+    merged = (
+        cautious_merge(union, weights, tau, overconfidence)
+        if cautious
+        else complementary(union, weights, tau)
+    )
+    settings += f", tau {tau:g}" + ", linear where a model is too sure" * cautious
+    return merged.into_table(record | {"merged": settings})
 
 
 def merge(
@@ -66,14 +80,18 @@ def merge(
     force: bool = False,
     lang: Lang = None,
     encoding: str = "utf-8",
+    memory: Size | None = None,
+    temp_dir: File | None = None,
     jobs: int | None = None,
 ) -> Model:
     """Merge two or more models, or model files, of any orders and vocabularies.
 
     `tau` is how far complementary back-off trusts, in each context, the model that finds the context likelier;
-    the default is 1, or 0.3 if one model is under a tenth the size of another.
+    the default is 1, or 0.3 if one model is under a tenth the size of another. By default, too, a model that is too
+    sure of its contexts, as one of repeated text is, has them merged more linearly.
     `tune` is held-out text to fit all the weights on. It is segmented as the models record, or by `lang`.
-    `order` lowers the result's order. `force` goes on although the models record different segmenters.
+    `order` lowers the result's order. `force` goes on although the models differ in segmenter or in case.
+    Backward models are turned round, unless all are backward. What does not fit in `memory` goes to `temp_dir`.
     """
     if not isinstance(models, list | tuple) or len(models) < 2:
         raise UsageError("merging takes two or more models, as in: lmtools merge a.arpa b.arpa -o ab.arpa")
@@ -88,8 +106,12 @@ def merge(
     context_bytes = len(models) * (4 if tune is None else 8)  # One or two floats for each model.
     remedy = "prune the largest first, or lower --order"
     footprint = Footprint("merging these models", remedy, 22, context_bytes, order or MAX_ORDER)
-    with using_jobs(jobs):
-        tables = [model.word_table().truncated(footprint.order) for model in footprint.read(models, encoding)]
+    with using_jobs(jobs), spilling(models, memory, temp_dir):
+        tables = [lowered(model.word_table(), footprint.order) for model in footprint.read(models, encoding)]
+        if not all(table.is_backward for table in tables):
+            tables = [reversed_table(table) if table.is_backward else table for table in tables]
+        if not force:
+            check_case([table.vocabulary for table in tables])
         record = common_record([table.record for table in tables], force=force)
         footprint.require([table.trie.counts for table in tables])
         with progress.task("Merging"):
@@ -97,7 +119,7 @@ def merge(
                 table = _untuned(tables, method, shares, tau, record)
             else:
                 blocks = token_blocks(tune, choose_segmenter(lang, record), encoding)
-                table = tuned(_union(tables), method, blocks, text_name(tune), record)
+                table = tuned(union_of(*_normalised(tables)), method, blocks, text_name(tune), record)
     log.info(f"Merged: {table.record['merged']}")
     log_kept(table.trie.counts)
     return Model(table)

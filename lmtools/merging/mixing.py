@@ -9,6 +9,7 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.merging.combining import (
     Placement,
+    check_case,
     common_record,
     common_unknown_word,
     normalised_weights,
@@ -91,6 +92,8 @@ class Mixture(LanguageModel):
         self.order = max(model.order for model in models)
         self.record = common_record([model.record for model in models], force=force)
         vocabularies = [model.vocabulary for model in models]
+        if not force:
+            check_case(vocabularies)
         self.vocabulary, ids = Vocabulary.union(
             vocabularies, common_unknown_word(vocabularies), one_unknown=True
         )

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmtools.pruning.confidence import density
 from lmtools.pruning.recounting import as_kneser_ney, completeness, shows_counts
 from lmtools.runtime.kernels import Floats, kernel
 from lmtools.runtime.parallel import over_rows
-from lmtools.table.frequencies import Frequencies, chain_rule, overshoot, stationary
+from lmtools.table.frequencies import Frequencies, Novelty, chain_rule, overshoot, stationary
 from lmtools.table.normalised_table import NormalisedTable
 
 _OVERSHOOTS = (0.002, 0.015, 0.03, 0.06)
@@ -17,6 +18,9 @@ two lie between. The shares below are given at each of these values, and were ch
 _PLAIN_COUNTS: dict[str, tuple[float, ...]] = {"recounted": (0.95, 0.5, 0.15, 0), "chained": (0.1, 0, 0, 0)}
 _HIDDEN_COUNTS: dict[str, tuple[float, ...]] = {"recounted": (0.5, 0.3, 0.1, 0)}
 _MISSING_NGRAMS: dict[str, tuple[float, ...]] = {"recounted": (0.5, 0.2, 0, 0), "chained": (0.55, 0.1, 0, 0)}
+
+_RECOUNTING_BY_DENSITY = (0.02, 0.08), (1, 0)
+"""Counts are told from the n-grams that were seen once. Where most pairs of words are listed, there are too few."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,22 @@ class FrequencyBlend:
             return cls()
         complete = completeness(table) >= 0.9
         shares = _MISSING_NGRAMS if not complete else _PLAIN_COUNTS if shows_counts(table) else _HIDDEN_COUNTS
-        return cls(**{key: round(float(np.interp(excess, _OVERSHOOTS, shares[key])), 2) for key in shares})
+        blend = {key: float(np.interp(excess, _OVERSHOOTS, shares[key])) for key in shares}
+        blend["recounted"] *= float(np.interp(density(table), *_RECOUNTING_BY_DENSITY))
+        return cls(**{key: round(share, 2) for key, share in blend.items()})
+
+    def smoothed(self, table: NormalisedTable) -> NormalisedTable:
+        """The model, with its share of the recounted one."""
+        return _blend(as_kneser_ney(table), table, self.recounted) if self.recounted else table
 
     def frequencies(self, table: NormalisedTable) -> Frequencies:
-        share = self.recounted
-        frequencies = stationary(_blend(as_kneser_ney(table), table, share) if share else table)
+        return self.of_smoothed(table, self.smoothed(table))
+
+    def of_smoothed(
+        self, table: NormalisedTable, smoothed: NormalisedTable, novelty: Novelty | None = None
+    ) -> Frequencies:
+        """The frequencies, for a caller that has the `smoothed` model."""
+        frequencies = stationary(smoothed, novelty=novelty)
         if self.chained:
             _blend(frequencies, chain_rule(table), 1 - self.chained)
         return frequencies

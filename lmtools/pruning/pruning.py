@@ -2,10 +2,11 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache, partial
+from itertools import chain, starmap
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File
@@ -18,6 +19,14 @@ from lmtools.model.text_scores import blocks_for
 from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
 from lmtools.pruning.refit import refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
+from lmtools.pruning.safeguard import (
+    NOVELTIES,
+    TOO_FEW_TO_FIT,
+    Candidate,
+    less_predictable_text,
+    needs_safeguard,
+    safest,
+)
 from lmtools.pruning.sizing import Sizer, parse_file_size, within_size
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Flags
@@ -91,6 +100,20 @@ def stolcke_rows(table: NormalisedTable, target: Target) -> Flags:
     return costliest(cost, target.rows(table.trie))
 
 
+def _texts(
+    table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool
+) -> tuple[dict[str, Frequencies], list[Frequencies]]:
+    """The frequencies to fit to, by name, and those to judge the fits on. Most models need one fit and no judge."""
+    smoothed = blend.smoothed(table)
+    if not (guarded and needs_safeguard(smoothed)):
+        return {str(blend): blend.of_smoothed(table, smoothed)}, []
+    to_fit = {
+        f"{blend}, for {novelty.of_words:.0%} new words": blend.of_smoothed(table, smoothed, novelty)
+        for novelty in NOVELTIES
+    }
+    return to_fit, [*to_fit.values(), less_predictable_text(smoothed)]
+
+
 class Pruner:
     """Shrinks one model to any number of sizes. A blend of None stands for Stolcke's method."""
 
@@ -98,40 +121,54 @@ class Pruner:
         FOOTPRINTS[method].require([model.counts])
         self._model, self._table = model, NormalisedTable.of(model.table)
         self.blend: FrequencyBlend | None = None
-        self._frequencies = lru_cache(1)(partial(FrequencyBlend.frequencies, table=self._table))
-        if method != "stolcke" and self._table.trie.order > 1:
-            self.blend = FrequencyBlend.for_model(self._table) if method == "auto" else FrequencyBlend()
+        self._texts = lru_cache(1)(partial(_texts, self._table))
+        self._guarded = method == "auto"
+        if method == "refit" and self._table.trie.order > 1:
+            self.blend = FrequencyBlend()
+        elif method == "auto" and sum(self._table.trie.counts[1:]) >= TOO_FEW_TO_FIT:
+            self.blend = FrequencyBlend.for_model(self._table)
 
-    def models(self, targets: Iterable[Target], blend: FrequencyBlend | None) -> Iterator[LanguageModel]:
-        """A model for each target. One that drops nothing leaves the probabilities as they are."""
-        table = self._table
-        for target in targets:
-            keep = None if target.threshold is None else stolcke_rows(table, target)
-            if blend is None or (target.rows(table.trie) == table.trie.size if keep is None else keep.all()):
-                small, how = table.select(stolcke_rows(table, target) if keep is None else keep), "stolcke"
+    def _plain(self, target: Target) -> Candidate:
+        keep = stolcke_rows(self._table, target)
+        return Candidate("stolcke", self._table.select(keep).into_table({}), keep)
+
+    def _chosen(self, target: Target, blend: FrequencyBlend | None, *, guarded: bool) -> Candidate:
+        trie = self._table.trie
+        keep = stolcke_rows(self._table, target) if blend and target.threshold is not None else None
+        if blend is None or (target.rows(trie) == trie.size if keep is None else keep.all()):
+            return self._plain(target)
+
+        def fitted(name: str, frequencies: Frequencies) -> Candidate:
+            if keep is None:
+                kept, rows = shrink(frequencies, target.rows(trie), target.min_order)
             else:
-                frequencies = self._frequencies(blend)
-                if keep is None:
-                    kept = shrink(frequencies, target.rows(table.trie), target.min_order)
-                else:
-                    kept = Frequencies(frequencies.select(keep))
-                small, how = refit(kept), str(blend)
-            record = {**self._model.table.record, "pruned": f"{how}, {target}"}
-            yield self._model.with_table(small.into_table(record))
+                kept, rows = Frequencies(frequencies.select(keep)), keep
+            return Candidate(name, refit(kept).into_table({}), rows)
 
-    def shrunk(self, target: Target, sentences: list[str]) -> LanguageModel:
-        """The default blend's model or, given held-out sentences, the best that several blends give."""
-        if not sentences:
-            return next(self.models([target], self.blend))
+        to_fit, to_judge = self._texts(blend, guarded=guarded)
+        candidates = starmap(fitted, to_fit.items())
+        return safest(self._plain(target), candidates, to_judge) if to_judge else next(candidates)
 
-        def attempt(blend: FrequencyBlend | None) -> tuple[float, LanguageModel]:
-            [model] = self.models([target], blend)
-            perplexity = ppl(model, sentences, lang="none").perplexity
-            log.info(f"Perplexity {perplexity:,.2f} with {blend or 'stolcke'}")
-            return perplexity, model
+    def model(self, target: Target, blend: FrequencyBlend | None, *, guarded: bool = False) -> LanguageModel:
+        """The model of one size. If nothing is dropped, the probabilities stay as they are."""
+        how, table, _ = self._chosen(target, blend, guarded=guarded)
+        return self._model.with_table(
+            replace(table, record={**self._model.table.record, "pruned": f"{how}, {target}"})
+        )
 
-        blends = dict.fromkeys([self.blend, *ALTERNATIVES, None] if self.blend else [None])
-        return min(map(attempt, blends), key=lambda result: result[0])[1]
+    def shrunk(self, target: Target, sentences: Sequence[str] = ()) -> LanguageModel:
+        """The method's model or, given held-out sentences, the best of that and those of several blends."""
+        default = self.model(target, self.blend, guarded=self._guarded)
+        if not sentences or self._table.trie.order == 1:
+            return default
+
+        def perplexity(model: LanguageModel) -> float:
+            result = ppl(model, sentences, lang="none").perplexity
+            log.info(f"Perplexity {result:,.2f} with {model.record['pruned'].removesuffix(f', {target}')}")
+            return result
+
+        others = [blend for blend in [*ALTERNATIVES, None] if blend != self.blend]
+        return min(chain([default], (self.model(target, blend) for blend in others)), key=perplexity)
 
 
 def held_out(model: LanguageModel, text: Text, lang: Lang, encoding: str) -> list[str]:

@@ -5,7 +5,10 @@ probability divided by that mass, and grows with its count, whatever the context
 Witten-Bell, and (count − D) / D under a discount D. In a merged model it is a weighted count.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import SMOOTHINGS
 from lmtools.estimation.smoothing import counts_of_counts
@@ -41,15 +44,31 @@ def completeness(table: NormalisedTable) -> float:
 
 
 @kernel
-def _divide(start: int, stop: int, first: Rows, own: Floats, shared: Floats, strength: Floats) -> None:
+def _divide(
+    start: int, stop: int, first: Rows, own: Floats, shared: Floats, per_word: bool, strength: Floats
+) -> None:
     for context in range(start, stop):
-        unit = max(shared[context] / max(first[context + 1] - first[context], 1), 1 / _MAX_COUNT)
+        words = max(first[context + 1] - first[context], 1) if per_word else 1
+        unit = max(shared[context] / words, 1 / _MAX_COUNT)
         for row in range(first[context], first[context + 1]):
             strength[row] = max(own[row], 0) / unit
 
 
-def _sample(values: Floats) -> Floats:
+def _sample(values: NDArray[Any]) -> NDArray[Any]:
     return values[:: len(values) // _SAMPLE + 1]
+
+
+def _discounts_each_word(trie: Trie, own: Floats, shared: Floats) -> bool:
+    """False if a context leaves one count's mass however many words it lists, as when nothing could be discounted."""
+    contexts = _sample(np.arange(*trie.starts[-3:-1], dtype=np.int32))
+    words = trie.first[contexts + 1] - trie.first[contexts]
+    counts = own[np.minimum(trie.first[contexts], trie.size - 1)] / np.maximum(
+        shared[contexts], 1 / _MAX_COUNT
+    )
+    alone, among_several = counts[words == 1], counts[words >= 3]
+    if min(len(alone), len(among_several)) == 0:
+        return True
+    return bool(np.quantile(among_several, 0.15) < 0.7 * np.quantile(alone, 0.15))
 
 
 def _strengths(table: NormalisedTable) -> Floats:
@@ -57,7 +76,8 @@ def _strengths(table: NormalisedTable) -> Floats:
     trie, model, longer = table.trie, Interpolated.of(table), slice(table.trie.starts[2], None)
     backs_off = np.mean(_sample(model.own[longer]) < -1e-3 * _sample(model.prob[longer])) > 1e-3
     own, shared = (model.prob, model.leftover) if backs_off else (model.own, model.backoff)
-    over_rows(_divide, range(1, trie.context_count), trie.first, own, shared, model.own)
+    per_word = _discounts_each_word(trie, own, shared)
+    over_rows(_divide, range(1, trie.context_count), trie.first, own, shared, per_word, model.own)
     return model.own
 
 

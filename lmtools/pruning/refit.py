@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
-from lmtools.runtime.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead, uint32
+from lmtools.runtime.kernels import Doubles, Flags, Floats, Rows, kernel, prefetch_ahead, uint32
 from lmtools.runtime.parallel import map_all, over_rows
 from lmtools.table.frequencies import RAREST, Frequencies, at_or_zero
 from lmtools.table.normalised_table import NormalisedTable
@@ -150,14 +150,17 @@ def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
     return cost
 
 
-def shrink(frequencies: Frequencies, rows: int, min_order: int) -> Frequencies:
+def shrink(frequencies: Frequencies, rows: int, min_order: int) -> tuple[Frequencies, Flags]:
     """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth.
 
     The first cut judges each row as if no longer ones were left. The later cuts judge it in the refitted model.
+    Return the frequencies that remain, and which rows they are.
     """
     fixed, full = frequencies.trie.starts[min_order], frequencies.trie.size
     sizes = [fixed + int(factor * (rows - fixed)) for factor in STAGES]
+    remaining = np.ones(full, bool)
     for stage, size in enumerate([*(size for size in sizes if rows < size < full), rows]):
         keep = costliest(_costs(frequencies, min(stage, 1), min_order), size)
         frequencies = Frequencies(frequencies.select(keep))
-    return frequencies
+        remaining[remaining] = keep
+    return frequencies, remaining

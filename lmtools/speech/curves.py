@@ -100,7 +100,7 @@ def curve(
             yield UNPRUNED, full
             for method in dict.fromkeys(methods):
                 pruner = Pruner(full, method)
-                yield from ((method, small) for small in pruner.models(targets, pruner.blend))
+                yield from ((method, pruner.shrunk(target)) for target in targets)
 
         given = [(name, source) for name, sources in (compare or {}).items() for source in sources]
         others, points = [], []

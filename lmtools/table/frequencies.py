@@ -112,7 +112,18 @@ def _as_frequencies(table: NormalisedTable, joint: Floats, unlisted: Floats) -> 
     return Frequencies(NormalisedTable(table.vocabulary, table.trie, joint, unlisted))
 
 
-def stationary(table: NormalisedTable, tolerance: float = _SETTLED) -> Frequencies:
+class Novelty(NamedTuple):
+    """How often a text breaks off a context that the model expects, leaving only a shorter one."""
+
+    of_words: float
+    """The chance that a word is one that the model lacks."""
+    of_ngrams: float
+    """The chance, for each word further back, that the model has not seen it there."""
+
+
+def stationary(
+    table: NormalisedTable, tolerance: float = _SETTLED, novelty: Novelty | None = None
+) -> Frequencies:
     """The frequencies in endless text drawn from a model of order 2 or more, by power iteration."""
     trie, model, words = table.trie, Interpolated.of(table), table.trie.span(1)
     joint, unlisted = np.zeros(trie.size, np.float32), np.zeros(trie.context_count, np.float32)
@@ -122,6 +133,9 @@ def stationary(table: NormalisedTable, tolerance: float = _SETTLED) -> Frequenci
         # Sentences of one length, as from a grammar, would cycle for ever without averaging.
         before = joint[: trie.size if done >= trie.order + _PLAIN_PASSES else words.stop].copy()
         _as_histories(table, joint)
+        if novelty:
+            joint[words][np.arange(len(table.vocabulary)) != table.vocabulary.bos] *= 1 - novelty.of_words
+            joint[words.stop : trie.context_count] *= 1 - novelty.of_ngrams
         for order in range(min(done + 1, trie.order - 1), -1, -1):
             rows = trie.rows(order)
             _advance(rows.start, rows.stop, model, joint, unlisted, (extra_visits, extra_joint))

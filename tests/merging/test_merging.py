@@ -76,9 +76,43 @@ def test_models_segmented_differently_are_refused():
     assert lmtools.merge([lmtools.train(["猫 が"]), words]).record["segmenter"] == "ja word surface"
 
 
-def test_directions_cannot_be_mixed():
-    with pytest.raises(lmtools.LmtoolsError, match="backward"):
-        lmtools.merge([lmtools.train(["a b"]), lmtools.train(["a b"], reverse=True)])
+def test_a_backward_model_is_turned_round_to_merge_with_a_forward_one():
+    text = zipf_sentences(300, 50)
+    forward, backward = lmtools.train(text[:100]), lmtools.train(text[100:], reverse=True)
+    merged = lmtools.merge([forward, backward], weights=[1e-9, 1], tau=0)
+    assert not merged.table.is_backward
+    assert merged.score(text[150]) == pytest.approx(backward.score(text[150]), abs=0.01)
+    assert lmtools.merge([backward, backward]).table.is_backward
+
+
+@pytest.mark.parametrize("combine", [lmtools.merge, lmtools.mix])
+@pytest.mark.parametrize("other", ["boil the rice", "Boil the rice in Rome"])
+def test_a_model_in_capitals_is_named_beside_one_that_is_not(combine, other):
+    parts = [lmtools.train([other]), lmtools.train(["POUR THE RICE"])]
+    with pytest.raises(
+        lmtools.LmtoolsError, match=r"model 2 is in capitals.*'RICE'.*convert --case.*--force"
+    ):
+        combine(parts)
+    assert {"RICE", "rice"} <= set(combine(parts, force=True).vocabulary)
+
+
+@pytest.mark.parametrize(
+    "texts", [["NHK の 番組 を 見る", "nhk news"], ["HOT TEA", "HOT RICE"], ["US I know it", "tell us"]]
+)
+def test_a_few_capitals_are_no_mismatch(texts):
+    assert set(texts[0].split()) <= set(lmtools.merge([lmtools.train([text]) for text in texts]).vocabulary)
+
+
+@pytest.mark.parametrize("smoothing", SMOOTHINGS)
+@pytest.mark.parametrize(("lines", "repeats"), [(30, 1), (1000, 1), (1000, 3), (300, 10)])
+def test_the_default_is_never_much_worse_than_linear(smoothing, lines, repeats):
+    first, second = zipf_sentences(2000, 3000), zipf_sentences(2000, 3000, seed=1)
+    parts = [lmtools.train(text, smoothing=smoothing) for text in (first[:lines] * repeats, second[:lines])]
+    default, plain = (
+        lmtools.ppl(lmtools.merge(parts, method=method), first[1000:] + second[1000:]).perplexity
+        for method in ("complementary", "linear")
+    )
+    assert default < 1.01 * plain
 
 
 def test_the_largest_model_spells_the_unknown_word():
@@ -92,7 +126,7 @@ def test_a_small_domain_model_is_trusted_less_and_outlives_pruning():
     general, domain = zipf_sentences(5000, 300), zipf_sentences(600, 400, seed=1)
     base, small = lmtools.train(general[:4500], smoothing="kneser-ney"), lmtools.train(domain[:100])
     merged, text = lmtools.merge([base, small]), general[4500:] + domain[100:]
-    assert merged.record["merged"].endswith("tau 0.3")
+    assert "tau 0.3" in merged.record["merged"]
     assert (
         lmtools.ppl(merged, text).perplexity
         < lmtools.ppl(lmtools.merge([base, small], tau=1), text).perplexity

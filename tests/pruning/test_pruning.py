@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -164,3 +165,18 @@ def test_wrong_calls(cli, tmp_path, flags, status, message):
     result = cli("prune", tmp_path / "model.arpa", *flags.split())
     assert (result.status, result.out) == (status, "")
     assert message in result.err
+
+
+@pytest.mark.parametrize("smoothing", SMOOTHINGS)
+@pytest.mark.parametrize(
+    ("lines", "repeats", "classes"),
+    [(60, 1, 5), (2000, 1, 5), (60, 1, None), (300, 10, None), (1, 5000, None)],
+)
+def test_the_default_is_never_much_worse_than_stolcke(smoothing, lines, repeats, classes):
+    text = zipf_sentences(3000)
+    model = lmtools.train(text[:lines] * repeats, smoothing=smoothing, classes=classes)
+    points = lmtools.curve(model, text[2000:], keep=[0.9, 0.3, 0.1])
+    default, plain = (
+        [point.perplexity for point in points if point.name == name] for name in ("auto", "stolcke")
+    )
+    assert max(np.divide(default, plain)) < 1.01

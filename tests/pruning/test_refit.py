@@ -38,19 +38,17 @@ def expected(model, shares):
     return joint
 
 
-def assert_stationary(model, tolerance):
+def assert_stationary(model, tolerance, *settled):
     full = Backoff.of(model)
     joint = expected(full, histories(full))
-    found = frequencies.stationary(NormalisedTable.of(model.table)).prob[1:]
+    found = frequencies.stationary(NormalisedTable.of(model.table), *settled).prob[1:]
     assert found == pytest.approx([joint[ngram] for ngram in full.prob], abs=tolerance)
 
 
 @given(corpora("abcd"), st.sampled_from(SMOOTHINGS))
 @settings(max_examples=40)
 def test_frequencies_are_those_of_the_chain(corpus, smoothing):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(frequencies, "_SETTLED", 1e-6)
-        assert_stationary(lmtools.train(corpus, smoothing=smoothing), 2e-3)
+    assert_stationary(lmtools.train(corpus, smoothing=smoothing), 2e-3, 1e-6)
 
 
 def test_sentences_of_one_length_settle():

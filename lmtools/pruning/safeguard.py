@@ -1,0 +1,89 @@
+"""Checks a refitted model against Stolcke's, where the model may not describe its users' text well.
+
+Refit trusts the model to say which contexts will occur. A model of little text, of repeated text or of a few classes
+expects its own long contexts, and refit then spends the short ones on patching those. In new text the short ones are
+most of what is used. So such a model is fitted to texts that are newer than it expects, and judged on them all.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from lmtools.pruning.confidence import Doubt, density
+from lmtools.runtime.kernels import Flags, kernel
+from lmtools.runtime.parallel import over_rows
+from lmtools.table.backoff_table import BackoffTable
+from lmtools.table.frequencies import Frequencies, Novelty, stationary
+from lmtools.table.normalised_table import Level, NormalisedTable, listed_mass, lower_leftover
+
+NOVELTIES = Novelty(0.02, 0.02), Novelty(0.1, 0.25), Novelty(0.25, 0.6), Novelty(0.6, 0.6)
+"""From text like the model's own to text that has little in common with it."""
+
+TOO_FEW_TO_FIT = 500
+"""With fewer n-grams than this, chance decides which method is better, and the default changes no probability."""
+
+_FLATTENING = 0.3
+_FEW_NGRAMS = 100_000
+_DENSE = 0.02
+_LEAST_DISCOUNTED = 0.55
+_TOLERATED_NATS = 0.002
+
+
+class Candidate(NamedTuple):
+    name: str
+    table: BackoffTable
+    keep: Flags
+    """Which rows of the full model it has."""
+
+
+def needs_safeguard(smoothed: NormalisedTable) -> bool:
+    """Whether a model, as it is after any recounting, is small, dense or too sure of its longest n-grams."""
+    return (
+        smoothed.trie.size < _FEW_NGRAMS
+        or density(smoothed) > _DENSE
+        or Doubt.of(smoothed, smoothed.trie.order - 1).discounted < _LEAST_DISCOUNTED
+    )
+
+
+@kernel
+def _flatten(start: int, stop: int, level: Level) -> None:
+    for context in range(start, stop):
+        lower_left = lower_leftover(level, context, listed_mass(level, context)[1])
+        level.leftover[context] += _FLATTENING * (lower_left - level.leftover[context])
+        for row in range(level.first[context], level.first[context + 1]):
+            level.prob[row] += _FLATTENING * (level.prob[level.suffix[row]] - level.prob[row])
+
+
+def less_predictable_text(table: NormalisedTable) -> Frequencies:
+    """The frequencies if the model has learnt its text too closely, and the truth is nearer the lower orders."""
+    flat = replace(table, prob=table.prob.copy(), leftover=table.leftover.copy())
+    for order in range(1, flat.trie.order):
+        over_rows(_flatten, flat.trie.rows(order), flat.level(order))
+    return stationary(flat, novelty=NOVELTIES[1])
+
+
+def cross_entropy(frequencies: Frequencies, candidate: Candidate) -> float:
+    """The nats that a word costs under a candidate, in text of the full model's frequencies.
+
+    Each n-gram that matches replaces its suffix's probability, and each context that fails adds its back-off weight.
+    """
+    kept, table = frequencies.select(candidate.keep), candidate.table
+    gains = table.log10_prob - table.log10_prob[table.trie.suffix]
+    log10 = np.sum(kept.prob * gains, dtype=np.float64) + np.sum(
+        kept.leftover * table.log10_backoff, dtype=np.float64
+    )
+    return float(-log10 * np.log(10))
+
+
+def safest(plain: Candidate, fitted: Iterable[Candidate], texts: Sequence[Frequencies]) -> Candidate:
+    """The candidate that gains most over `plain` in all the texts together, of those that lose in none."""
+    plain_costs = np.array([cross_entropy(text, plain) for text in texts])
+
+    def loss(candidate: Candidate) -> float:
+        losses = np.array([cross_entropy(text, candidate) for text in texts]) - plain_costs
+        return float(losses.sum()) if losses.max() < _TOLERATED_NATS else np.inf
+
+    return min(chain([plain], fitted), key=loss)
