@@ -300,11 +300,11 @@ def test_mkbingram_has_no_warning_and_makes_the_same_bingram(tmp_path, encoding)
     command = ["mkbingram", "-nlr", "forward.arpa", "-nrl", "backward.arpa", "theirs.bingram"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
     assert b"warning" not in (done.stdout + done.stderr).lower()
-    assert (
-        (tmp_path / "lm.bingram")
-        .read_bytes()[512:]
-        .startswith((tmp_path / "theirs.bingram").read_bytes()[512:])
+    # A Julius with 32-bit word ids widens ours as it copies the file.
+    subprocess.run(
+        ["mkbingram", "-d", "lm.bingram", "ours.bingram"], cwd=tmp_path, capture_output=True, check=True
     )
+    assert (tmp_path / "ours.bingram").read_bytes()[512:] == (tmp_path / "theirs.bingram").read_bytes()[512:]
     assert lmtools.load(tmp_path / "lm.bingram").vocabulary.words == model.vocabulary.words
 
 
