@@ -1,4 +1,4 @@
-"""The whole job on the sample texts: segment, train, merge, prune and score."""
+"""The whole job on the sample texts: segment, train, merge, prune, score, and export to Julius."""
 
 import logging
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lmtools
-from lmtools.files.reading import File
+from lmtools.files.reading import File, read_lines
 from lmtools.files.writing import write_lines
 from lmtools.runtime.parallel import using_jobs
 from lmtools.speech.folders import make_folder, require_unused
@@ -41,6 +41,9 @@ class Demo:
     held_out_sentences: int
     oov_rate: float
     rows: list[Row]
+    exported: list[str]
+    """The names of the files for Julius."""
+    pronunciations: int
 
     def __str__(self) -> str:
         heads = ["1-grams", "2-grams", "3-grams", "ARPA kB", *self.rows[0].perplexities]
@@ -60,6 +63,10 @@ class Demo:
                 "",
                 "Lower perplexity is better. All the models share one vocabulary, so they are scored",
                 f"on the same words; the {self.oov_rate:.1%} of held-out words outside it are left out.",
+                "",
+                f"Exported the last model, a tenth of the trigrams, to Julius with {self.pronunciations:,} pronunciations:",
+                f"  {' '.join(self.exported)}",
+                "`lmtools demo -o DIR` keeps these files in DIR/dictation.",
             ]
         )
 
@@ -78,6 +85,8 @@ def _models(training: dict[str, list[str]]) -> Iterator[tuple[str, lmtools.Langu
     for share in PRUNE_TO:
         log.info(f"== prune --keep {share}")
         yield f"pruned-{share}", lmtools.prune(merged, keep=share)
+    log.info("== prune --keep 0.1 --min-order 3")
+    yield "for-julius", lmtools.prune(merged, keep=0.1, min_order=3)
 
 
 def _run(folder: Path) -> Demo:
@@ -98,14 +107,22 @@ def _run(folder: Path) -> Demo:
         perplexities = {domain: score.perplexity for domain, score in scores.items()}
         rows.append(Row(name, model.counts, path.stat().st_size, perplexities))
     both = scores["both"]
-    log.info("== ppl")
+    log.info("== export julius")
+    dictation = folder / "dictation"
+    lmtools.export_julius(path, dictation)
     return Demo(
-        training[DOMAINS[0]][0], sum(map(len, training.values())), both.sentences, both.oov_rate, rows
+        example=training[DOMAINS[0]][0],
+        training_sentences=sum(map(len, training.values())),
+        held_out_sentences=both.sentences,
+        oov_rate=both.oov_rate,
+        rows=rows,
+        exported=sorted(file.name for file in dictation.iterdir()),
+        pronunciations=len(list(read_lines(dictation / "words.dict"))),
     )
 
 
 def demo(folder: File | None = None, *, jobs: int | None = None) -> Demo:
-    """Train a trigram for each sample domain, merge and prune them, and score each model on held-out text.
+    """Train a trigram for each sample domain, merge and prune them, score each model, and export the last to Julius.
 
     The texts and models are kept in `folder`, which must be new or empty, if one is given.
     """

@@ -11,7 +11,7 @@ def command(
         Path | None, flag("DIR", "A new folder to keep the texts and models in.", "--output", "-o")
     ] = None,
 ) -> None:
-    """Segment, train, merge, prune and score two small Japanese sample texts, offline.
+    """Train, merge, prune and score models of two small Japanese texts, and export one to Julius.
 
     Example: lmtools demo -o demo-models
     """

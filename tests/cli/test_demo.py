@@ -32,6 +32,11 @@ def test_merging_helps_and_pruning_shrinks(table):
     assert sum(table["pruned-0.1"][1:3]) == sum(table["merged"][1:3]) // 10
 
 
+def test_it_ends_with_an_export_of_the_last_model(table, tmp_path):
+    assert lmtools.load(tmp_path / "dictation/lm.bingram").counts == table["for-julius"][:3]
+    assert "は\t[は]\tw a\n" in (tmp_path / "dictation/words.dict").read_text("utf-8")
+
+
 def test_no_held_out_sentence_is_trained_on(table, tmp_path):
     train, test = (
         {line for path in tmp_path.glob(f"*.{part}.txt") for line in path.read_bytes().splitlines()}
