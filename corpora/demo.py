@@ -64,7 +64,7 @@ class Demo:
                 "Lower perplexity is better. All the models share one vocabulary, so they are scored",
                 f"on the same words; the {self.oov_rate:.1%} of held-out words outside it are left out.",
                 "",
-                f"Exported the last model, a tenth of the trigrams, to Julius with {self.pronunciations:,} pronunciations:",
+                f"Exported the last model to Julius, with {self.pronunciations:,} pronunciations:",
                 f"  {' '.join(self.exported)}",
                 "`lmtools demo -o DIR` keeps these files in DIR/dictation.",
             ]

@@ -30,9 +30,6 @@ def test_the_table_is_that_of_the_kept_files(table, tmp_path):
 def test_merging_helps_and_pruning_shrinks(table):
     assert table["merged"][-1] < table["pruned-0.1"][-1] < min(table["health"][-1], table["cooking"][-1])
     assert sum(table["pruned-0.1"][1:3]) == sum(table["merged"][1:3]) // 10
-
-
-def test_it_ends_with_an_export_of_the_last_model(table, tmp_path):
     assert lmtools.load(tmp_path / "dictation/lm.bingram").counts == table["for-julius"][:3]
     assert "は\t[は]\tw a\n" in (tmp_path / "dictation/words.dict").read_text("utf-8")
 

@@ -4,6 +4,7 @@ A word is said as the user's readings say; or else as the dictionary that came w
 the reading in its token, and the other usual ones.
 """
 
+import logging
 import math
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -17,6 +18,11 @@ from lmtools.speech.julius.kana import Phonemes, kana_to_phonemes
 from lmtools.speech.julius.lexicon import GivenDictionary, Line
 from lmtools.speech.julius.words import ENCLOSING, UNK, Member, Word
 from lmtools.text.vocabulary import BOS, EOS
+
+log = logging.getLogger(__name__)
+
+MAX_LINES = 65_534
+"""The most that Julius takes, unless it was built with --enable-words-int."""
 
 _INTERJECTIONS = ("感動詞", "フィラー")
 _PAUSE = re.compile("[、。,.!?・:;―—…‥]+")
@@ -49,6 +55,7 @@ class Pronouncer:
         spoken += self._missing_fillers(members) if self.given.is_japanese else []
         unread = [member for member in spoken if member.text not in given and self.given.is_japanese]
         known = _look_up({word for member in unread for word in member.words}, segmenter)
+        alternatives: list[Line] = []
         for member in spoken:
             name = member.surface if " " in member.text else member.text
             if own := self._own_readings(member):
@@ -65,7 +72,9 @@ class Pronouncer:
                 ways = list(map(self.given.in_own_phones, said))
                 if ways and readings.guessed:
                     result.guessed[name] = readings.kana
-            result.lines += [self._line(member, phones) for phones in dict.fromkeys(ways)]
+            lines = [self._line(member, phones) for phones in dict.fromkeys(ways)]
+            result.lines += lines
+            alternatives += [] if own or member.text in given else lines[1:]
             if not ways and not _ENCLOSING.fullmatch(member.surface):
                 result.no_reading.append(name)
         if any(member.text == member.entry == UNK for member in members):
@@ -73,6 +82,13 @@ class Pronouncer:
             listed = {BOS, EOS, *(name for member in members for name in member[:2])} - {UNK}
             result.lines += [line for entry in given if entry not in listed for line in given[entry]]
         result.no_reading = list(dict.fromkeys(result.no_reading))
+        # Alternatives must not make a dictionary of 60,000 words too long for Julius. The rarest words lose theirs.
+        if 0 < (excess := len(result.lines) - MAX_LINES) <= len(alternatives):
+            log.info(
+                f"Left out {excess:,} alternative readings of rare words, to stay within {MAX_LINES:,} lines"
+            )
+            dropped = set(alternatives[-excess:])
+            result.lines = [line for line in result.lines if line not in dropped]
         return result
 
     def unused_readings(self, members: Sequence[Member]) -> list[str]:

@@ -17,7 +17,7 @@ from lmtools.formats.bingram.writer import write_bingram
 from lmtools.formats.model_files import ARPA
 from lmtools.model.ngram_model import Model
 from lmtools.speech.folders import make_folder
-from lmtools.speech.julius.dictionary import Dictionary
+from lmtools.speech.julius.dictionary import MAX_LINES, Dictionary
 
 log = logging.getLogger(__name__)
 
@@ -87,10 +87,9 @@ def write_folder(
         )
     if dictionary.guessed:
         log.info(f"{folder / _GUESSED}: {len(dictionary.guessed):,} words that were read from their spelling")
-    if max(len(dictionary.lines), len(backward.vocabulary)) > MAX_SHORT_WORDS:
+    if len(dictionary.lines) > MAX_LINES or len(backward.vocabulary) > MAX_SHORT_WORDS:
         log.warning(
-            f"over {MAX_SHORT_WORDS:,} words or pronunciations need a Julius built with --enable-words-int; "
-            "for any other, lower --vocab-size"
+            "so many words need a Julius built with --enable-words-int; for any other, use --vocab-size 60000"
         )
 
 

@@ -367,3 +367,14 @@ def test_what_the_user_wrote_in_the_folder_is_not_lost(tmp_path):
     (tmp_path / "no-reading.txt").write_text("※++補助記号 こめ\n", "utf-8")
     with pytest.raises(UsageError, match="would be lost"):
         export_julius(TEXT, tmp_path)
+
+
+def test_alternative_readings_give_way_to_the_limit_of_lines(tmp_path, monkeypatch):
+    model = lmtools.train(TEXT, lang="ja")
+    export_julius(model, tmp_path)
+    full = lines_by_output(tmp_path)
+    monkeypatch.setattr("lmtools.speech.julius.dictionary.MAX_LINES", sum(map(len, full.values())) - 3)
+    export_julius(model, tmp_path)
+    short = lines_by_output(tmp_path)
+    assert sum(map(len, full.values())) - sum(map(len, short.values())) == 3
+    assert all(short[output][0] == phones[0] for output, phones in full.items())
