@@ -27,7 +27,7 @@ def test_the_table_is_that_of_the_kept_files(table, tmp_path):
     assert len(oovs) == 1
 
 
-def test_merging_helps_and_pruning_shrinks(table):
+def test_merging_helps_pruning_shrinks_and_the_last_model_is_exported(table, tmp_path):
     assert table["merged"][-1] < table["pruned-0.1"][-1] < min(table["health"][-1], table["cooking"][-1])
     assert sum(table["pruned-0.1"][1:3]) == sum(table["merged"][1:3]) // 10
     assert lmtools.load(tmp_path / "dictation/lm.bingram").counts == table["for-julius"][:3]

@@ -7,7 +7,7 @@ the reading in its token, and the other usual ones.
 import logging
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lmtools.grammar.julian import SHORT_PAUSE
@@ -53,42 +53,23 @@ class Pronouncer:
             result.lines += given.get(marker) or [Line(marker, "[]", self.given.in_own_phones((silence,)))]
         spoken = [member for member in members if member.text not in (BOS, EOS, UNK)]
         spoken += self._missing_fillers(members) if self.given.is_japanese else []
-        unread = [member for member in spoken if member.text not in given and self.given.is_japanese]
-        known = _look_up({word for member in unread for word in member.words}, segmenter)
+        stated = [self._stated_lines(member) for member in spoken]
+        unstated = [member for member, lines in zip(spoken, stated, strict=True) if not lines]
+        found = _look_up(unstated, segmenter) if self.given.is_japanese else {}
         alternatives: list[Line] = []
-        for member in spoken:
+        for member, lines in zip(spoken, stated, strict=True):
             name = member.surface if " " in member.text else member.text
-            if own := self._own_readings(member):
-                ways = list(map(self.given.in_own_phones, own))
-            elif member.text in given and member.entry == member.text:
-                result.lines += given[member.text]
-                continue
-            elif member.text in given or not self.given.is_japanese:
-                ways = [line.phones for line in given.get(member.text, ())]
-            else:
-                readings = _joined([(word, known[word]) for word in member.words])
+            if readings := found.get(member):
                 pause = [(SHORT_PAUSE,)] if _PAUSE.fullmatch(normalise(member.surface)) else []
-                said = filter(None, [*pause, *map(kana_to_phonemes, readings.kana)])
-                ways = list(map(self.given.in_own_phones, said))
-                if ways and readings.guessed:
+                lines = self._lines(member, [*pause, *map(kana_to_phonemes, readings.kana)])
+                alternatives += lines[1:]
+                if lines and readings.guessed:
                     result.guessed[name] = readings.kana
-            lines = [self._line(member, phones) for phones in dict.fromkeys(ways)]
-            result.lines += lines
-            alternatives += [] if own or member.text in given else lines[1:]
-            if not ways and not _ENCLOSING.fullmatch(member.surface):
+            if not lines and not _ENCLOSING.fullmatch(member.surface):
                 result.no_reading.append(name)
-        if any(member.text == member.entry == UNK for member in members):
-            # Julius shares the unknown word's probability among the dictionary's words that the model lacks.
-            listed = {BOS, EOS, *(name for member in members for name in member[:2])} - {UNK}
-            result.lines += [line for entry in given if entry not in listed for line in given[entry]]
+            result.lines += lines
+        result.lines = _within_limit(result.lines + self._lines_outside(members), alternatives)
         result.no_reading = list(dict.fromkeys(result.no_reading))
-        # Alternatives must not make a dictionary of 60,000 words too long for Julius. The rarest words lose theirs.
-        if 0 < (excess := len(result.lines) - MAX_LINES) <= len(alternatives):
-            log.info(
-                f"Left out {excess:,} alternative readings of rare words, to stay within {MAX_LINES:,} lines"
-            )
-            dropped = set(alternatives[-excess:])
-            result.lines = [line for line in result.lines if line not in dropped]
         return result
 
     def unused_readings(self, members: Sequence[Member]) -> list[str]:
@@ -97,10 +78,23 @@ class Pronouncer:
         known = {normalise(name) for member in names for name in (member.text, member.surface)}
         return [word for word in self.readings if word not in known]
 
-    def _own_readings(self, member: Member) -> list[Phonemes] | None:
-        if not self.readings:
-            return None
-        return self.readings.get(normalise(member.text)) or self.readings.get(normalise(member.surface))
+    def _stated_lines(self, member: Member) -> list[Line]:
+        """What the user's readings say of a member or, failing that, the given dictionary."""
+        for name in (member.text, member.surface) if self.readings else ():
+            if ways := self.readings.get(normalise(name)):
+                return self._lines(member, ways)
+        lines = self.given.lines.get(member.text, [])
+        return lines if member.entry == member.text else [self._line(member, line.phones) for line in lines]
+
+    def _lines_outside(self, members: Sequence[Member]) -> list[Line]:
+        """The given dictionary's other words. Julius shares the probability of the unknown word among them."""
+        if not any(member.entry == member.text == UNK for member in members):
+            return []
+        inside = {BOS, EOS, *(name for member in members for name in (member.entry, member.text))} - {UNK}
+        return [line for entry, lines in self.given.lines.items() if entry not in inside for line in lines]
+
+    def _lines(self, member: Member, ways: Iterable[Phonemes]) -> list[Line]:
+        return [self._line(member, self.given.in_own_phones(way)) for way in dict.fromkeys(ways) if way]
 
     def _line(self, member: Member, phones: Phonemes) -> Line:
         surface = member.surface
@@ -127,9 +121,17 @@ class Pronouncer:
         return [Member(entry, f"{word}+{word}+{_INTERJECTIONS[0]}", log10_prob) for word in missing]
 
 
-def _look_up(words: Collection[Word], segmenter: Segmenter | None) -> dict[Word, Readings]:
-    """Each word's readings."""
-    if not words:
+def _within_limit(lines: list[Line], alternatives: list[Line]) -> list[Line]:
+    """Drop the alternative readings of the rarest words, if that lets any Julius load the rest."""
+    if not 0 < (excess := len(lines) - MAX_LINES) <= len(alternatives):
+        return lines
+    log.info(f"Left out {excess:,} alternative readings of rare words, to stay within {MAX_LINES:,} lines")
+    dropped = set(alternatives[-excess:])
+    return [line for line in lines if line not in dropped]
+
+
+def _look_up(members: Sequence[Member], segmenter: Segmenter | None) -> dict[Member, Readings]:
+    if not (words := list({word for member in members for word in member.words})):
         return {}
     found = readings_of([(word.surface, word.pos, word.reading) for word in words], segmenter)
     if segmenter and segmenter.readings == "dictionary":
@@ -138,7 +140,8 @@ def _look_up(words: Collection[Word], segmenter: Segmenter | None) -> dict[Word,
         found = [
             Readings(first.kana + more.kana, first.guessed) for first, more in zip(found, others, strict=True)
         ]
-    return dict(zip(words, found, strict=True))
+    known = dict(zip(words, found, strict=True))
+    return {member: _joined([(word, known[word]) for word in member.words]) for member in members}
 
 
 def _joined(parts: Sequence[tuple[Word, Readings]]) -> Readings:
