@@ -1,5 +1,6 @@
 """The `lmtools` command: finds the subcommand, and turns errors into exit statuses."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -14,6 +15,7 @@ import typer
 from lmtools.cli import console, standard_streams
 from lmtools.cli.flag_groups import with_flag_groups
 from lmtools.cli.guards import keeping_inputs
+from lmtools.cli.plain_values import convert_quickly
 from lmtools.errors import LmtoolsError, UsageError
 
 _CLOSED_PIPE = 141
@@ -53,6 +55,8 @@ def _guard_and_tidy(command: Any, name: str = "") -> None:
     for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
+        if hasattr(parameter, "get_runtime_param"):
+            convert_quickly(parameter)
     if command.callback:
         command.callback = keeping_inputs(name, command.callback)
     for own_name, subcommand in getattr(command, "commands", {}).items():
@@ -116,7 +120,7 @@ def run(arguments: list[str]) -> int:
         print(f"lmtools: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
-        print("lmtools: out of memory; use a smaller model, or give train a --memory limit", file=sys.stderr)
+        print("lmtools: out of memory; use a smaller model, or give a --memory limit", file=sys.stderr)
         return 1
     return 0
 
@@ -131,7 +135,14 @@ def main() -> None:
     # Collect garbage rarely, since searching the imported modules for cycles would take a fifth of start-up.
     gc.set_threshold(200_000)
     standard_streams.prepare()
-    status = run(sys.argv[1:])
+    # This runs after all later exit handlers, and saves taking the imported modules apart.
+    status: list[int] = []
+    atexit.register(lambda: status and os._exit(status[0]))
+    status.append(run(sys.argv[1:]))
     standard_streams.abandon_output()
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(status[0])
+
+
+# CPython keeps frames in small chunks, and maps and unmaps one on each call that crosses a chunk's end. Where that
+# falls inside a loop of numba's, start-up takes a third longer. A huge first frame gets a chunk with room for all.
+main.__code__ = main.__code__.replace(co_stacksize=1 << 16)

@@ -15,6 +15,7 @@ from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
 from lmtools.formats.model_files import ARPA, FORMATS, Format, format_of
 from lmtools.formats.options import WriteOptions
 from lmtools.runtime.parallel import job_count, using_jobs
+from lmtools.runtime.spilling import spilling
 
 if TYPE_CHECKING:
     from lmtools.formats.stored import StoredModel
@@ -121,7 +122,7 @@ class ModelOutput:
             self._write_to(model, stream)
 
     def _write_to(self, model: "StoredModel", stream: IO[bytes]) -> None:
-        with using_jobs(min(job_count(), model.rows.max_jobs)):
+        with using_jobs(min(job_count(), model.rows.max_jobs)), spilling([model.rows]):
             self.format.write(replace(model, options=self.options), stream)
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from lmtools.errors import FormatError
-from lmtools.segmenting.japanese import is_foreign, is_unsegmented
 from lmtools.text.sources import split_tokens
 
 LANGUAGE_NAMES = {
@@ -16,15 +15,16 @@ LANGUAGE_NAMES = {
     "my": "Burmese",
 }
 
+# These patterns are slow to compile, so that waits until a text needs them.
 _SCRIPTS = {
-    "zh": re.compile("[一-鿿]{2}"),
-    "th": re.compile("[\u0e00-\u0e7f]{2}"),
-    "lo": re.compile("[\u0e80-\u0eff]{2}"),
-    "km": re.compile("[\u1780-\u17ff]{2}"),
-    "my": re.compile("[\u1000-\u109f]{2}"),
+    "zh": "[一-鿿]{2}",
+    "th": "[\u0e00-\u0e7f]{2}",
+    "lo": "[\u0e80-\u0eff]{2}",
+    "km": "[\u1780-\u17ff]{2}",
+    "my": "[\u1000-\u109f]{2}",
 }
-_ANY_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ffぁ-ヿ一-鿿ｦ-ﾟ]")
-_KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾟ]")
+_ANY_SCRIPT = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ffぁ-ヿ一-鿿ｦ-ﾟ]"
+_KANA = "[ぁ-ゖァ-ヺｦ-ﾟ]"
 _SAMPLE_BYTES = 1 << 10
 _CLAUSE_WORDS = 3
 """Other segmenters make longer words than ICU does, but seldom of this many of its own."""
@@ -33,15 +33,17 @@ _CLAUSE_WORDS = 3
 def unspaced_language(tokens: Sequence[str]) -> str | None:
     """The language's code, if a third of the text is in tokens that are whole clauses of such a language."""
     text = "".join(tokens)
-    if not _ANY_SCRIPT.search(text):
+    if not re.search(_ANY_SCRIPT, text):
         return None
-    if _KANA.search(text) and not is_foreign(text):
+    from lmtools.segmenting.japanese import is_foreign, is_unsegmented
+
+    if re.search(_KANA, text) and not is_foreign(text):
         return "ja" if is_unsegmented(tokens) else None
     from lmtools.segmenting.any_language import icu_words
 
     for code, script in _SCRIPTS.items():
         # A token with + or / in it has a tag, and so has been segmented.
-        untagged = [token for token in tokens if script.search(token) and not re.search("[+/_].", token)]
+        untagged = [token for token in tokens if re.search(script, token) and not re.search("[+/_].", token)]
         clauses = [token for token in untagged if len(icu_words(token, code).split()) >= _CLAUSE_WORDS]
         if 3 * len("".join(clauses).encode()) > len(text.encode()):
             return code
