@@ -37,6 +37,9 @@ from .scoring.score_output import score_table as score_table
 from .segmenting.segmenter import Segmenter as Segmenter
 from .segmenting.segmenting import segment as segment
 from .speech.coverage import select_covering as select_covering
+from .speech.ctc.decoder import Decoder as Decoder
+from .speech.ctc.decoding import decode as decode
+from .speech.ctc.rescoring import rescore as rescore
 from .speech.curves import curve as curve
 from .speech.error_rates import wer as wer
 from .speech.julius.export import export_julius as export_julius

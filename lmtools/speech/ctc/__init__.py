@@ -1,0 +1,1 @@
+"""Decoding the output of CTC speech models."""

@@ -1,0 +1,160 @@
+"""Reads n-best lists, as `decode` and other recognisers write them."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from lmtools.errors import FormatError
+from lmtools.files.reading import File, display_name
+from lmtools.files.tables import delimiter_of, table_rows
+from lmtools.files.writing import FORMULA_STARTS
+from lmtools.text.typed_text import typed_lines
+
+NbestLists = File | Mapping[str, Iterable[Any]]
+"""A file; or for each id, its `Transcript`, or its pairs of a text and an acoustic log probability."""
+
+_ID_COLUMNS = ("id", "utt", "utt_id", "utterance", "key")
+_TEXT_COLUMNS = ("text", "hypothesis", "hyp", "sentence", "transcript")
+_SCORE_COLUMNS = ("acoustic", "acoustic_score", "am", "am_score", "logit_score", "score")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_JULIUS_FILE = re.compile(r"input (?:speechfile|MFCC file): (.+)")
+_JULIUS_RESULT = re.compile(r"(sentence|score)\d+:(?:.*AM: (\S+).*|(.*))")
+_FORM = "write an id, an acoustic log probability and a text on each line, with tabs between them"
+
+
+class Candidate(NamedTuple):
+    text: str
+    acoustic: float
+
+
+def read_nbest_lists(source: NbestLists, encoding: str = "utf-8") -> dict[str, list[Candidate]]:
+    """The candidates of each utterance, in the order in which they were given."""
+    name = "the n-best lists"
+    if isinstance(source, str | os.PathLike):
+        name = display_name(source)
+        rows = _file_rows(list(typed_lines(source, encoding)), name)
+    else:
+        rows = _given_rows(source)
+    lists: dict[str, list[Candidate]] = {}
+    for place, key, text, score in rows:
+        try:
+            acoustic = float(score)
+        except (TypeError, ValueError):
+            acoustic = math.nan
+        if not (math.isfinite(acoustic) and isinstance(text, str) and str(key).split() == [str(key)]):
+            raise FormatError(f"{name}:{place}: expected an id, a finite score and a text; {_FORM}")
+        lists.setdefault(str(key), []).append(Candidate(" ".join(text.split()), acoustic))
+    if not lists:
+        raise FormatError(f"{name}: there are no hypotheses; {_FORM}")
+    return _without_ranks(lists) if isinstance(source, str | os.PathLike) else lists
+
+
+def _given_rows(lists: Mapping[str, Iterable[Any]]) -> Iterator[tuple[Any, ...]]:
+    for key, candidates in lists.items():
+        if isinstance(candidates, str) and not getattr(candidates, "nbest", None):
+            raise FormatError(f"{key} has one text and no list; decode it with nbest=10")
+        for one in getattr(candidates, "nbest", candidates):
+            yield (key, key, one.text, one.acoustic) if hasattr(one, "acoustic") else (key, key, *one)
+
+
+def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
+    """The line number, id, text and score of each hypothesis."""
+    first = next((line.strip() for line in lines if line.strip()), "")
+    delimiter = delimiter_of([first])
+    titles = [title.strip('" ').lower() for title in first.split(delimiter)]
+    if first.startswith("{"):
+        return _json_rows(lines, name)
+    if any(line.startswith("sentence1:") for line in lines):
+        return _julius_rows(lines, name)
+    if delimiter and set(titles) & set(_TEXT_COLUMNS) and not any(map(_NUMBER.fullmatch, titles)):
+        rows = table_rows(lines, name, delimiter)
+        records = (
+            (line, dict(zip(titles, [*map(_unguarded, cells), *[""] * len(titles)], strict=False)))
+            for line, cells in rows
+            if [cell.lower() for cell in cells] != titles
+        )
+        return (_named(line, record, name) for line, record in records)
+    return _plain_rows(lines, name)
+
+
+def _unguarded(cell: str) -> str:
+    """A cell without the apostrophe that kept a spreadsheet from taking it for a formula."""
+    return cell[1:] if len(cell) > 2 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell
+
+
+def _named(line: int, record: Mapping[str, Any], name: str) -> tuple[Any, ...]:
+    values = []
+    for columns in (_ID_COLUMNS, _TEXT_COLUMNS, _SCORE_COLUMNS):
+        if (column := next((column for column in columns if column in record), None)) is None:
+            raise FormatError(
+                f"{name}:{line}: there is no column {columns[0]!r}; name them id, acoustic and text"
+            )
+        values.append(record[column])
+    return line, *values
+
+
+def _json_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
+    """A record is one hypothesis, or holds a list of them beside their id."""
+    for number, line in enumerate(lines, 1):
+        try:
+            record = json.loads(line) if line.strip() else None
+        except (ValueError, RecursionError):
+            record = line
+        if isinstance(record, dict):
+            lists = (value for value in record.values() if isinstance(value, list) and value)
+            inner: list[Any] = next(
+                (value for value in lists if all(isinstance(one, dict) for one in value)), [{}]
+            )
+            yield from (_named(number, record | one, name) for one in inner)
+        elif record is not None:
+            raise FormatError(
+                f'{name}:{number}: expected a record such as {{"id": "a", "score": -1, "text": "hi"}}'
+            )
+
+
+def _julius_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
+    """What Julius prints under `-output N`. With `-separatescore`, the acoustic part of each score is taken."""
+    key, text = PurePath(name).stem, ""
+    for number, line in enumerate(lines, 1):
+        if file := _JULIUS_FILE.search(line):
+            key = PurePath(file[1].strip()).stem
+        elif (result := _JULIUS_RESULT.fullmatch(line)) and result[1] == "sentence":
+            text = " ".join(word for word in line.split()[1:] if word not in ("<s>", "</s>"))
+        elif result:
+            yield number, key, text, result[2] or result[3]
+
+
+def _plain_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
+    """Lines of an id, a score and a text. Where tabs part them, the score may come last."""
+    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    cells = [line.split("\t") for _, line in rows]
+    if all(len(row) == 3 and _NUMBER.fullmatch(row[2].strip()) for row in cells) and not all(
+        _NUMBER.fullmatch(row[1].strip()) for row in cells
+    ):
+        return (
+            (number, row[0].strip(), row[1], row[2]) for (number, _), row in zip(rows, cells, strict=True)
+        )
+    fields = [[*line.split(None, 2), "", ""] for _, line in rows]
+    if rows and all(
+        _NUMBER.fullmatch([*row[2].split(), ""][0]) or _NUMBER.fullmatch(row[2].rpartition("\t")[2])
+        for row in fields
+    ):
+        raise FormatError(
+            f"{name}: each line has several numbers; add a header that names id, acoustic and text"
+        )
+    return ((number, row[0], row[2], row[1]) for (number, _), row in zip(rows, fields, strict=True))
+
+
+def _without_ranks(lists: dict[str, list[Candidate]]) -> dict[str, list[Candidate]]:
+    """Kaldi gives each hypothesis an id of its own: `utt-1`, `utt-2` and so on."""
+    joined: dict[str, list[Candidate]] = {}
+    for key, candidates in lists.items():
+        utterance, _, rank = key.rpartition("-")
+        if len(candidates) > 1 or rank != str(len(joined.setdefault(utterance, [])) + 1):
+            return lists
+        joined[utterance] += candidates
+    return joined if len(joined) < len(lists) else lists
