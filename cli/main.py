@@ -28,7 +28,7 @@ JOBS = {
     "Adapt and shrink models": ["merge", "prune", "curve", "convert"],
     "Use models": ["ppl", "score", "next", "sample", "info", "check"],
     "Gather text": ["collect", "filter", "select"],
-    "Speech recognition": ["recognize", "wer", "export", "grammar", "corpus"],
+    "Speech recognition": ["decode", "rescore", "recognize", "wer", "export", "grammar", "corpus"],
     "Older toolkits": ["cmu"],
 }
 
