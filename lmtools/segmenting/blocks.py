@@ -14,7 +14,8 @@ from lmtools.text.listing import first_few
 log = logging.getLogger(__name__)
 
 TASK_BYTES = 1 << 18
-"""How much text a worker process takes at a time. For less text than this, no process is started."""
+"""How much text a worker process takes at first. For less text than this, no process is started."""
+MAX_TASK_BYTES = 1 << 20
 
 
 def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
@@ -25,13 +26,15 @@ def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
 
 
 def _tasks(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """The blocks, cut at line ends to about `TASK_BYTES`, so that all cores finish together."""
+    """The blocks, cut at line ends. Tasks stay a small part of the whole, so that all cores finish together."""
+    done = 0
     for block in blocks:
         start = 0
         while start < len(block):
-            stop = block.find(b"\n", start + TASK_BYTES) + 1 or len(block)
+            size = min(max(TASK_BYTES, done // (16 * job_count())), MAX_TASK_BYTES)
+            stop = block.find(b"\n", start + size) + 1 or len(block)
             yield block[start:stop]
-            start = stop
+            done, start = done + stop - start, stop
 
 
 def _results(
@@ -40,7 +43,7 @@ def _results(
     work, done = partial(segmenter.segment_block, split_sentences=split_sentences), 0
     for task in tasks:
         done += len(task)
-        if done > TASK_BYTES and job_count() > 1:
+        if done >= TASK_BYTES and job_count() > 1:
             yield from ordered_map(work, chain([task], tasks), ProcessPool(job_count()))
         else:
             yield work(task)

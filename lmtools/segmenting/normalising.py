@@ -69,6 +69,8 @@ def compose(text: str) -> str:
 def single_spaces(text: str) -> str:
     """The same tokens, with one space between them and none at the ends of a line."""
     data = text.encode(errors="replace").translate(_CONTROLS_TO_SPACES)
+    if b"  " not in data.replace(b"\n", b" "):  # Most text is tidy, and one search is enough to tell.
+        return data.strip(b" ").decode()
     while b"  " in data:
         data = data.replace(b"  ", b" ")
     return data.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip(b" ").decode()

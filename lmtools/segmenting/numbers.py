@@ -39,6 +39,7 @@ _UNITS = {
 }
 _PERCENT_WORDS = {"zh": "百分之#", "yue": "百分之#", "ko": "# 퍼센트", "vi": "# phần trăm", "ar": "# بالمئة"}
 """ICU has only the sign for these languages."""
+_DIGIT = re.compile(r"\d")
 _YEARS_IN_HUNDREDS = ("en", "de", "nl", "sv")
 _ENGLISH_CENTS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penny", "pence")}
 _ENGLISH_SCALES = {"k": "thousand", "m": "million", "bn": "billion"}
@@ -72,7 +73,7 @@ class NumberSpeller:
         self._knows_numbers = lang != NO_LANGUAGE and _can_spell(lang)
         self._gap = "" if self._language in ("ja", "zh", "yue") else " "
         marks = re.findall(r"\D", _format("number", lang, Decimal("1234567.5")))
-        group, self._point = marks[-2:] if len(marks) > 1 else ",."
+        group, self._point = (marks[-2], marks[-1]) if len(marks) > 1 else (",", ".")
         self._group = " " if group.isspace() else group.replace("’", "'")
         signs, g = f"[{''.join(_CURRENCIES)}]", re.escape(self._group)
         lakhs = r"(?:,\d\d)*" if self._group == "," else ""
@@ -88,8 +89,10 @@ class NumberSpeller:
         )
         self._said = lru_cache(maxsize=1 << 14)(self._say)
 
-    def rewrite(self, text: str) -> str:
-        return self._pattern.sub(lambda match: self._said(*match.groups("")), text)
+    def rewrite(self, sentence: str) -> str:
+        if not _DIGIT.search(sentence):  # This search is several times faster than the whole pattern's.
+            return sentence
+        return self._pattern.sub(lambda match: self._said(*match.groups("")), sentence)
 
     def _say(self, *groups: str) -> str:
         if not self._knows_numbers:

@@ -22,7 +22,8 @@ NEMO_OFFSET = 100
 
 _FIRST_SURROGATE = 0xD800
 _DELIMITER = re.compile(r"[\x00-\x20]")
-_SPANS_WORDS = re.compile("[^▁Ġ \nĊĉčċČ][▁Ġ ]")
+# A space after something that is not white space. Byte-level pieces write white space as Ġ, Ċ, Âł and the like.
+_SPANS_WORDS = re.compile("[▁Ġ ](?<=[^▁Ġ \nĊĉčċČ].)(?<!Âł.)")
 _NEEDS_SENTENCE = "\0"
 """Stands for the pieces of a word that cannot be split alone."""
 _MAY_BE_PIECE_OR_MARKER = re.compile(rf"^(?:[▁Ġ]|##)|{MARKER.pattern}")

@@ -48,9 +48,7 @@ class SpokenWords(Refinement):
         self._letters = settings.alphabet.letters if isinstance(settings.alphabet, Alphabet) else frozenset()
 
     def tokenize(self, sentences: list[str]) -> list[str]:
-        if not sentences:
-            return []
-        sentences = self._numbers.rewrite("\n".join(sentences)).split("\n")
+        sentences = list(map(self._numbers.rewrite, sentences))
         if self.settings.language != "en":  # English words would be split further, as in did n't.
             sentences = self.inner.tokenize(sentences)
         return self._words.rewrite(sentences)

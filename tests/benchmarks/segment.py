@@ -33,11 +33,12 @@ for line in text:
 """
 SPOKEN = """
 import re
-from icu4py.breakers import SentenceBreaker
+from nltk.tokenize import PunktSentenceTokenizer
 from icu4py.messageformat import MessageFormat
 spell = MessageFormat("{{n,spellout}}", "en").format
+sentences = PunktSentenceTokenizer()
 for line in text:
-    for sentence in SentenceBreaker(line, "en"):
+    for sentence in sentences.tokenize(line):
         sentence = re.sub(r"\\d{{1,15}}", lambda number: spell({{"n": int(number[0])}}), sentence)
         out.write(" ".join(re.findall(r"[\\w']+", sentence)).upper() + "\\n")
 """
@@ -73,7 +74,7 @@ WORK = {
     "julius": ("--lang ja --format julius", "haqumei", HAQUMEI),
     "en": ("--lang en", "nltk", NLTK),
     "icu": ("--lang {lang}", "icu4py", ICU),
-    "spoken": ("--lang en --spoken --case upper", "icu4py and re", SPOKEN),
+    "spoken": ("--lang en --spoken --case upper", "nltk's Punkt, icu4py and re", SPOKEN),
     "sentencepiece": ("--tokenizer {sentencepiece}", "sentencepiece", SENTENCEPIECE),
     "tokenizers": ("--tokenizer {tokenizer_json}", "tokenizers", TOKENIZERS),
     "char": ("--lang none --unit char", "`str.join`", CHARACTERS),
