@@ -48,6 +48,8 @@ def choose_judge(
         return ModelJudge(opened, segmenter_for(opened, lang, settings), clean, calibrate=cut.by_judge)
     if clean:
         return ProseJudge.of_reference(clean)
+    if cut.buckets and not lang:
+        raise UsageError("say what ranks the documents: --model FILE, --reference TEXT, or --lang ja or en")
     if lang and lang.partition("-")[0] not in BUILT_IN:
         raise UsageError(f"only ja and en are built in; for {lang!r}, give clean text as --reference FILE")
     return built_in_judge(lang.partition("-")[0]) if lang else None

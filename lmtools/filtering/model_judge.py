@@ -1,5 +1,6 @@
 """Judges lines by their perplexity under a model that the user brings, of words or of characters."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import tee
@@ -26,8 +27,11 @@ from lmtools.text.markers import standard_markers
 from lmtools.text.tokens import padded
 from lmtools.text.word_table import ABSENT
 
+log = logging.getLogger(__name__)
+
 RANDOM_TOKENS = 50_000
 SAMPLED_SENTENCES = 1000
+MIN_CHECKED_TOKENS = 100
 
 
 def segmenter_for(model: LanguageModel, lang: str | None, settings: dict[str, Any]) -> Lang:
@@ -38,12 +42,6 @@ def segmenter_for(model: LanguageModel, lang: str | None, settings: dict[str, An
     markers = {"<s>", "</s>", vocabulary.unk_word}
     if all(len(word) == 1 or word in markers for word in vocabulary.words):
         return Segmenter("en" if SPACE_TOKEN in vocabulary else "ja", "char", **settings)
-    if (
-        sum(word.startswith(SPACE_TOKEN) for word in vocabulary.words[:1000])
-        > min(len(vocabulary), 1000) / 10
-        and not lang == "none"
-    ):
-        raise UsageError("the model is of sub-words; name their tokenizer, as in --tokenizer de.sp.model")
     return choose_segmenter(settings | {"lang": lang} if lang else settings)
 
 
@@ -61,6 +59,9 @@ class ModelJudge:
         """If it is to `calibrate` its own limit, a character model's samples also train a `ProseJudge`."""
         self._model = model
         self._segmenter = segmenter
+        vocabulary, has_tokenizer = model.vocabulary, isinstance(segmenter, Segmenter) and segmenter.tokenizer
+        word_starts = 0 if has_tokenizer else bytes(vocabulary.spelling()).count(SPACE_TOKEN.encode())
+        self._lacks_tokenizer = word_starts > max(1, len(vocabulary) / 10)
         self._prose = None
         if calibrate and isinstance(segmenter, Segmenter) and segmenter.unit == "char":
             drawn = as_lines(_as_written(as_block([*model.sample(SAMPLED_SENTENCES)])))
@@ -108,17 +109,37 @@ class ModelJudge:
         totals = np.minimum(sum_lines(log10_prob, ends), unknown_share * counts * self._log10_oov)
         return np.column_stack([reasons, totals, counts])
 
+    def _checked(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
+        """If the model knows few of the first tokens, the text is probably not prepared as its own was."""
+        for tokens in blocks:
+            self._require_pieces(tokens)
+            scored = score_block(self._model, tokens, SentenceMarking(eos=False))
+            words = np.count_nonzero(scored.sentences.ids > START)
+            if words >= MIN_CHECKED_TOKENS and (share := scored.oov.sum() / words) > 0.5:
+                log.warning(
+                    f"the model lacks {share:.0%} of the first words; check --lang, --case and --tokenizer"
+                )
+            yield tokens
+            if words:
+                break
+        yield from blocks
+
+    def _require_pieces(self, tokens: bytes) -> None:
+        if self._lacks_tokenizer and tokens.strip() and SPACE_TOKEN.encode() not in tokens:
+            raise UsageError("the model is of sub-words; name their tokenizer, as in --tokenizer de.sp.model")
+
     def assess_block(self, block: bytes) -> Assessment:
         """Judge whole lines."""
         tokens = standard_markers(block)
         if tokens and isinstance(self._segmenter, Segmenter):
             tokens = self._segmenter.segment_block(tokens, split_sentences=False)[0]
+        self._require_pieces(tokens)
         return _assessment(block, self._rows(tokens))
 
     def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:
         """Judge each block of whole lines, on all cores."""
         ahead, sized, behind = tee(blocks, 3)
-        rows = ordered_map(self._rows, tokenised_lines(ahead, self._segmenter, "the input"))
+        rows = ordered_map(self._rows, self._checked(tokenised_lines(ahead, self._segmenter, "the input")))
         return map(_assessment, behind, regroup(rows, map(count_lines, sized), columns=3))
 
 

@@ -86,7 +86,7 @@ class Outputs:
             report.advice = advise(report, has_pages=has_pages)
             summarise(report, must_keep=must_keep)
         if self._histogram:
-            self._histogram.save(report.max_perplexity)
+            self._histogram.save([report.max_perplexity, *(report.bucket_limits or ())])
         return report
 
     def _settle_format(self, stream: Iterator[JudgedBatch]) -> tuple[str, Iterator[JudgedBatch]]:

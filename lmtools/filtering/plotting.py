@@ -1,5 +1,7 @@
 """A histogram of the lines' perplexities, coloured by why each was dropped."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lmtools.files.figures import figure_format, saved_figure
@@ -23,7 +25,7 @@ class Histogram:
         bins = np.clip(np.log10(perplexity) * BINS_PER_DECADE, 0, self._counts.shape[1] - 1).astype(int)
         np.add.at(self._counts, (reasons, bins), reasons != Reason.BLANK)
 
-    def save(self, max_perplexity: float | None) -> None:
+    def save(self, cuts: Iterable[float | None]) -> None:
         used = np.flatnonzero(self._counts.any(axis=0))
         counts = self._counts[:, used[0] : used[-1] + 1]
         edges = 10 ** (np.arange(used[0], used[-1] + 2) / BINS_PER_DECADE)
@@ -34,7 +36,7 @@ class Histogram:
                     axes.stairs(
                         top, edges, baseline=top - row, fill=True, label=f"{reason!s} ({row.sum():,})"
                     )
-            if cut := max_perplexity:
+            for cut in filter(None, cuts):
                 axes.axvline(cut, color="black", linestyle="--", label=f"cut at {cut:,.1f}")
             axes.set(xscale="log", xlabel="Perplexity", ylabel="Lines")
             figure.legend(loc="outside right upper")

@@ -6,6 +6,8 @@ filter.py manual LANG PAGES [REF] prose kept of a translation of the Debian Admi
 filter.py menus FOLDER            menus dropped and text kept, in pages flattened to text
 filter.py page-speed FOLDER       against trafilatura
 filter.py text-speed LANG TEXT    against a Python loop over kenlm
+filter.py bucket-speed MODEL TOKENIZER JSONL     against a loop over sentencepiece and kenlm
+filter.py call-speed TEXT [MODEL [TOKENIZER]]    one call of a Filter
 filter.py select LIKE DEV TEST POOL...
 filter.py select-speed LIKE DEV POOL...
 
@@ -21,9 +23,10 @@ import shlex
 import statistics
 import sys
 import tempfile
+import timeit
 import unicodedata
 from collections import Counter
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from flattening import flattened, menu_lines, menus
@@ -51,6 +54,15 @@ model = kenlm.Model(sys.argv[1])
 for line in open(sys.argv[2], encoding="utf-8"):
     if model.perplexity(" ".join(line.strip().replace(" ", "▁"))) < 1000:
         sys.stdout.write(line)
+"""
+CCNET_LOOP = """
+import json, sys, kenlm, sentencepiece
+model, pieces = kenlm.Model(sys.argv[1]), sentencepiece.SentencePieceProcessor(sys.argv[2])
+for record in map(json.loads, open(sys.argv[3], encoding="utf-8")):
+    lines = [pieces.encode_as_pieces(line) for line in record["text"].split("\\n") if line]
+    total, count = sum(model.score(" ".join(line)) for line in lines), sum(len(line) + 1 for line in lines)
+    record["perplexity"] = 10 ** (-total / count)
+    print(json.dumps(record, ensure_ascii=False))
 """
 
 
@@ -218,6 +230,28 @@ def text_speed(lang, text):
         compare(Path(text).name, ours, [_python("kenlm loop", KENLM_LOOP, model, text)])
 
 
+def bucket_speed(model, tokenizer, documents):
+    ours = ["lmtools", "filter", documents, "--model", model, "--tokenizer", tokenizer, "--buckets"]
+    peer = _python("sentencepiece and kenlm loop", CCNET_LOOP, model, tokenizer, documents)
+    print_header()
+    compare(Path(documents).name, Contender("lmtools", shlex.join(ours)), [peer])
+
+
+def call_speed(text, model=None, tokenizer=None):
+    lines = list(islice(text_lines(text), 20_000))
+    prose = lmtools.Filter(model=model, tokenizer=tokenizer) if model else lmtools.Filter("en")
+    calls = {
+        "call": lambda: [*map(prose, lines)],
+        "judge": lambda: [*map(prose.judge, lines)],
+        "columns": lambda: prose.columns(lines),
+    }
+    for name, call in calls.items():
+        microseconds = min(timeit.repeat(call, number=1, repeat=3)) / len(lines) * 1e6
+        print(
+            f"| {name} | {microseconds:.1f} µs a line of {statistics.mean(map(len, lines)):.0f} characters |"
+        )
+
+
 def selection(like, dev, test, *pool):
     pool = [Path(file) for file in pool]
     vocab = lmtools.train(pool, order=1).vocabulary.words
@@ -251,6 +285,8 @@ if __name__ == "__main__":
         "menus": flattened_pages,
         "page-speed": page_speed,
         "text-speed": text_speed,
+        "bucket-speed": bucket_speed,
+        "call-speed": call_speed,
         "select": selection,
         "select-speed": selection_speed,
     }

@@ -148,6 +148,13 @@ def test_a_model_of_pieces_asks_for_its_tokenizer(cli, ccnet):
     assert "--tokenizer" in cli("filter", *ccnet[2][:2], "--buckets", stdin=ENGLISH[0]).err
 
 
+def test_a_model_in_another_case_is_pointed_out_and_can_be_used(cli, tmp_path):
+    lmtools.train(map(str.upper, ENGLISH)).save(model := tmp_path / "model.lmb")
+    flags, text = ["filter", "--model", model, "--max-perplexity", 20], "\n".join(ENGLISH)
+    assert "check --lang, --case" in cli(*flags, stdin=text).err
+    assert cli(*flags, "--case", "upper", stdin=text).out.splitlines() == ENGLISH
+
+
 def test_documents_are_prepared_as_ccnet_does():
     assert normalise_document(" „Über“ 25 Cafés—so…\nTor\t(٣)。 ") == '"uber" 00 cafes - so...tor(0).'
 
@@ -158,6 +165,7 @@ def test_documents_are_prepared_as_ccnet_does():
         (["--buckets", "--format", "text"], "no place for the bucket"),
         (["-o", "{bucket}.jsonl"], "add --buckets"),
         (["--bucket-limits", "9,3"], "rising"),
+        (["--buckets"], "say what ranks"),
         (["--tokenizer", "sp.model"], "add --model"),
     ],
 )
