@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
-from lmtools.files.records import Columns, Damaged, Records, as_text, no_such_field, not_text
+from lmtools.files.records import Columns, Damaged, Records, as_text, is_missing, no_such_field, not_text
 
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else float(digits))
 """Python refuses to read longer integers."""
@@ -131,13 +131,18 @@ def as_list(values: Any) -> list[Any]:
     return values.tolist() if hasattr(values, "tolist") else list(values)
 
 
-def _json_values(values: Sequence[Any]) -> list[bytes]:
+def written_numbers(values: Any) -> bytes | None:
+    """A numpy array of numbers with commas between them, many times faster than `repr`. None for other columns."""
     import msgspec
 
-    values = as_list(values)
-    if values and set(map(type, values)) <= {int, float, bool, type(None)}:
-        return msgspec.json.encode(values)[1:-1].split(b",")  # Many times faster than one by one.
-    return [format_json(None if value != value else value).encode() for value in values]
+    is_numbers = len(values) and getattr(getattr(values, "dtype", None), "kind", "O") in "if"
+    return msgspec.json.encode(values.tolist())[1:-1] if is_numbers else None
+
+
+def _json_values(values: Sequence[Any]) -> list[bytes]:
+    if numbers := written_numbers(values):
+        return numbers.split(b",")
+    return [format_json(None if is_missing(value) else value).encode() for value in as_list(values)]
 
 
 def _with_fields(line: str, fields: dict[str, Any]) -> str:

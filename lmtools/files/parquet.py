@@ -89,6 +89,8 @@ class ParquetWriter:
         self._pending: list[Any] = []
         self._pending_bytes = 0
         self._writer: Any = None
+        self._unrepeated: set[str] = set()
+        """The columns whose values seldom repeat, so that trying a dictionary of them would waste time."""
 
     def write(self, records: Records, added: Columns) -> None:
         with self._errors():
@@ -98,6 +100,7 @@ class ParquetWriter:
                 columns = {name: _array(values) for name, values in records.columns().items()}
             columns |= {name: _array(values) for name, values in added.items()}
             table = self._arrow.Table.from_arrays(list(columns.values()), list(map(str, columns)))
+        self._unrepeated = {records.field, *added}
         self._pending.append(table)
         self._pending_bytes += table.nbytes
         if self._pending_bytes > _ROW_GROUP_BYTES:
@@ -117,9 +120,13 @@ class ParquetWriter:
         if not self._pending:
             return
         with self._errors():
-            known = [self._writer.schema.empty_table()] if self._writer else []
+            known = [self._arrow.Table.from_batches([], self._writer.schema)] if self._writer else []
             table = self._arrow.concat_tables(known + self._pending, promote_options="permissive")
-            self._writer = self._writer or self._arrow.parquet.ParquetWriter(self._stream, table.schema)
+            self._writer = self._writer or self._arrow.parquet.ParquetWriter(
+                self._stream,
+                table.schema,
+                use_dictionary=[name for name in table.column_names if name not in self._unrepeated],
+            )
             self._writer.write_table(
                 table.cast(self._writer.schema) if table.schema != self._writer.schema else table
             )

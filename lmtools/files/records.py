@@ -93,12 +93,21 @@ class PlainLines(Records):
         return "".join(self.texts[row] + "\n" for row in rows).encode()
 
 
+def is_missing(value: Any) -> bool:
+    """Whether a value stands for an empty cell, as pandas's NaN, NA and NaT do."""
+    return (
+        value is None
+        or (isinstance(value, float) and value != value)
+        or type(value).__name__ in ("NAType", "NaTType")
+    )
+
+
 def as_text(value: Any) -> str | None:
     """A cell as text: a string, a list of tokens, or nothing at all. Any other value gives None."""
     if isinstance(value, str):
         return value
-    if value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType":
-        return ""  # pandas has NaN and NA for an empty cell.
+    if is_missing(value):
+        return ""
     try:
         return (
             None

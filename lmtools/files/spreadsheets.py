@@ -5,19 +5,21 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat, zip_longest
+from operator import itemgetter
 from typing import IO, Any
 
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.files.jsonl import as_list, format_json
+from lmtools.files.jsonl import as_list, format_json, written_numbers
 from lmtools.files.reading import BLOCK_BYTES, as_lines
-from lmtools.files.records import Columns, Damaged, Records, no_such_field
+from lmtools.files.records import Columns, Damaged, Records, is_missing, no_such_field
 from lmtools.files.tables import Row, table_rows
-from lmtools.files.writing import as_spreadsheet_text, from_spreadsheet_text
+from lmtools.files.writing import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text
 
 _DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"
 """A delimiter that no text has."""
+_FORMULA_MARKS = frozenset(FORMULA_STARTS + "'")
 _TITLE_LINES = 20
 """How far down the titles of the columns may be, below the title of the table."""
 _TITLE = re.compile(r"[^\W\d][\w .\-/()#]{0,39}|")
@@ -111,37 +113,48 @@ def read_spreadsheet(
     body = chain([""] * title_line, top[title_line:], lines)
     # Other white space, such as U+3000, can be a token.
     rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|", padding=" \t\n\x1a")
-    while True:
-        numbers, table, damaged, size = [], [], [], 0
-        for line, cells in rows:
-            if any(cells[len(names) :]):
-                cause = f"{len(cells)} cells under {len(names)} column names; put a text with {delimiter!r} in quotes"
-                if not lenient:
-                    raise FormatError(f"{name}:{line}: {cause}")
-                damaged.append(Damaged(line, delimiter.join(cells), cause))
-            elif cells != titles or len(titles) == 1 or not title_line:  # Joined files repeat the titles.
-                numbers.append(line)
-                table.append(cells + [""] * (len(names) - len(cells)))
-            if (size := size + sum(map(len, cells)) + len(cells)) > BLOCK_BYTES:
-                break
-        if not size:
-            return
-        data = {title: [from_spreadsheet_text(cells[i]) for cells in table] for i, title in enumerate(names)}
-        yield Records(name, layout, field, numbers, data, damaged)
+    count = 64
+    while batch := list(islice(rows, count)):
+        if title_line and len(titles) > 1:  # Files that were joined repeat the titles.
+            batch = [row for row in batch if row.cells != titles]
+        damaged = [
+            Damaged(line, delimiter.join(cells), _too_many(cells, names, delimiter))
+            for line, cells in batch
+            if len(cells) > len(names) and any(cells[len(names) :])
+        ]
+        if damaged and not lenient:
+            raise FormatError(f"{name}:{damaged[0].line}: {damaged[0].cause}")
+        batch = [row for row in batch if not any(row.cells[len(names) :])] if damaged else batch
+        columns = chain(zip_longest(*map(itemgetter(1), batch), fillvalue=""), repeat(("",) * len(batch)))
+        data = {
+            title: list(map(from_spreadsheet_text, cells)) if _may_be_formulas(cells) else cells
+            for title, cells in zip(names, columns, strict=False)
+        }
+        yield Records(name, layout, field, list(map(itemgetter(0), batch)), data, damaged)
+        size = sum(len(cells) + sum(map(len, cells)) for cells in data.values())
+        count = max(1, min(4 * count, count * BLOCK_BYTES // (size + 1)))
 
 
-def _cells(values: Sequence[Any]) -> list[Any]:
+def _too_many(cells: list[str], titles: list[str], delimiter: str) -> str:
+    return f"{len(cells)} cells under {len(titles)} column names; put a text with {delimiter!r} in quotes"
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_spreadsheet_text(value)
+    return format_json(value) if isinstance(value, list | dict) else None if is_missing(value) else value
+
+
+def _cells(values: Sequence[Any]) -> Sequence[Any]:
+    if numbers := written_numbers(values):
+        return numbers.decode().split(",")
     values = as_list(values)
-    if set(map(type, values)) <= {int, float}:
-        return [value if value == value else None for value in values]
-    return [
-        as_spreadsheet_text(value)
-        if isinstance(value, str)
-        else format_json(value)
-        if isinstance(value, list | dict)
-        else value
-        for value in values
-    ]
+    is_harmless = set(map(type, values)) <= {str} and not _may_be_formulas(values)
+    return values if is_harmless else list(map(_cell, values))
+
+
+def _may_be_formulas(cells: Sequence[str]) -> bool:
+    return not _FORMULA_MARKS.isdisjoint(map(itemgetter(slice(1)), cells))
 
 
 class SpreadsheetWriter:
