@@ -156,18 +156,3 @@ def _with_fields(line: str, fields: dict[str, Any]) -> str:
             pieces += line[done : member.end()], format_json(fields[name])
             done = stop
     return "".join([*pieces, line[done:-1], f", {format_json(new)[1:]}" if new else "}", "\n"])
-
-
-class Record(NamedTuple):
-    line: int
-    text: str
-    source: str
-
-    def with_fields(self, fields: dict[str, Any]) -> str:
-        return _with_fields(self.source, fields)[:-1]
-
-
-def parse_records(lines: Iterable[str], name: str, field: str = "text") -> Iterator[Record]:
-    for number, line in enumerate(lines, 1):
-        records = _line_by_line([line.encode()], range(number, number + 1), name, field, False)
-        yield from (Record(number, text, line.strip()) for text in records.texts)

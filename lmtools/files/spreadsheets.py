@@ -65,24 +65,25 @@ def looks_like_table(lines: Sequence[str]) -> bool:
     return False
 
 
-def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row]:
-    """The delimiter and the titles of a table that has the field. Without titles, the columns are numbered."""
+def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, int]:
+    """A table's delimiter, its titles, and the place of the field. Columns with no titles get their numbers."""
     found = {delimiter: titles for delimiter in _DELIMITERS if (titles := _titles(lines, delimiter))}
     top = next(
         (Row(n, [line.strip('"\t,; ')]) for n, line in enumerate(lines, 1) if line.strip()), Row(1, [])
     )
-    for delimiter, titles in [*found.items(), (_ONE_COLUMN, top)]:
-        if _place(field, titles.cells) is not None and not (
-            field.isdecimal() and titles.cells[0].isdecimal()
-        ):
-            return delimiter, titles
     delimiter, titles = min(found.items(), key=lambda pair: pair[1].line, default=(_ONE_COLUMN, top))
-    if field == "1" and not all(delimiter in line for line in lines[:_TITLE_LINES] if line.strip()):
-        return _ONE_COLUMN, Row(0, ["1"])
-    if field.isdecimal() and 1 <= int(field) <= len(titles.cells):
-        return delimiter, Row(0, [str(number + 1) for number in range(len(titles.cells))])
+    if not field.isdecimal():
+        for mark, row in [*found.items(), (_ONE_COLUMN, top)]:
+            if (place := _place(field, row.cells)) is not None:
+                return mark, row, place
+    elif field == "1" and not all(delimiter in line for line in lines if line.strip()):
+        return _ONE_COLUMN, Row(0, ["1"]), 0
+    elif 1 <= int(field) <= len(titles.cells):
+        numbers = Row(0, [str(number + 1) for number in range(len(titles.cells))])
+        has_titles = titles.cells[int(field) - 1] and looks_like_table(lines[titles.line - 1 :])
+        return delimiter, titles if has_titles else numbers, int(field) - 1
     raise FormatError(
-        f"{name}:{titles.line}: {no_such_field(field, titles.cells)}; if that row is no titles, give its number"
+        f"{name}:{titles.line}: {no_such_field(field, titles.cells)}, by its title or else its number"
     )
 
 
@@ -103,13 +104,13 @@ def _distinct(titles: list[str]) -> list[str]:
 def read_spreadsheet(
     blocks: Iterable[bytes], name: str, field: str, lenient: bool, *, quotes: bool = True
 ) -> Iterator[Records]:
-    """The records of a table. `field` is the title of a column or, in a table with no titles, its number."""
+    """The records of a table. `field` is the title of a column, or its number from 1."""
     lines = chain.from_iterable(map(as_lines, blocks))
     if not any(top := list(islice(lines, _TITLE_LINES))):
         return
-    delimiter, (title_line, titles) = _find_columns(top, name, field)
+    delimiter, (title_line, titles), place = _find_columns(top, name, field)
     names = _distinct(titles)
-    field, layout = names[_place(field, titles) or 0], "tsv" if delimiter in "\t|" else "csv"
+    field, layout = names[place], "tsv" if delimiter in "\t|" else "csv"
     body = chain([""] * title_line, top[title_line:], lines)
     # Other white space, such as U+3000, can be a token.
     rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|", padding=" \t\n\x1a")

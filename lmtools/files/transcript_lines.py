@@ -8,10 +8,12 @@ from lmtools.errors import FormatError
 from lmtools.files.reading import as_lines
 from lmtools.files.records import Damaged, Records
 
-_NAME_OF_RECORDING = re.compile(r"(?=.*\d)[A-Za-z\d]+(?:[-_./]+[A-Za-z\d]+)*")
+_NAME_OF_RECORDING = re.compile(
+    r"(?=.{1,200}\Z)(?=.*\d)(?:[A-Za-z\d]+(?:[-./]+[A-Za-z\d]+)*|[^\s,;]+_[^\s,;]+)"
+)
 _ORDINARY = re.compile(r"[\d.]+(?:[-/][\d.]+)*-?[A-Za-z]{0,6}|[A-Z]\d\d?|v[\d.]+")
 """Numbers, dates and the likes of 4th, 10kg, 1914-18, B12 and v1.2."""
-_PLAINLY_AN_ID = re.compile(r"[A-Za-z].*_.*|.+-.+-0\d\d+")
+_PLAINLY_AN_ID = re.compile(r"[^\W\d_].*_.*|.+-.+-0\d\d+")
 _LIKELY_AN_ID = re.compile(
     r"(?=.{7})(?:\D*\d){3}.*|.+-.+-.+|(?:u|s|id|utt\w*|sent\w*|seg|spk|rec|file|audio|clip|sample|test)-?\d+"
 )
@@ -20,8 +22,9 @@ _PADDED_NUMBER = re.compile(r"(?:\d+[-_])*0\d\d+(?:[-_]\d+)*")
 
 def are_ids(words: Sequence[str]) -> bool:
     """Whether the words are made like the names of recordings, such as spk1_utt01, u7 or 19-198-0001."""
-    if not all(map(_NAME_OF_RECORDING.fullmatch, words)):
+    if 10 * len(named := list(filter(_NAME_OF_RECORDING.fullmatch, words))) < 9 * len(words):
         return False
+    words = named
 
     def most(pattern: re.Pattern[str]) -> bool:
         return 2 * sum(bool(pattern.fullmatch(word)) for word in words) > len(words)

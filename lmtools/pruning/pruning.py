@@ -39,7 +39,7 @@ from lmtools.table.frequencies import Frequencies
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, Trie
-from lmtools.text.sources import Text, split_tokens, text_name
+from lmtools.text.sources import Text, split_tokens, text_name, with_layout
 
 log = logging.getLogger(__name__)
 
@@ -193,6 +193,8 @@ def prune(
     method: str = "auto",
     tune: Text | None = None,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     memory: Size | None = None,
     temp_dir: File | None = None,
@@ -208,6 +210,7 @@ def prune(
     and "auto" also makes up for the model's smoothing. Given held-out text to `tune` on, "auto" tries several ways
     and keeps the best.
     """
+    tune = None if tune is None else with_layout(tune, field, input_format)
     if size is not None and [keep, ngrams, threshold].count(None) < 3:
         raise UsageError("--size says how much to keep; leave out --keep, --ngrams and --threshold")
     target = Target(keep, ngrams if size is None else 0, threshold, min_order)

@@ -169,9 +169,3 @@ def text_name(text: Text) -> str:
     if isinstance(text, list | tuple) and text and isinstance(text[0], os.PathLike):
         return display_name(text[0]) + (" and the other files" if len(text) > 1 else "")
     return "the text"
-
-
-def refuse_other_formats(block: bytes, name: str) -> None:
-    """Raise an error unless the first block of a supposed text is plain."""
-    if (layout := OpenText(name, chunks=iter([block])).layout).name != "plain":
-        raise UsageError(f"{name}: this is {layout.description}, where text was expected")

@@ -69,12 +69,13 @@ def test_a_certain_layout_is_read(tmp_path, name, content):
         ("a.data", lines('( {id} "{text}" )'), "--input-format festival", (None, "festival")),
         ("a.txt", table(","), "--field", ("text", None)),
         ("a.csv", table(",", ("item", "sentence")), "'item', 'sentence', and --field", ("sentence", None)),
+        ("a.txt", table(";"), "--field", ("2", None)),
         ("a.txt", table(",", None), "--field 2", ("2", None)),
-        ("metadata.csv", lines("{id}|{text}|other"), "give its number", ("2", None)),
+        ("metadata.csv", lines("{id}|{text}|other"), "its number", ("2", None)),
         ("a.txt", "".join(f"{n}\t{text}\n" for n, text in enumerate(SENTENCES)), "--field 2", ("2", None)),
         ("a.tsv", "id\ttext\n" + lines('"{id}\t{text}'), "unquoted-tsv", (None, "unquoted-tsv")),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_likely_layout_is_named_with_the_flag_that_reads_it(tmp_path, name, content, named, flags):
     with pytest.raises(FormatError, match=named):
@@ -96,6 +97,7 @@ def test_a_likely_layout_is_named_with_the_flag_that_reads_it(tmp_path, name, co
         "fash-an251-b fbbh-cen1-b mwhw-an152-b",
         "3f9a2c71e0 b81d44c09a",
         "alice_1",
+        "田中_001 鈴木_002",
     ],
 )
 def test_ids_of_many_kinds_do_not_become_words(tmp_path, ids):
