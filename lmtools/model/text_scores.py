@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lmtools.runtime.kernels import Doubles, Flags, Ids, kernel
 from lmtools.runtime.parallel import ordered_map
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.scoring import BREAK, START, Scores
+from lmtools.text.columns import ColumnTable
 from lmtools.text.sentences import NOTHING, Markers, Sentences, frame
 from lmtools.text.sources import Text
 from lmtools.text.tokens import Tokens, scan
@@ -63,6 +64,11 @@ class SentenceScores(NamedTuple):
     @property
     def perplexity(self) -> Doubles:
         return perplexity_of(self.log10_prob, self.words + self.ends)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each line."""
+        names = ("log10_prob", "perplexity", "words", "oovs")
+        return ColumnTable({name: getattr(self, name) for name in names}).to_pandas()
 
     @classmethod
     def zeros(cls, count: int) -> "SentenceScores":
