@@ -28,7 +28,7 @@ _DUE_LEFTOVER = 0.8
 
 # The curves below were chosen on held-out text. Each is some inputs, and then the outputs between which to interpolate.
 _CORRECTION_BY_DOUBT = (0.52, 0.62), (1, 0)
-_POWER_BY_DOUBT = (0.3, 0.44), (0.1, 1)
+_POWER_BY_DOUBT = (0.3, 0.4), (0.1, 1)
 _POWER_BY_LOG10_LONGEST = (4.7, 5.3), (0.25, 1)
 _UNSEEN_FACTOR_BY_DENSITY = (0.005, 0.02), (0, 4)
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from lmtools.merging.complementary import CONTEXTS_PER_RANGE, add_model
+from lmtools.merging.complementary import CONTEXTS_PER_RANGE, add_model, alone
 from lmtools.merging.held_out import Matches
 from lmtools.merging.listings import SHAPES, Listed, Lister, Listing
 from lmtools.merging.union import Union
@@ -27,6 +27,16 @@ TRUST_UNIT = 3
 
 _START_SHARES = np.array([1, 0.1, 0.1], np.float32)[:, None]
 """Before fitting, the first shape has most of the weight, so that each model is nearly itself."""
+
+
+def listers_of(union: Union) -> tuple[list[Lister], list[Floats]]:
+    """For each model, backing off to itself: its lister, and its ln P(h) for every context."""
+    listers, log_histories = [], []
+    for model in union.components:
+        own = alone(union, model)
+        listers.append(Lister(union, model, own.prob))
+        log_histories.append(own.log_history())
+    return listers, log_histories
 
 
 def _describe(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.merging import contextual
-from lmtools.merging.complementary import alone, complementary, linear
+from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.contextual import BIAS, FEATURES, PARTS, TRUST, TRUST_UNIT
 from lmtools.merging.held_out import HeldOut
 from lmtools.merging.listings import Listed, Lister
@@ -45,16 +45,12 @@ class _Candidate(NamedTuple):
     """Nats to add to its cost, for having been fitted more closely."""
 
 
-class _Tuner:
+class Tuner:
     """Fits each kind of merge to the words of one held-out text."""
 
     def __init__(self, union: Union, text: HeldOut) -> None:
         self.union, self.model_count, self.order = union, len(union.components), union.trie.order
-        self.listers, self.log_histories = [], []
-        for model in union.components:
-            own = alone(union, model)
-            self.listers.append(Lister(union, model, own.prob))
-            self.log_histories.append(own.log_history())
+        self.listers, self.log_histories = contextual.listers_of(union)
         self.matches = [text.matches(union.trie, order) for order in range(1, self.order)]
         self.unigrams: Floats = np.array([own.unigrams[text.words] for own in union.components], np.float32)
         self.listed = self._look_up(self.listers)
@@ -101,8 +97,8 @@ class _Tuner:
         build = partial(complementary, self.union, weights, tau, self.log_histories)
         return _Candidate(f"{flag} --tau {tau:.3g}", build)
 
-    def by_context(self, weights: Doubles, tau: float) -> _Candidate:
-        """The merge of `contextual`. Its fit starts from the given complementary back-off."""
+    def context_coefficients(self, weights: Doubles, tau: float) -> tuple[Doubles, float]:
+        """The coefficients of `contextual`, fitted from a complementary back-off, and their penalty in nats."""
         orders = contextual.held_out_terms(self.log_histories, self.unigrams, self.matches, self.listed)
         start = np.zeros((self.order, self.model_count, PARTS, FEATURES))
         start[..., BIAS], start[..., TRUST] = np.log(weights)[:, None], TRUST_UNIT * tau
@@ -112,11 +108,15 @@ class _Tuner:
             np.full((1, self.model_count, PARTS, FEATURES), ORDER_OR_MODEL_SPREAD),
             np.full(start.shape, OWN_SPREAD),
         ]
-        coefficients, penalty = fit(start, spreads, orders)
+        coefficients, prior_cost = fit(start, spreads, orders)
+        return coefficients, 2 * prior_cost
+
+    def by_context(self, weights: Doubles, tau: float) -> _Candidate:
+        coefficients, penalty = self.context_coefficients(weights, tau)
         build = partial(
             contextual.blend_by_context, self.union, self.listers, self.log_histories, coefficients
         )
-        return _Candidate("weights by order and context", build, 2 * penalty)
+        return _Candidate("weights by order and context", build, penalty)
 
     def trained_on_text(self) -> int | None:
         """The number, from 1, of a model that expects to back off often on the text, and hardly ever does."""
@@ -162,7 +162,7 @@ def tuned(
         return candidate.build().into_table({**record, "merged": f"tuned, {candidate.name}"})
 
     # One merge is held at a time. The last usually wins, so it is seldom that one is built twice.
-    candidates, costs = list(_Tuner(union, text).candidates(method)), []
+    candidates, costs = list(Tuner(union, text).candidates(method)), []
     for candidate in candidates:
         table = built(candidate)
         cost = text.cost(Model(table))

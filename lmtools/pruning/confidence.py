@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.normalised_table import NormalisedTable
 
 _SAMPLE = 100_000
@@ -39,7 +40,7 @@ class Doubt(NamedTuple):
         return cls(*(1 / np.mean(1 / masses, axis=1)).tolist())
 
 
-def density(table: NormalisedTable) -> float:
+def density(table: NormalisedTable | BackoffTable) -> float:
     """The share of all pairs of words that are listed: far below 1% for words, and far above for a few classes."""
     return sum(table.trie.counts[1:2]) / len(table.vocabulary) ** 2
 

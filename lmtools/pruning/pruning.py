@@ -105,7 +105,7 @@ def _texts(
 ) -> tuple[dict[str, Frequencies], list[Frequencies]]:
     """The frequencies to fit to, by name, and those to judge the fits on. Most models need one fit and no judge."""
     smoothed = blend.smoothed(table)
-    if not (guarded and needs_safeguard(smoothed)):
+    if not (guarded and needs_safeguard(table, blend.recounted)):
         return {str(blend): blend.of_smoothed(table, smoothed)}, []
     to_fit = {
         f"{blend}, for {novelty.of_words:.0%} new words": blend.of_smoothed(table, smoothed, novelty)

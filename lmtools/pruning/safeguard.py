@@ -25,10 +25,10 @@ NOVELTIES = Novelty(0.02, 0.02), Novelty(0.1, 0.25), Novelty(0.25, 0.6), Novelty
 TOO_FEW_TO_FIT = 500
 """With fewer n-grams than this, chance decides which method is better, and the default changes no probability."""
 
-_FLATTENING = 0.3
+_FLATTENING = 0.4
 _FEW_NGRAMS = 100_000
 _DENSE = 0.02
-_LEAST_DISCOUNTED = 0.55
+_LEAST_DISCOUNTED_BY_RECOUNTED = (0.2, 0.45), (0.55, 0.3)
 _TOLERATED_NATS = 0.002
 
 
@@ -39,13 +39,14 @@ class Candidate(NamedTuple):
     """Which rows of the full model it has."""
 
 
-def needs_safeguard(smoothed: NormalisedTable) -> bool:
-    """Whether a model, as it is after any recounting, is small, dense or too sure of its longest n-grams."""
-    return (
-        smoothed.trie.size < _FEW_NGRAMS
-        or density(smoothed) > _DENSE
-        or Doubt.of(smoothed, smoothed.trie.order - 1).discounted < _LEAST_DISCOUNTED
-    )
+def is_small_or_dense(table: NormalisedTable | BackoffTable) -> bool:
+    return table.trie.size < _FEW_NGRAMS or density(table) > _DENSE
+
+
+def needs_safeguard(table: NormalisedTable, recounted: float) -> bool:
+    """Whether a model is small, dense, or too sure of its longest n-grams for its `recounted` share to mend that."""
+    least = np.interp(recounted, *_LEAST_DISCOUNTED_BY_RECOUNTED)
+    return is_small_or_dense(table) or bool(Doubt.of(table, table.trie.order - 1).discounted < least)
 
 
 @kernel

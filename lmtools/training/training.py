@@ -10,6 +10,7 @@ from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.estimation.settings import Resources, Settings
 from lmtools.files.reading import File
+from lmtools.formats.output import ModelOutput
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
@@ -48,11 +49,36 @@ def training_record(lang: Lang, smoothing: str, cutoffs: Sequence[int], reverse:
     return record
 
 
+def _refuse_with_tune(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            reason = {
+                "counts": "needs the sentences, which counts lack",
+                "scheduler": "runs on one machine",
+                "cutoffs": "chooses which n-grams stay, within --ngrams or --size",
+            }.get(name, f"chooses the {name} itself")
+            raise UsageError(f"--tune {reason}; leave out --{name}")
+
+
+def _word_model(
+    text: Text, weights: Sequence[float] | None, counts: bool, settings: Settings, lang: Lang, encoding: str
+) -> Model:
+    if weights is None and settings.resources.scheduler is None and not counts:
+        return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
+
+    from lmtools.estimation.shards import inputs, model, starting
+
+    with starting.start(
+        text, weights, inputs.InputFormat(settings.order, lang, encoding, counts), settings
+    ) as stages:
+        return model.ShardedModel(stages)
+
+
 class _Options(TypedDict, total=False):
     """For type checkers: the arguments of `train` that do not decide the kind of model."""
 
     order: int
-    smoothing: str
+    smoothing: str | None
     cutoffs: Sequence[int] | None
     vocab: WordList | None
     vocab_size: int | None
@@ -62,6 +88,11 @@ class _Options(TypedDict, total=False):
     lang: Lang
     weights: Sequence[float] | None
     counts: bool
+    tune: Text | None
+    ngrams: int | None
+    size: Size | None
+    to: str | ModelOutput
+    bits: int | None
     memory: Size | None
     temp_dir: File | None
     scheduler: str | None
@@ -79,7 +110,7 @@ def train(
     text: Text,
     *,
     order: int = 3,
-    smoothing: str = "witten-bell",
+    smoothing: str | None = None,
     cutoffs: Sequence[int] | None = None,
     vocab: WordList | None = None,
     vocab_size: int | None = None,
@@ -90,6 +121,11 @@ def train(
     classes: "Classes | None" = None,
     weights: Sequence[float] | None = None,
     counts: bool = False,
+    tune: Text | None = None,
+    ngrams: int | None = None,
+    size: Size | None = None,
+    to: str | ModelOutput = "arpa",
+    bits: int | None = None,
     memory: Size | None = None,
     temp_dir: File | None = None,
     scheduler: str | None = None,
@@ -107,7 +143,26 @@ def train(
 
     With `counts`, the text is lines of counts, as `count` writes them. `weights` multiply the counts of each item
     of `text`. What does not fit in `memory` goes to `temp_dir`; with a Dask `scheduler`, its workers do the work.
+
+    The default `smoothing` is "witten-bell". Given held-out text to `tune` on, the smoothing, classes and weights are
+    fitted to that instead. The model is pruned to `ngrams` above the unigrams, or to fit a file of `size`, such as
+    "50M", in the format `to` with `bits`.
     """
+    if tune is not None:
+        _refuse_with_tune(
+            smoothing=smoothing,
+            cutoffs=cutoffs,
+            classes=classes,
+            weights=weights,
+            counts=counts,
+            scheduler=scheduler,
+        )
+    limit = None
+    if any(option is not None for option in (tune, ngrams, size)):
+        from lmtools.training.size_limit import SizeLimit  # Plain training loads none of pruning.
+
+        limit = SizeLimit.of(ngrams, size, to, bits)
+    smoothing = smoothing or ("witten-bell" if tune is None else "kneser-ney")
     text = with_layout(text, field, input_format)
     method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
     resources = Resources(memory, temp_dir, scheduler)
@@ -125,14 +180,19 @@ def train(
         rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
+        if tune is not None and limit:
+            from lmtools.training.best_model import best_model
+
+            return best_model(
+                text,
+                with_layout(tune, field, input_format, is_side_text=True),
+                settings,
+                lang,
+                encoding,
+                limit,
+            )
         if classes is not None:
-            return train_classes(text, weights, classes, settings, lang, encoding)
-        if weights is None and scheduler is None and not counts:
-            return train_blocks(token_blocks(text, lang, encoding), text_name(text), settings)
-
-        from lmtools.estimation.shards import inputs, model, starting
-
-        with starting.start(
-            text, weights, inputs.InputFormat(order, lang, encoding, counts), settings
-        ) as stages:
-            return model.ShardedModel(stages)
+            model: Model | ClassModel = train_classes(text, weights, classes, settings, lang, encoding)
+        else:
+            model = _word_model(text, weights, counts, settings, lang, encoding)
+        return model if limit is None else limit.pruned(model, resources)
