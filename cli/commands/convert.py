@@ -65,4 +65,4 @@ def command(
             unk=unk,
             encoding=encoding,
         )
-        converted.save(output)
+        converted.save(output, temp_dir=temp_dir)

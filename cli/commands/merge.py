@@ -55,4 +55,4 @@ def command(
             lang=lang,
             encoding=encoding,
         )
-        model.save(output)
+        model.save(output, temp_dir=temp_dir)

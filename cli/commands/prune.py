@@ -56,4 +56,4 @@ def command(
             lang=lang,
             encoding=encoding,
         )
-        small.save(output)
+        small.save(output, temp_dir=temp_dir)

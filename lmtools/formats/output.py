@@ -79,7 +79,7 @@ class ModelOutput:
             raise UsageError(
                 f"{entry.title} cannot hold classes; pipe the model through lmtools convert --expand to get words"
             )
-        if order > entry.max_order:
+        if order > entry.max_order < ARPA.max_order:  # Our own limit is reported where the order is chosen.
             raise UsageError(
                 f"{entry.title} has at most order {entry.max_order}, not {order}; use --order {entry.max_order}, "
                 "or write ARPA"

@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -45,7 +47,7 @@ class Column(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Consecutive rows of one order."""
+    """Consecutive rows of one order, with all the rows of their contexts."""
 
     first_row: int
     ngrams: Ids
@@ -80,7 +82,7 @@ class SortedRows(ABC):
 
     @abstractmethod
     def map_pieces(self, work: Callable[[Piece], R], order: int, size: int = ROWS_PER_PIECE) -> Iterator[R]:
-        """The results of `work` on consecutive pieces of one order, of up to `size` rows, worked on in parallel."""
+        """The results of `work` on consecutive pieces of one order, of about `size` rows, worked on in parallel."""
 
     @abstractmethod
     def chunks(self, name: str, order: int) -> Iterable[NDArray[Any]]:
@@ -128,6 +130,17 @@ def table_columns(
     }
 
 
+def split_between_contexts(rows: range, size: int, context_of: Callable[[int], Any]) -> Iterator[range]:
+    """Ranges of about `size` rows. Each goes on to the end of its last row's context."""
+    while rows:
+        last = min(size, len(rows)) - 1
+        context, end = context_of(rows[last]), last + 1
+        if end < len(rows) and context_of(rows[end]) == context:
+            end = bisect_right(rows, context, end, key=context_of)
+        yield rows[:end]
+        rows = rows[end:]
+
+
 def needed_backoffs(order: int, log10_backoff: Floats, childless: Flags) -> Floats:
     """Back-off weights, with NaN where one does nothing: it is 0, and no longer n-gram starts with its row.
 
@@ -164,7 +177,8 @@ class TableRows(SortedRows):
                 successors,
             )
 
-        return ordered_map(lambda rows: work(piece(rows)), split(trie.rows(order), size))
+        pieces = split_between_contexts(trie.rows(order), size, partial(bisect_right, trie.first.data))
+        return ordered_map(lambda rows: work(piece(rows)), pieces)
 
     def chunks(self, name: str, order: int) -> Iterable[NDArray[Any]]:
         owner = self._table if name.startswith("log10") else self._table.trie

@@ -13,12 +13,19 @@ from lmtools.estimation.shards.stages import Stages
 from lmtools.estimation.shards.store import Content, ShardStore
 from lmtools.formats.stored import StoredModel
 from lmtools.model.ngram_model import Model
-from lmtools.runtime.parallel import R, split
+from lmtools.runtime.parallel import R
 from lmtools.runtime.spilling import default_temp_dir
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scorer import TableScorer
 from lmtools.table.scoring import ScoringArrays
-from lmtools.table.sorted_rows import ROWS_PER_PIECE, Column, Piece, SortedRows, needed_backoffs
+from lmtools.table.sorted_rows import (
+    ROWS_PER_PIECE,
+    Column,
+    Piece,
+    SortedRows,
+    needed_backoffs,
+    split_between_contexts,
+)
 
 _STORED_AS = {
     "word": (Content.NGRAMS, -1),
@@ -39,7 +46,7 @@ def _pieces(top_order: int, size: int, store: ShardStore) -> Iterator[Piece]:
             needed_backoffs(store.order, backoff, successors == 0),
             successors.astype(np.int32),
         )
-    for rows in split(range(len(prob)), size):
+    for rows in split_between_contexts(range(len(prob)), size, lambda row: ngrams[:-1, row].tolist()):
         part = slice(rows.start, rows.stop)
         yield Piece(
             first_row + rows.start, ngrams[:, part], prob[part], backoff[part], suffix[part], successors[part]

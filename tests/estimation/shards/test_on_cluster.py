@@ -40,7 +40,8 @@ def test_the_same_bytes(cluster, saved, text_file, options):
     whole = lmtools.train(text_file, **options)
     spread = lmtools.train(text_file, scheduler=cluster.scheduler_address, **options)
     assert saved(spread) == saved(whole)
-    assert saved(spread, ".lmb") == saved(whole, ".lmb")
+    for suffix in (".lmb", ".bin", ".trie"):
+        assert saved(spread, suffix) == saved(whole, suffix)
 
 
 def test_files_of_every_kind(cluster, saved, text_file, tmp_path):

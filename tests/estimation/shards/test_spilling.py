@@ -206,3 +206,13 @@ def test_a_forked_child_leaves_the_parent_its_model(tmp_path):
     """
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
     assert "hot tea" in (tmp_path / "tea.arpa").read_text("utf-8")
+
+
+@pytest.mark.parametrize("options", [{"to": "kenlm"}, {"to": "kenlm-trie"}, {"to": "kenlm-trie", "bits": 5}])
+def test_shards_give_the_same_kenlm_file(shards_of, tmp_path, options):
+    for rows in (None, 3000):
+        shards_of(rows)
+        model = lmtools.train(zipf_sentences(2000), order=4, smoothing="kneser-ney", cutoffs=[0, 0, 1])
+        model.save(tmp_path / str(rows), **options)
+    assert isinstance(model, ShardedModel)
+    assert (tmp_path / "3000").read_bytes() == (tmp_path / "None").read_bytes()

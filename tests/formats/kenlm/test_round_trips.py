@@ -1,9 +1,13 @@
 """What we write in KenLM's formats, read by us and by KenLM."""
 
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import lmtools
+from lmtools.formats.kenlm import recovery
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.output import ModelOutput
 from tests.reference import arpa_text
@@ -83,3 +87,34 @@ def test_a_probing_file_advances_as_the_table_does(tmp_path, model):
             == len(np.unique(states[1], axis=0))
             == len(np.unique(np.hstack(states), axis=0))
         )
+
+
+@pytest.mark.parametrize(("name", "options"), EXACT + QUANTISED)
+def test_kenlm_loads_a_file_with_a_large_record(tmp_path, model, name, options):
+    kenlm = pytest.importorskip("kenlm")
+    record = {**model.record, "note": np.random.default_rng(0).bytes(100_000).hex()}
+    model.with_table(replace(model.table, record=record)).save(tmp_path / name, **options)
+    ours = lmtools.load(tmp_path / name)
+    assert ours.record == record
+    assert token_scores(ours) == pytest.approx(token_scores(kenlm.Model(str(tmp_path / name))), abs=1e-5)
+
+
+def test_a_probing_file_is_scored_without_listing_its_ngrams(tmp_path, model, monkeypatch):
+    monkeypatch.setattr(recovery, "recover_table", None)
+    model.save(tmp_path / "m.bin")
+    mapped = pickle.loads(pickle.dumps(lmtools.load(tmp_path / "m.bin")))
+    text = zipf_sentences(2500, words=400, seed=2)  # This is longer than one part of a stream.
+    assert mapped.score_batch(text).log10_prob == pytest.approx(model.score_batch(text).log10_prob, abs=1e-3)
+    assert mapped.next_distribution("w1 w8") == pytest.approx(model.next_distribution("w1 w8"), rel=1e-4)
+
+
+def test_quantising_comes_closer_than_bins_of_equal_counts(tmp_path):
+    model = lmtools.train(zipf_sentences(5000, words=400), order=2, smoothing="kneser-ney")
+    exact = model.table.log10_prob[model.table.trie.span(2)]
+    binned = np.concatenate([part - part.mean() for part in np.array_split(np.sort(exact), 32)])
+    errors = {}
+    for bits in (5, 16):
+        model.save(tmp_path / "m.trie", bits=bits)
+        errors[bits] = token_scores(lmtools.load(tmp_path / "m.trie"))[:, 0] - token_scores(model)[:, 0]
+    assert 0 < errors[5].std() < 0.7 * binned.std()
+    assert np.abs(errors[16]).max() < 1e-4
