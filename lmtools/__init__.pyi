@@ -27,6 +27,11 @@ from .loading.loading import load as load
 from .merging.merging import merge as merge
 from .merging.mixing import Mixture as Mixture
 from .merging.mixing import mix as mix
+from .model.kenlm_api import ARPALoadComplain as ARPALoadComplain
+from .model.kenlm_api import Config as Config
+from .model.kenlm_api import FullScoreReturn as FullScoreReturn
+from .model.kenlm_api import LoadMethod as LoadMethod
+from .model.kenlm_api import State as State
 from .model.language_model import LanguageModel as LanguageModel
 from .model.ngram_model import Model as Model
 from .model.transparent import Transparent as Transparent

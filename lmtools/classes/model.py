@@ -81,7 +81,7 @@ class ClassModel(LanguageModel):
             self.normalised(members),
             DEFAULT_NGRAMS + 2 * sum(self.counts) if ngrams is None else ngrams,
         )
-        return expand_classes(model.table, model.members, self.is_backward, model.score_ids, budget)
+        return expand_classes(model.table, model.members, self.is_backward, model._score_ids, budget)
 
     def stored(self) -> StoredModel:
         return StoredModel(self.classes.stored().rows, self.members)
@@ -97,7 +97,7 @@ class ClassModel(LanguageModel):
         in_own_tag = self.classes.vocabulary.look_up(tags)[words] == members.class_id
         return bool((in_own_tag & (tags.start > tokens.start)[words]).any())
 
-    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+    def _advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         if self.members.is_partition:
             class_of, log10_share = self._by_entry
             scores, after = self.classes.advance(states, class_of[words])
@@ -109,7 +109,7 @@ class ClassModel(LanguageModel):
             )
         return scores, after
 
-    def score_ids(self, stream: Ids, after_break: int = BETWEEN) -> Scores:
+    def _score_ids(self, stream: Ids, after_break: int = BETWEEN) -> Scores:
         """With `after_break` set to `ANYWHERE`, the words after a `BREAK` may begin inside a member."""
         if self.members.is_partition:
             class_of, log10_share = self._by_entry
@@ -120,7 +120,7 @@ class ClassModel(LanguageModel):
             forward(self._paths, after_break, self._known(stream), scores, Readings.empty())
         return scores
 
-    def distribution(self, history: Ids) -> Doubles:
+    def _distribution(self, history: Ids) -> Doubles:
         readings, (words, probs, groups) = Readings.empty(), self._choices
         count = forward(self._paths, BETWEEN, self._known(history), Scores.empty(len(history)), readings)
         contexts, nodes, shares = readings.context[:count], readings.node[:count], readings.prob[:count]
@@ -133,7 +133,7 @@ class ClassModel(LanguageModel):
             group_prob[:class_count] += share * self.classes.distribution(classes)
         return np.bincount(words, group_prob[groups] * probs, len(self.vocabulary)).astype(np.float64)
 
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+    def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         (words, _, groups), mass_before = self._choices, self._mass_before
         contexts, nodes = chosen = np.empty((2, len(histories)), np.int32)
         scratch = Scores.empty(histories.shape[1]), Readings.empty()

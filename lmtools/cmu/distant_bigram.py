@@ -19,12 +19,12 @@ class DistantBigram(LanguageModel):
         self.vocabulary, self.order, self.record = table.vocabulary, distance + 2, table.record
         self.entries, self.history_length, self.state_width = self._bigram.entries, distance + 1, distance + 1
 
-    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+    def _advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         """A state holds the bigram's state after each of the last words, the oldest first."""
         scores, newest = self._bigram.advance(states[:, :1], words)
         return scores, np.hstack([states[:, 1:], newest]) * (words != BREAK)[:, None]
 
-    def score_ids(self, stream: Ids) -> Scores:
+    def _score_ids(self, stream: Ids) -> Scores:
         span, breaks = self.distance + 1, np.cumsum(stream == BREAK)
         triples = np.full((len(stream), 3), BREAK, np.int32)
         triples[span:, 1] = np.where(breaks[span:] == breaks[:-span], stream[:-span], BREAK)
@@ -32,13 +32,13 @@ class DistantBigram(LanguageModel):
         log10_prob, matched_order = self._bigram.score_ids(triples.ravel())
         return Scores(log10_prob[2::3], matched_order[2::3])
 
-    def distribution(self, history: Ids) -> Doubles:
+    def _distribution(self, history: Ids) -> Doubles:
         window = np.append(np.full(self.order, BREAK, np.int32), history)[-self.distance - 1 :]
         return self._bigram.distribution(
             window[:1] if (window != BREAK).all() else np.array([BREAK], np.int32)
         )
 
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+    def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         return self._bigram.draw(histories[:, : max(histories.shape[1] - self.distance, 1)], rng)
 
     @property

@@ -5,7 +5,7 @@ from lmtools.files.reading import File
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.ngram_model import Model
+from lmtools.model.ngram_model import Model, full_path
 from lmtools.runtime.parallel import using_jobs
 
 ModelSource = LanguageModel | File
@@ -14,7 +14,9 @@ ModelSource = LanguageModel | File
 def load(file: File, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
     """Open an ARPA or binary model. A binary one is mapped, and read only as far as it is used."""
     with using_jobs(jobs):
-        return model_in(read_model(ModelInput.open(file, encoding)))
+        model = model_in(read_model(ModelInput.open(file, encoding)))
+    model.path = full_path(file)
+    return model
 
 
 def model_in(file: OpenedModel) -> Model | ClassModel:

@@ -48,7 +48,7 @@ class _Part:
         lacking = np.flatnonzero(model.entries.is_oov(words))
         self._factor[lacking] = placement.share[lacking]
         if (unk := entries.vocabulary.unk) != ABSENT:
-            self._factor[entries.is_oov(np.r_[: len(entries), BREAK:0])] = placement.share[unk]
+            self._factor[entries.is_oov(np.r_[: entries.size, BREAK:0])] = placement.share[unk]
 
     def prob(self, entries: Ids, own_scores: Scores) -> Doubles:
         prob: Doubles = np.exp(own_scores.log10_prob * np.log(10)) * self._factor[entries]
@@ -106,7 +106,11 @@ class Mixture(LanguageModel):
         self.state_width = sum(model.state_width for model in models)
         self._merged: tuple[list[float], BackoffTable] | None = None
 
-    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+    def __repr__(self) -> str:
+        parts = (f"{weight:.3g} * {model!r}" for weight, model in zip(self.weights, self.models, strict=True))
+        return f"<Mixture: {' + '.join(parts)}>"
+
+    def _advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         """A state is the models' states, side by side."""
         scores, after, start = [], np.empty_like(states), 0
         for part in self._parts:
@@ -115,7 +119,7 @@ class Mixture(LanguageModel):
             scores.append(own_scores)
         return self._mixed(words, scores), after
 
-    def score_ids(self, stream: Ids) -> Scores:
+    def _score_ids(self, stream: Ids) -> Scores:
         return self._mixed(stream, (part.score_ids(stream) for part in self._parts))
 
     def _mixed(self, entries: Ids, of_parts: Iterable[Scores]) -> Scores:
@@ -127,11 +131,11 @@ class Mixture(LanguageModel):
         log10_prob[entries <= START] = 0
         return Scores(log10_prob, matched)
 
-    def distribution(self, history: Ids) -> Doubles:
+    def _distribution(self, history: Ids) -> Doubles:
         prob: Doubles = self.weights @ np.stack([part.distribution(history) for part in self._parts])
         return prob
 
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+    def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         chosen, words = (
             rng.choice(len(self._parts), len(histories), p=self.weights),
             np.empty(len(histories), np.int32),

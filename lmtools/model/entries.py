@@ -1,15 +1,39 @@
 """The numbers that stand for tokens when a model scores them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from lmtools.runtime.kernels import Flags, Ids
+from lmtools.errors import UsageError
+from lmtools.runtime.kernels import Flags, Ids, kernel
 from lmtools.table.scoring import BREAK, START
 from lmtools.text.tags import tags_of
 from lmtools.text.tokens import Tokens, scan
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
+
+_INT32 = np.dtype(np.int32)
+
+
+def as_ids(values: Any, dimensions: int) -> Ids:
+    """Whole numbers, as kernels take them."""
+    array = np.ascontiguousarray(values)
+    ids = array if array.dtype is _INT32 else array.astype(np.int32) if array.dtype.kind in "iuf" else None
+    if ids is None or ids.ndim != dimensions or (ids is not array and (ids != array).any()):
+        raise UsageError(
+            f"ids and states are whole numbers of 32 bits, and these need {dimensions} dimensions"
+        )
+    return ids
+
+
+@kernel
+def _are_entries(stream: Ids, size: int) -> bool:
+    are_all = True
+    for i in range(len(stream)):
+        are_all &= (stream[i] >= BREAK) & (stream[i] < size)
+    return are_all
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +48,19 @@ class Entries:
     transparent: Ids = field(default_factory=lambda: np.empty(0, np.int32))
     """Words that later words are not predicted from."""
 
-    def __len__(self) -> int:
+    @cached_property
+    def size(self) -> int:
         """The number of entries that are not negative."""
         return len(self.vocabulary) + len(self.tags or ())
+
+    def checked(self, values: Any) -> Ids:
+        """A stream that is safe to index with."""
+        stream = as_ids(values, 1)
+        if not _are_entries(stream, self.size):
+            raise UsageError(
+                f"this model's ids run from {BREAK} to {self.size - 1:,}; take them from its `word_ids`"
+            )
+        return stream
 
     def of_tokens(self, tokens: Tokens) -> Ids:
         """The entry of each token."""

@@ -1,10 +1,11 @@
 """What every kind of model can do with text and files, built on the few methods of `Predictor`."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from lmtools.formats.output import ModelOutput
 from lmtools.formats.stored import StoredModel
 from lmtools.model.completing import completions, likeliest, words_starting
 from lmtools.model.interface import Predictor
+from lmtools.model.kenlm_api import KenlmMethods
 from lmtools.model.sampling import sample_blocks
 from lmtools.model.text_scores import (
     ScoredBlock,
@@ -31,17 +33,27 @@ from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import START, States
-from lmtools.text.sources import Text, as_line, with_layout
+from lmtools.table.scoring import BREAK, START, States
+from lmtools.text.sources import Text, as_line, split_tokens, with_layout
 from lmtools.text.tokens import scan
+from lmtools.text.vocabulary import BOS
 from lmtools.text.word_table import ABSENT
 
 Sentence = str | Sequence[str]
 """A string, or a list of tokens, which is never segmented again."""
 
 
-class LanguageModel(Predictor):
+class LanguageModel(Predictor, KenlmMethods):
     """A word n-gram, a class n-gram or a mixture, with all that can be done with any of them."""
+
+    path: bytes | None = None
+    """The absolute name of the file that the model was read from, in bytes as KenLM gives it."""
+
+    word_model: ClassVar[type["LanguageModel"]]
+    """What `LanguageModel(file)` makes, since that is KenLM's older name for `Model`."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> "LanguageModel":
+        return super().__new__(cls.word_model if cls is LanguageModel else cls)
 
     @abstractmethod
     def word_table(self) -> BackoffTable:
@@ -77,8 +89,15 @@ class LanguageModel(Predictor):
         with using_jobs(jobs):
             output.write(self.stored())
 
+    def __repr__(self) -> str:
+        source = f" from {os.path.basename(os.fsdecode(self.path))!r}" if self.path else ""
+        sizes = f"order {self.order}, {len(self.vocabulary):,} words, {sum(self.counts):,} n-grams"
+        return f"<{type(self).__name__}{source}: {sizes}{', backward' * self.is_backward}>"
+
     def __contains__(self, word: str | bytes) -> bool:
-        return not self.entries.is_oov(np.array([self.vocabulary.id(as_line(word))], np.int32))[0]
+        entry = self.vocabulary.id(word if isinstance(word, str) else as_line(word))
+        unlisted = self.entries.unlisted
+        return entry not in (ABSENT, self.vocabulary.unk) and not (len(unlisted) and entry in unlisted)
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence, with OOVs scored as the unknown word."""
@@ -130,16 +149,44 @@ class LanguageModel(Predictor):
             raise UsageError("a word cannot be empty or hold white space")
         return ids
 
+    def log10_prob(self, ngram: Sentence) -> float:
+        """The log10 probability of an n-gram's last token after the others, of which the first may be `<s>`."""
+        tokens = split_tokens(as_line(ngram))
+        if not tokens:
+            raise UsageError("an n-gram needs a word, as in model.log10_prob('green tea')")
+        stream = np.append(np.int32(BREAK), self.word_ids(tokens))
+        stream[1:-1][[token == BOS for token in tokens[:-1]]] = START
+        return float(self.score_ids(stream).log10_prob[-1])
+
+    def prob(self, ngram: Sentence) -> float:
+        """The same as a probability."""
+        return float(10 ** self.log10_prob(ngram))
+
     def begin(self, bos: bool = True) -> Hashable:
         """The state for `step`, at the start of a sentence or, without `bos`, with no history."""
-        return self.start_states(1, bos).tobytes()
+        return self._advance_one(0, START if bos else BREAK)[2]
 
     def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
         """The log10 probability of one token in a state, and the next state. Equal states have equal futures."""
-        ids = self.entries.of_tokens(scan(word.encode()))
-        entry = np.array([max(ids[0], ABSENT) if len(ids) == 1 else ABSENT], np.int32)
-        scores, after = self.advance(np.frombuffer(cast(bytes, state), np.int32)[None].copy(), entry)
-        return float(scores.log10_prob[0]), after.tobytes()
+        log10_prob, _, state = self.full_step(state, word)
+        return log10_prob, state
+
+    def full_step(self, state: Hashable, word: str) -> tuple[float, int, Hashable]:
+        """`step`, with the matched order between its two results."""
+        entry = self.vocabulary.id(word)
+        if entry == ABSENT and self.entries.tags and split_tokens(word) == [word]:
+            entry = int(self.word_ids([word])[0])
+        return self._advance_one(state, entry)
+
+    def _advance_one(self, state: Hashable, entry: int) -> tuple[float, int, Hashable]:
+        """Here a state is the integer whose bytes are a row of `States`."""
+        row = np.frombuffer(bytearray(cast(int, state).to_bytes(4 * self.state_width, "little")), np.int32)
+        scores, after = self._advance(row[None], np.array([entry], np.int32))
+        return (
+            scores.log10_prob.item(),
+            scores.matched_order.item(),
+            int.from_bytes(after.tobytes(), "little"),
+        )
 
     def next_distribution(self, context: Sentence = "", *, bos: bool = True, lang: Lang = None) -> Doubles:
         """The probability of each word of `vocabulary` after the first words of a sentence."""

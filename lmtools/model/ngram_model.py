@@ -1,24 +1,27 @@
 """The word n-gram model."""
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File, display_name
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.model.entries import Entries
+from lmtools.model.kenlm_api import Config
 from lmtools.model.language_model import LanguageModel, Sentence
-from lmtools.model.one_sentence import SentenceScorer
-from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.model.one_sentence import NO_ROWS, ROW, SentenceScorer, sentence_scorers
+from lmtools.runtime.kernels import Doubles, Ids, bound
+from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.drawing import Drawer
 from lmtools.table.scorer import Scorer, TableScorer
-from lmtools.table.scoring import BREAK, START, Scores, States, contexts_of
+from lmtools.table.scoring import Scores, States, contexts_of, minimal_step
 from lmtools.table.sorted_rows import TableRows
 from lmtools.table.trie import ROOT
 from lmtools.text.sources import as_line
@@ -28,9 +31,17 @@ from lmtools.text.word_table import ABSENT
 class Model(LanguageModel):
     """A back-off n-gram model of words. `Model("model.arpa")` opens one, as `kenlm.Model` does."""
 
-    def __init__(self, source: BackoffTable | OpenedModel | Scorer | File) -> None:
+    def __init__(
+        self, path: File | bytes | BackoffTable | OpenedModel | Scorer, config: Config | None = None
+    ) -> None:
+        """`path` is a file, or n-grams that are already open. `config` is accepted for KenLM's sake."""
+        source = os.fsdecode(path) if isinstance(path, bytes) else path
         if isinstance(source, str | os.PathLike):
-            name, source = display_name(source), read_model(ModelInput.open(source))
+            self.path, name, source = (
+                full_path(source),
+                display_name(source),
+                read_model(ModelInput.open(source)),
+            )
             if source.members:
                 raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
         self._mapped = source.mapped if isinstance(source, OpenedModel) else None
@@ -60,13 +71,13 @@ class Model(LanguageModel):
     def stored(self) -> StoredModel:
         return StoredModel(TableRows(self.table))
 
-    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+    def _advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         return self._scorer.advance(states, words)
 
-    def score_ids(self, stream: Ids) -> Scores:
+    def _score_ids(self, stream: Ids) -> Scores:
         return self._scorer.score_ids(stream)
 
-    def distribution(self, history: Ids) -> Doubles:
+    def _distribution(self, history: Ids) -> Doubles:
         if isinstance(self._scorer, TableScorer):
             prob = self._from_rows(int(contexts_of(self._scorer.arrays, history[None])[0]))
         else:
@@ -90,48 +101,55 @@ class Model(LanguageModel):
             prob[trie.word[rows]] = from_log10(table.log10_prob[rows])
         return prob
 
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+    def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         return self._drawer.draw(histories, rng)
 
-    # The general versions of the next four give the same results, several times slower.
+    # The general versions of the next three give the same results, several times slower.
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
-        if self.is_backward or not self._quick:
+        if not (quick := self._sentence_scorers):
             return super().score(sentence, bos, eos)
-        line, is_raw = self._line(sentence)
-        return self._quick.score(line, bos, eos, is_raw)[0]
+        return quick[1 if bos else 0][1 if eos else 0](self._line(sentence), NO_ROWS)[0]
 
     def full_scores(
         self, sentence: Sentence, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        if self.is_backward or not self._quick:
+        if not (quick := self._sentence_scorers):
             return super().full_scores(sentence, bos, eos)
-        line, is_raw = self._line(sentence)
-        details, oov = np.empty((len(line) + 2, 3)), (ABSENT, self.vocabulary.unk)
-        rows = details[: self._quick.score(line, bos, eos, is_raw, details)[1]].tolist()
-        return ((log10_prob, int(order), word in oov) for word, log10_prob, order in rows if word > START)
+        line = self._line(sentence)
+        rows = bytearray(ROW.size * (len(line) // 2 + 4))
+        del rows[ROW.size * quick[1 if bos else 0][1 if eos else 0](line, rows)[1] :]
+        return ROW.iter_unpack(rows)
 
-    def begin(self, bos: bool = True) -> Hashable:
-        return self._quick.step(ROOT, START if bos else BREAK)[1] if self._quick else super().begin(bos)
+    def _advance_one(self, state: Hashable, entry: int) -> tuple[float, int, Hashable]:
+        return self._step(state, entry) if self._step else super()._advance_one(state, entry)
 
-    def step(self, state: Hashable, word: str) -> tuple[float, Hashable]:
-        if not self._quick:
-            return super().step(state, word)
-        return self._quick.step(cast(int, state), self.vocabulary.id(word))
-
-    def _line(self, sentence: Sentence) -> tuple[bytes, bool]:
-        """A sentence's tokens, and whether it may be raw text that should have been segmented."""
+    def _line(self, sentence: Sentence) -> bytes:
+        """A sentence's tokens."""
         if not isinstance(sentence, str):
-            return as_line(sentence).encode(errors="replace"), False
-        return (
-            (self._block(sentence), False)
-            if self._segmenter
-            else (sentence.encode(errors="replace"), " " not in sentence)
-        )
+            return (
+                self._line(as_line(sentence))
+                if isinstance(sentence, bytes)
+                else as_line(sentence).encode("utf-8", "replace")
+            )
+        if self._segmenter:
+            return self._block(sentence)
+        line = sentence.encode("utf-8", "replace")
+        if len(line) != len(sentence) and " " not in sentence and sentence not in self:
+            refuse_unsegmented(line, "the sentence")
+        return line
 
     @cached_property
-    def _quick(self) -> SentenceScorer | None:
-        return SentenceScorer(self._scorer) if isinstance(self._scorer, TableScorer) else None
+    def _sentence_scorers(self) -> list[list[SentenceScorer]] | None:
+        return None if self.is_backward else sentence_scorers(self._scorer)
+
+    @cached_property
+    def _step(self) -> Callable[[Hashable, int], tuple[float, int, int]] | None:
+        return (
+            bound(minimal_step, [self._scorer.arrays], [0, 0])
+            if isinstance(self._scorer, TableScorer)
+            else None
+        )
 
     @cached_property
     def _unigrams(self) -> Doubles:
@@ -148,8 +166,18 @@ class Model(LanguageModel):
         return Model, (self.table,)
 
 
+LanguageModel.word_model = Model
+
+
+def full_path(file: File) -> bytes | None:
+    """What `LanguageModel.path` holds for a file."""
+    return None if is_stream(file) else os.fsencode(os.path.abspath(file))
+
+
 def _map_again(path: str, checksum: int) -> Model:
     file = read_model(ModelInput.open(path))
     if file.mapped != (path, checksum):
         raise LmtoolsError(f"{path}: the model has changed since it was opened; load it again")
-    return Model(file)
+    model = Model(file)
+    model.path = full_path(path)
+    return model

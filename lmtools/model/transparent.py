@@ -33,11 +33,14 @@ class Transparent(LanguageModel):
         )
         self._to_model = self.entries.translation(inner, in_model)
 
-    def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
+    def __repr__(self) -> str:
+        return f"<Transparent: {len(self.entries.transparent):,} fillers in {self._model!r}>"
+
+    def _advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         scores, after = self._model.advance(states, self._to_model[words])
         return scores, np.where(self.entries.is_context(words)[:, None], after, states)
 
-    def score_ids(self, stream: Ids) -> Scores:
+    def _score_ids(self, stream: Ids) -> Scores:
         """Score the stream without its fillers, and then each filler after a copy of its history."""
         is_context, stream = self.entries.is_context(stream), self._to_model[stream]
         width = self.history_length + 1
@@ -52,12 +55,12 @@ class Transparent(LanguageModel):
         scores.matched_order[~is_context] = of_fillers.matched_order[width :: width + 1]
         return scores
 
-    def distribution(self, history: Ids) -> Doubles:
+    def _distribution(self, history: Ids) -> Doubles:
         prob, history = np.zeros(len(self.vocabulary)), history[self.entries.is_context(history)]
         prob[self._own_ids] = self._model.distribution(self._to_model[history])
         return prob
 
-    def draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
+    def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
         is_filler = np.isin(histories, self.entries.transparent)
         if is_filler.any():  # A mixture keeps the fillers that its other models need. They move to the front.
             to_front = np.argsort(~is_filler, kind="stable")

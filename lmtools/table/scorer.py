@@ -6,10 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
-from lmtools.runtime.kernels import Ids
+from lmtools.runtime.kernels import Ids, bound
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scoring import Scores, ScoringArrays, States, advance_contexts, score_ids
 from lmtools.text.vocabulary import Vocabulary
+
+ADVANCE_EXAMPLES = (
+    np.empty((0, 1), np.int32),
+    np.empty(0, np.int32),
+    Scores.empty(0),
+    np.empty((0, 1), np.int32),
+)
+"""The types of the states, words, scores and next states that a kernel for `advance` is called with."""
 
 
 class Scorer(Protocol):
@@ -47,8 +55,12 @@ class TableScorer:
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         scores, after = Scores.empty(len(words)), np.empty((len(words), 1), np.int32)
-        advance_contexts(self.arrays, states.ravel(), words, scores, after.ravel())
+        self._advance(states, words, scores, after)
         return scores, after
+
+    @cached_property
+    def _advance(self) -> Callable[..., None]:
+        return bound(advance_contexts, [self.arrays], ADVANCE_EXAMPLES)
 
     def table(self) -> BackoffTable:
         self._verify()

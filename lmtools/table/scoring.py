@@ -151,8 +151,16 @@ def minimal_context(model: ScoringArrays, row: int) -> int:
 
 
 @kernel
-def advance_contexts(model: ScoringArrays, contexts: Rows, words: Ids, scores: Scores, rows: Rows) -> None:
-    """`step` for many pairs, whose searches take turns. `rows` gets the minimal context after each word."""
+def minimal_step(model: ScoringArrays, context: int, word: int) -> tuple[float, int, int]:
+    """For one entry after one context: its log10 probability, its matched order and the minimal next context."""
+    log10_prob, row = step(model, context if word > START else ROOT, word)
+    return log10_prob, order_of(model, row), minimal_context(model, row)
+
+
+@kernel
+def advance_contexts(model: ScoringArrays, states: States, words: Ids, scores: Scores, after: States) -> None:
+    """`minimal_step` for many pairs, whose searches take turns."""
+    contexts, rows = states[:, 0], after[:, 0]
     place, context, target = stack_lanes(), stack_lanes(), stack_lanes()
     low, size = stack_lanes(), stack_lanes()
     for base in range(0, len(words), LANES):

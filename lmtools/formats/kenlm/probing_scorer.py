@@ -1,6 +1,7 @@
 """Scores with a probing file where it lies. Its n-grams are recovered only for jobs that need to list them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from lmtools.runtime.kernels import (
     Floats,
     Ids,
     Longs,
+    bound,
     choose,
     inline,
     int64,
@@ -33,6 +35,7 @@ from lmtools.runtime.kernels import (
     uint64,
 )
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
+from lmtools.table.scorer import ADVANCE_EXAMPLES
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START, Scores, States
 from lmtools.text.word_table import ABSENT
 
@@ -142,7 +145,7 @@ def advance_states(model: ProbingArrays, states: States, words: Ids, scores: Sco
             is_unlisted = words[i] == ABSENT and stored_prob == LOG10_UNLISTED
             total = LOG10_UNLISTED if is_unlisted else _log10_prob(stored_prob)
             for context in range(matched - 1, length):
-                total += np.int32(states[i, length + context]).view(np.float32)
+                total += np.int32(states[i, length + context]).view(np.float32)  # type: ignore[assignment]
             for context in range(kept, length):
                 after[i, context] = after[i, length + context] = 0
             scores.log10_prob[i], scores.matched_order[i] = (total, matched) if words[i] > START else (0.0, 0)
@@ -177,14 +180,18 @@ class ProbingScorer:
         for start in range(0, len(stream), _STREAM_PART):
             lead, stop = min(start, history), min(start + _STREAM_PART, len(stream))
             score_stream(self.arrays, stream[start - lead : stop], part, numbers, values)
-            for whole, found in zip(scores, part, strict=True):
-                whole[start:stop] = found[lead : lead + stop - start]
+            scores.log10_prob[start:stop] = part.log10_prob[lead : lead + stop - start]
+            scores.matched_order[start:stop] = part.matched_order[lead : lead + stop - start]
         return scores
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
         scores, after = Scores.empty(len(words)), np.zeros((len(words), self.state_width), np.int32)
-        advance_states(self.arrays, states, words, scores, after)
+        self._advance(states, words, scores, after)
         return scores, after
+
+    @cached_property
+    def _advance(self) -> Callable[..., None]:
+        return bound(advance_states, [self.arrays], ADVANCE_EXAMPLES)
 
     def table(self) -> BackoffTable:
         from lmtools.formats.kenlm.recovery import recover_table
