@@ -5,12 +5,15 @@ in `</s>` is its state's final weight. Backing off is an arc that reads `#0` and
 """
 
 import logging
+import os
 import struct
 from typing import IO, NamedTuple
 
 import numpy as np
+from xopen import xopen
 
-from lmtools.errors import FormatError, LmtoolsError
+from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.files.layouts import is_model
 from lmtools.files.reading import File, display_name
 from lmtools.files.writing import write_lines
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
@@ -67,6 +70,10 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
     if BOS not in table.vocabulary or EOS not in table.vocabulary:
         raise LmtoolsError(f"an FST needs {BOS} and {EOS} in the model; train it on sentences")
     given, new = model.options.symbols, model.options.write_symbols
+    if (
+        new and os.path.isfile(new) and _holds_a_model(new)
+    ):  # `convert` may replace its input, but not with this.
+        raise UsageError(f"{new} is a model, and would be lost; give --write-symbols another name")
     symbols = _read_symbols(given) if given else _new_symbols(table)
     labels = np.array([symbols.get(word, NO_LABEL) for word in table.vocabulary], np.int32)
     for reserved in EPSILON, BACKOFF:
@@ -98,6 +105,11 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
             advance(_STATES_PER_PIECE)
     if new:
         write_lines(new, (f"{symbol} {label}" for symbol, label in symbols.items()))
+
+
+def _holds_a_model(file: File) -> bool:
+    with xopen(file, "rb", threads=0) as stream:
+        return is_model(stream.read(1 << 16))
 
 
 def _new_symbols(table: BackoffTable) -> dict[str, int]:

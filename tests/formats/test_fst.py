@@ -122,3 +122,10 @@ def test_a_wrong_table_is_named(tmp_path, lines, message):
 def test_a_word_that_an_fst_reserves_is_refused(tmp_path):
     with pytest.raises(LmtoolsError, match="#0"):
         lmtools.train(["a #0"]).save(tmp_path / "G.fst")
+
+
+def test_the_symbols_never_replace_the_model(cli, tmp_path):
+    model = tmp_path / "m.arpa.gz"
+    lmtools.train(TEXT, lang="none").save(model)
+    assert cli("convert", model, "--write-symbols", model, "-o", tmp_path / "G.fst").status == 2
+    assert lmtools.load(model).order == 3
