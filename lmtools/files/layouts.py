@@ -32,7 +32,8 @@ _MODEL_MAGICS = (
     b"\0\0\0\x11Darpa",
     b"\xd6\xfd\xb2\x7e",
 )
-_ARPA_HEADER = re.compile(rb"^[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d", re.MULTILINE)
+# A model that holds its tokenizer has megabytes of that before its counts.
+_ARPA_HEADER = re.compile(rb"^(?:[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d|# tokenizer-data: )", re.MULTILINE)
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 100
 

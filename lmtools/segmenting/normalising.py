@@ -19,7 +19,7 @@ _COMBINED = re.compile(".[\u0300-\u036f\u3099\u309a]{1,30}")  # Bounded, as comp
 _SPACE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]")
 _UNTIDY = re.compile(
     r"[\x00-\x09\x0b-\x1f\x7f-\xa0\xad\u1680\u2000-\u200b\u200e\u200f’\u2028-\u202f\u205f-\u2069\u3000"
-    r"\ufb00-\ufdff\ufe00-\ufe0f\ufe70-\ufeff０-９Ａ-Ｚａ-ｚ％＄￥￡ｦ-ﾟ]"
+    r"\ufb00-\ufdff\ufe00-\ufe0f\ufe70-\ufeff０-９Ａ-Ｚａ-ｚ％＄￥￡℃℉㎜-㎞㎏ｦ-ﾟ]"
 )
 _CONTROLS_TO_SPACES = bytes(code if code == ord("\n") else max(code, ord(" ")) for code in range(256))
 _WORD = re.compile(r"\S{1,200}")

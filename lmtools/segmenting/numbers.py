@@ -73,7 +73,7 @@ class NumberSpeller:
         self._knows_numbers = lang != NO_LANGUAGE and _can_spell(lang)
         self._gap = "" if self._language in ("ja", "zh", "yue") else " "
         marks = re.findall(r"\D", _format("number", lang, Decimal("1234567.5")))
-        group, self._point = (marks[-2], marks[-1]) if len(marks) > 1 else (",", ".")
+        group, point = (marks[-2], marks[-1]) if len(marks) > 1 else (",", ".")
         self._group = " " if group.isspace() else group.replace("’", "'")
         signs, g = f"[{''.join(_CURRENCIES)}]", re.escape(self._group)
         lakhs = r"(?:,\d\d)*" if self._group == "," else ""
@@ -81,7 +81,7 @@ class NumberSpeller:
         self._pattern = re.compile(
             rf"(?=[-−%\d{signs[1:-1]}])(?P<minus>(?<![^ \n(])[-−])?(?P<before>{signs} ?|(?<![^ \n])%)?"
             rf"(?P<whole>\d{{1,3}}{lakhs}(?:{g}\d{{3}}){{1,9}}(?!\d)|\d++)"
-            rf"(?::(?P<minutes>[0-5]\d)(?!\d)|(?P<parts>(?:\.\d++){{2,9}})|[.{self._point}](?P<fraction>\d++))?"
+            rf"(?::(?P<minutes>[0-5]\d)(?!\d)|(?P<parts>(?:\.\d++){{2,9}})|[.{point}](?P<fraction>\d++))?"
             r"(?P<scale>(?(before)(?: (?:thousand|[mb]illion|trillion)|k|m|bn)\b|(?!)))?"
             rf"(?: ?(?P<after>{signs}(?!\d)|(?:{'|'.join(_UNITS)})(?:(?<![a-zCF])|(?![a-zA-Z])))"
             rf"|(?P<ordinal>{'|'.join(map(re.escape, ordinals)) or '(?!)'})(?(ordinal)(?:(?<!\.)\b|(?= \w)))"

@@ -2,10 +2,14 @@
 
 import os
 import re
+import sys
 import tempfile
+from contextlib import suppress
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from lmtools.errors import LmtoolsError
 from lmtools.segmenting.pronouncing import KATAKANA
 
 RECORD = "haqumei 0.12"
@@ -45,21 +49,24 @@ def _front_end() -> Any:
     from haqumei import Haqumei
 
     # The library unpacks its dictionary into the user's cache folder, and crashes if it cannot.
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    while not os.path.exists(folder) and folder != os.path.dirname(folder):
-        folder = os.path.dirname(folder)
-    if os.name == "posix" and not os.access(folder, os.W_OK):
-        os.environ["XDG_CACHE_HOME"] = _private_folder()
+    if sys.platform == "linux":
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "haqumei")
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            os.environ["XDG_CACHE_HOME"] = _private_folder()
     return Haqumei()
 
 
 def _private_folder() -> str:
-    import atexit
-    import shutil
-
-    folder = tempfile.mkdtemp(prefix="lmtools-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    """A temporary folder that all this user's processes share, so that the dictionary is unpacked only once."""
+    folder = Path(tempfile.gettempdir(), f"lmtools-cache-{os.getuid()}")
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if folder.lstat().st_uid == os.getuid():
+            return str(folder)
+    raise LmtoolsError("readings need a cache folder of 100 MB; set XDG_CACHE_HOME to one that you can write")
 
 
 @lru_cache(maxsize=1 << 15)

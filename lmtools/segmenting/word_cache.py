@@ -43,7 +43,7 @@ class WordCache(dict[str, str]):
         size = sum(map(len, sentences))
         self._chars_seen += size
         if size > _MIN_COMPILED_CHARS and (self._chars_seen > COMPILE_AFTER_CHARS or "numba" in sys.modules):
-            text = self._compiled.rewrite(sentences)
+            text: str = self._compiled.rewrite(sentences)
         else:  # All the sentences are taken at once, so that no Python code runs for a word that is known.
             text = "".join(map(self.__getitem__, " \n".join(["", *sentences]).split(" ")))
         return text.replace("\n ", "\n").split("\n")[1:]

@@ -125,6 +125,8 @@ def _from_lines(lines: list[str]) -> list[str] | dict[str, int]:
     # DeepSpeech's alphabet.txt has comments. A line of white space alone is the token between words.
     lines = [line.strip(" \t") or line[:1] for line in lines if not re.match(r"# +[^\s\d-]", line)]
     filled = [line for line in lines if line.strip()]
+    if any(line in _DELIMITERS for line in filled):
+        lines = [line.strip(" \t") for line in lines]
     rows = [row for line in filled if (row := _NUMBERED.fullmatch(line))]
     if len(rows) < len(filled):
         return [line for number, line in enumerate(lines) if line or (number == 0)]

@@ -88,6 +88,7 @@ def test_a_model_needs_no_file_but_its_own(cli, tmp_path, name, format):
     assert lmtools.ppl(model, TEXT) == lmtools.ppl(model, pieces.split("\n"), lang="none")
     if format == "surface":
         assert lmtools.ppl(model, TEXT) == lmtools.ppl(model, pieces.split("\n"))
+    assert "is a language model" in cli("train", tmp_path / name).err
     assert len(cli("info", tmp_path / name).out) < 1000
 
 
