@@ -18,7 +18,8 @@ import numpy as np
 from numba.core import types
 
 from lmtools.errors import LmtoolsError
-from lmtools.runtime.kernels import LANES, address_of, c_function, inline, integers_at, stack_lanes
+from lmtools.runtime.kernel_cache import c_function
+from lmtools.runtime.kernels import LANES, address_of, inline, integers_at, stack_lanes
 
 _LINUX = sys.platform == "linux"
 _HEADER = 64

@@ -1,66 +1,25 @@
-"""Keeps compiled kernels on disk. Unlike numba's own cache, it is safe across upgrades and quick to load."""
+"""Has numba compile kernels, with a cache that unlike its own is safe across upgrades and quick to load."""
 
-import hashlib
 import logging
-import os
 import pickle
-import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
-from numba.misc.appdirs import AppDirs
 
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
-
-
-@cache
-def file_digest(name: str) -> bytes:
-    """A source file's digest. Ask for it on import, since an upgrade may replace the file before it is compiled."""
-    return hashlib.sha256(Path(name).read_bytes()).digest()
-
-
-@cache
-def fingerprint(function: Callable[..., Any]) -> bytes:
-    """A digest of what is compiled into a function: its module, and the helpers, constants and tuples it names."""
-    code = function.__code__
-    digest = hashlib.sha256(function.__module__.encode() + file_digest(code.co_filename))
-    for value in (*map(function.__globals__.get, code.co_names), *function.__annotations__.values()):
-        if (helper := getattr(value, "__wrapped__", function)) is not function:
-            digest.update(fingerprint(helper))
-        elif isinstance(value, int | float | bytes | tuple | np.ndarray):
-            digest.update(pickle.dumps(value))
-        else:
-            digest.update(repr(getattr(value, "_fields", None) and (value, value._fields)).encode())
-    return digest.digest()
+from lmtools.runtime.kernel_files import file_digest, kernel_path, read_kernel, write_kernel
+from lmtools.runtime.kernel_files import fingerprint as fingerprint
 
 
 @cache
 def _announce() -> None:
     logging.getLogger(__name__).info("Compiling for this machine; later runs skip this step.")
-
-
-@cache
-def _cache_folder(source_folder: Path) -> Path:
-    """The first that can be written of numba's usual places: `NUMBA_CACHE_DIR`, beside the source, and the home."""
-    name = f"{source_folder.name}_{hashlib.sha256(os.fsencode(source_folder)).hexdigest()[:16]}"
-    beside = source_folder / "__pycache__"
-    chosen = [Path(numba.config.CACHE_DIR, name)] if numba.config.CACHE_DIR else []
-    for folder in [*chosen, beside, Path(AppDirs("numba", False).user_cache_dir, name)]:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return folder
-    return beside
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -73,42 +32,48 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self._function, self._options = function, options
+        self.object_code: dict[Any, bytes] = {}
+        """By signature. numba lets go of it once it is loaded."""
 
     def _path(self, signature: Any, context: Any) -> Path:
-        """Where the code for a signature is written."""
-        function, machine = self._function, context.codegen().magic_tuple()
-        target = signature, machine, self._options, numba.config.BOUNDSCHECK, sys.implementation.cache_tag
-        digest, source = (
-            hashlib.sha256(repr(target).encode()).hexdigest()[:16],
-            Path(function.__code__.co_filename),
-        )
-        return _cache_folder(source.parent) / f"{source.stem}.{function.__name__}.{digest}.nbc"
+        target = signature, context.codegen().magic_tuple(), self._options, numba.config.BOUNDSCHECK
+        return kernel_path(self._function, target, ".nbc")
 
-    def _checksum(self, code: bytes) -> bytes:
-        """The digest that a cache file starts with, unless the file is stale or damaged."""
-        return hashlib.sha256(fingerprint(self._function) + numba.__version__.encode() + code).digest()
+    def _note_object_code(self, signature: Any, reduced: Any) -> None:
+        _, _, (self.object_code[signature], _) = reduced[0]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         if self._options["_nrt"]:
             rtsys.initialize(target_context)
-        path = self._path(signature, target_context)
-        # An install that this user cannot write to may hold the kernels that its owner compiled.
-        installed = Path(self._function.__code__.co_filename).with_name("__pycache__") / path.name
-        for file in [path] if numba.config.CACHE_DIR else [path, installed]:
-            with suppress(OSError):
-                data = file.read_bytes()
-                checksum, code = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
-                if checksum == self._checksum(code):
-                    compiled_for, reduced = pickle.loads(code)
-                    if compiled_for == signature:  # Two tuple classes may have one name.
-                        return CompileResult._rebuild(target_context, *reduced)
+        for code in read_kernel(self._function, numba.__version__, self._path(signature, target_context)):
+            compiled_for, reduced = pickle.loads(code)
+            if compiled_for == signature:  # Two tuple classes may have one name.
+                self._note_object_code(signature, reduced)
+                return CompileResult._rebuild(target_context, *reduced)
         _announce()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:  # Such code holds addresses of this process.
-            code = dumps((signature, compiled._reduce()))
-            with suppress(
-                OSError
-            ):  # A full or read-only disk costs the next run its time, and this one nothing.
-                self._path(signature, compiled.target_context).write_bytes(self._checksum(code) + code)
+            reduced, path = compiled._reduce(), self._path(signature, compiled.target_context)
+            self._note_object_code(signature, reduced)
+            write_kernel(self._function, numba.__version__, path, dumps((signature, reduced)))
+
+
+def new_dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    dispatcher = numba.njit(**options)(function)
+    if not options.get("forceinline"):  # A helper is kept as part of each kernel that calls it.
+        dispatcher._cache = KernelCache(function, options)
+    return dispatcher
+
+
+def c_function(function: Callable[..., int]) -> Any:
+    """Compile a function of 64-bit integers for C code to call. The result has its `address`."""
+    from numba.core.ccallback import CFunc
+
+    file_digest(function.__code__.co_filename)
+    options, integer = {"error_model": "numpy", "_nrt": False}, numba.types.int64
+    compiled: Any = CFunc(function, ((integer,) * function.__code__.co_argcount, integer), {}, options)
+    compiled._cache = KernelCache(function, options)
+    compiled.compile()
+    return compiled

@@ -21,7 +21,7 @@ def compute(number):
 
 logging.basicConfig(level=logging.INFO)
 exec(sys.argv[1])
-print(compute(10), "numba.np.linalg" in sys.modules)
+print(compute(10), ("numba" if sys.platform == "linux" else "numba.np.linalg") in sys.modules)
 """
 FULL_DISK = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))"
 UPGRADE = "import pathlib; file = pathlib.Path('helper.py'); file.write_text(file.read_text().replace('* 3', '* 4'))"
@@ -62,3 +62,44 @@ def test_a_read_only_install_uses_the_kernels_beside_its_source(tmp_path):
         command = [sys.executable, "-B", "program.py", meanwhile]
         done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, check=True)
         assert (b"Compiling" in done.stderr) == compiles
+
+
+KINDS = """
+import sys
+from typing import NamedTuple
+import numpy as np
+from lmtools.runtime.kernels import kernel
+
+class Pair(NamedTuple):
+    values: np.ndarray
+    scale: float
+
+@kernel
+def total(pair):
+    result = 0.0
+    for value in pair.values:
+        result += np.float64(value) * pair.scale
+    return result, np.exp(-result / 100)
+
+numbers = np.arange(10)
+for values in numbers, numbers[::3], numbers.astype(np.float32), np.frombuffer(b"ab", np.uint8):
+    for scale in 2, 0.5, np.int8(-1), 2**63:
+        expected = sum(values.tolist()) * float(scale)
+        assert np.allclose(total(Pair(values, scale)), (expected, np.exp(-expected / 100)))
+print("numba" in sys.modules)
+"""
+
+
+def test_saved_code_is_only_used_for_its_own_types_and_while_it_is_whole(tmp_path):
+    def needs_numba():
+        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+        return (
+            subprocess.check_output([sys.executable, "program.py"], cwd=tmp_path, env=env).strip() == b"True"
+        )
+
+    (tmp_path / "program.py").write_text(KINDS, "utf-8")
+    assert needs_numba()
+    assert needs_numba() == (sys.platform != "linux")
+    for file in tmp_path.rglob("*.code"):
+        file.write_bytes(file.read_bytes()[:-100])
+    assert needs_numba()
