@@ -23,13 +23,16 @@ from lmtools.runtime.kernels import Doubles, Floats
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.normalised_table import NormalisedTable
 
+CAUTIOUS_NOTE = "linear where a model is too sure"
+"""How a model's record names this merge."""
+
 _DUE_LEFTOVER = 0.8
 """What a context that was seen once should leave for new words."""
 
 # The curves below were chosen on held-out text. Each is some inputs, and then the outputs between which to interpolate.
 _CORRECTION_BY_DOUBT = (0.52, 0.62), (1, 0)
-_POWER_BY_DOUBT = (0.3, 0.4), (0.1, 1)
-_POWER_BY_LOG10_LONGEST = (4.7, 5.3), (0.25, 1)
+_POWER_BY_DOUBT = (0.3, 0.42), (0.1, 1.15)
+_POWER_BY_LOG10_LONGEST = (4.7, 5.35), (0.25, 1.15)
 _UNSEEN_FACTOR_BY_DENSITY = (0.005, 0.02), (0, 4)
 
 
@@ -57,7 +60,7 @@ class Overconfidence:
         evidence = usual * (1 - leftover) / np.maximum((1 - usual) * leftover, 1e-12)
         due = _DUE_LEFTOVER / np.maximum(evidence, 1) ** power
         missing = float(np.interp(discounted, *_CORRECTION_BY_DOUBT)) * np.maximum(due - leftover, 0)
-        return np.maximum(missing, min(self._least_due, _DUE_LEFTOVER) - leftover), 1 - power
+        return np.maximum(missing, min(self._least_due, _DUE_LEFTOVER) - leftover), max(1 - power, 0)
 
 
 def _leftovers(model: Component, contexts: range) -> Floats:

@@ -7,12 +7,12 @@ from lmtools.errors import UsageError
 from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
-from lmtools.merging.caution import Overconfidence, cautious_merge
+from lmtools.merging.caution import CAUTIOUS_NOTE, Overconfidence, cautious_merge
 from lmtools.merging.combining import check_case, common_record, common_unknown_word, normalised_weights
 from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.mixture_weights import weights_flag
 from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned
-from lmtools.merging.union import union_of
+from lmtools.merging.union import Union, union_of
 from lmtools.model.ngram_model import Model
 from lmtools.pruning.lowering import lowered
 from lmtools.runtime import progress
@@ -34,8 +34,8 @@ log = logging.getLogger(__name__)
 METHODS = ("complementary", "linear")
 
 
-def _normalised(tables: list[BackoffTable]) -> tuple[list[NormalisedTable], str | None]:
-    """The tables, and the unknown word that they now share. The list is emptied on the way, to free memory early."""
+def _union(tables: list[BackoffTable]) -> tuple[Union, list[Overconfidence]]:
+    """The union of the tables, and how sure each is. The list is emptied on the way, to free memory early."""
     # A recogniser's word list was made for the largest model, so its spelling of the unknown word stays.
     unk = common_unknown_word(sorted((table.vocabulary for table in tables), key=len, reverse=True))
     models = []
@@ -44,15 +44,14 @@ def _normalised(tables: list[BackoffTable]) -> tuple[list[NormalisedTable], str 
         if unk and own_unk and own_unk != unk:
             tables[0] = respelled(tables[0], {own_unk: unk})
         models.append(NormalisedTable.of(tables.pop(0)))
-    return models, unk
+    return union_of(models, unk), list(map(Overconfidence, models))
 
 
 def _untuned(
     tables: list[BackoffTable], method: str, weights: Doubles, tau: float | None, record: dict[str, str]
 ) -> BackoffTable:
-    sizes, (models, unk) = [table.trie.size for table in tables], _normalised(tables)
-    union, overconfidence = union_of(models, unk), list(map(Overconfidence, models))
-    del models
+    sizes = [table.trie.size for table in tables]
+    union, overconfidence = _union(tables)
     settings = f"{method}, weights {weights_flag(weights)}"
     if method == "linear":
         return linear(union, weights).into_table(record | {"merged": settings})
@@ -65,7 +64,7 @@ def _untuned(
         if cautious
         else complementary(union, weights, tau)
     )
-    settings += f", tau {tau:g}" + ", linear where a model is too sure" * cautious
+    settings += f", tau {tau:g}" + f", {CAUTIOUS_NOTE}" * cautious
     return merged.into_table(record | {"merged": settings})
 
 
@@ -119,7 +118,7 @@ def merge(
                 table = _untuned(tables, method, shares, tau, record)
             else:
                 blocks = token_blocks(tune, choose_segmenter(lang, record), encoding)
-                table = tuned(union_of(*_normalised(tables)), method, blocks, text_name(tune), record)
+                table = tuned(*_union(tables), method, blocks, text_name(tune), record)
     log.info(f"Merged: {table.record['merged']}")
     log_kept(table.trie.counts)
     return Model(table)

@@ -1,13 +1,14 @@
 """`merge --tune`: fits several kinds of merge to held-out text, and keeps the one that predicts it best."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lmtools.merging import contextual
+from lmtools.merging.caution import CAUTIOUS_NOTE, Overconfidence, cautious_merge
 from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.contextual import BIAS, FEATURES, PARTS, TRUST, TRUST_UNIT
 from lmtools.merging.held_out import HeldOut
@@ -131,7 +132,7 @@ class Tuner:
                 return model + 1
         return None
 
-    def candidates(self, method: str) -> Iterator[_Candidate]:
+    def candidates(self, method: str, overconfidence: Sequence[Overconfidence]) -> Iterator[_Candidate]:
         weights = self.linear_weights()
         if number := self.trained_on_text():
             log.warning(
@@ -139,7 +140,11 @@ class Tuner:
                 "to fit them, keep about a hundred sentences out of its training text, and tune on those"
             )
             weights = 0.5 * weights + 0.5 / self.model_count
-            yield self.plain(method, weights, CAUTIOUS_TAU)
+            leaning = self.plain(method, weights, CAUTIOUS_TAU)
+            if method == "complementary" and any(overconfidence):
+                build = partial(cautious_merge, self.union, weights, CAUTIOUS_TAU, overconfidence)
+                leaning = _Candidate(f"{leaning.name}, {CAUTIOUS_NOTE}", build)
+            yield leaning
             return
         yield self.plain("linear", weights, 0)
         if method == "complementary":
@@ -149,7 +154,12 @@ class Tuner:
 
 
 def tuned(
-    union: Union, method: str, blocks: Iterable[bytes], name: str, record: Mapping[str, str]
+    union: Union,
+    overconfidence: Sequence[Overconfidence],
+    method: str,
+    blocks: Iterable[bytes],
+    name: str,
+    record: Mapping[str, str],
 ) -> BackoffTable:
     """The merge that suits some blocks of tokens best. Each candidate's settings and perplexity are logged."""
     trie = Trie.of_words(len(union.vocabulary))
@@ -162,7 +172,7 @@ def tuned(
         return candidate.build().into_table({**record, "merged": f"tuned, {candidate.name}"})
 
     # One merge is held at a time. The last usually wins, so it is seldom that one is built twice.
-    candidates, costs = list(Tuner(union, text).candidates(method)), []
+    candidates, costs = list(Tuner(union, text).candidates(method, overconfidence)), []
     for candidate in candidates:
         table = built(candidate)
         cost = text.cost(Model(table))

@@ -100,18 +100,15 @@ def stolcke_rows(table: NormalisedTable, target: Target) -> Flags:
     return costliest(cost, target.rows(table.trie))
 
 
-def _texts(
-    table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool
-) -> tuple[dict[str, Frequencies], list[Frequencies]]:
-    """The frequencies to fit to, by name, and those to judge the fits on. Most models need one fit and no judge."""
+def _texts(table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool) -> dict[str, Frequencies]:
+    """The frequencies to fit to, by name: the blend's own, or several if the model needs the safeguard."""
     smoothed = blend.smoothed(table)
     if not (guarded and needs_safeguard(table, blend.recounted)):
-        return {str(blend): blend.of_smoothed(table, smoothed)}, []
-    to_fit = {
+        return {str(blend): blend.of_smoothed(table, smoothed)}
+    return {
         f"{blend}, for {novelty.of_words:.0%} new words": blend.of_smoothed(table, smoothed, novelty)
         for novelty in NOVELTIES
-    }
-    return to_fit, [*to_fit.values(), less_predictable_text(smoothed)]
+    } | {f"{blend}, for less predictable text": less_predictable_text(smoothed)}
 
 
 class Pruner:
@@ -145,9 +142,13 @@ class Pruner:
                 kept, rows = Frequencies(frequencies.select(keep)), keep
             return Candidate(name, refit(kept).into_table({}), rows)
 
-        to_fit, to_judge = self._texts(blend, guarded=guarded)
-        candidates = starmap(fitted, to_fit.items())
-        return safest(self._plain(target), candidates, to_judge) if to_judge else next(candidates)
+        texts = self._texts(blend, guarded=guarded)
+        candidates = starmap(fitted, texts.items())
+        return (
+            next(candidates)
+            if len(texts) == 1
+            else safest(self._plain(target), candidates, [*texts.values()])
+        )
 
     def model(self, target: Target, blend: FrequencyBlend | None, *, guarded: bool = False) -> LanguageModel:
         """The model of one size. If nothing is dropped, the probabilities stay as they are."""

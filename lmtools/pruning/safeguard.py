@@ -7,7 +7,7 @@ most of what is used. So such a model is fitted to texts that are newer than it 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -80,11 +80,11 @@ def cross_entropy(frequencies: Frequencies, candidate: Candidate) -> float:
 
 
 def safest(plain: Candidate, fitted: Iterable[Candidate], texts: Sequence[Frequencies]) -> Candidate:
-    """The candidate that gains most over `plain` in all the texts together, of those that lose in none."""
+    """The candidate that does best, beside `plain`, in the text that suits it least."""
     plain_costs = np.array([cross_entropy(text, plain) for text in texts])
 
-    def loss(candidate: Candidate) -> float:
-        losses = np.array([cross_entropy(text, candidate) for text in texts]) - plain_costs
-        return float(losses.sum()) if losses.max() < _TOLERATED_NATS else np.inf
+    def worst_loss(candidate: Candidate) -> float:
+        return float(np.max([cross_entropy(text, candidate) for text in texts] - plain_costs))
 
-    return min(chain([plain], fitted), key=loss)
+    loss, best = min(((worst_loss(candidate), candidate) for candidate in fitted), key=itemgetter(0))
+    return best if loss < _TOLERATED_NATS else plain

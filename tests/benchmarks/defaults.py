@@ -140,11 +140,18 @@ def merge_results(args, smoothing):
 
 
 def prune_results(args, smoothing):
-    for case in cases(args.first, smoothing):
-        if re.search(args.only, str(case)):
-            points = lmtools.curve(case.model(), held_out(case.corpus, args.part), keep=SHARES, lang="none")
-            ours, plain = ([p.perplexity for p in points if p.name == name] for name in ("auto", "stolcke"))
-            yield str(case), [a / b - 1 for a, b in zip(ours, plain, strict=True)]
+    """Each case, and then merges."""
+    large = Case(args.second, 5000, smoothing)
+    pairs = [[Case(args.first, lines, smoothing), large] for lines in (200, 5000)]
+    for parts in [*([case] for case in cases(args.first, smoothing)), *pairs]:
+        if re.search(args.only, name := " + ".join(map(str, parts))):
+            models = [case.model() for case in parts]
+            text = [line for case in parts for line in held_out(case.corpus, args.part)]
+            points = lmtools.curve(
+                lmtools.merge(models) if parts[1:] else models[0], text, keep=SHARES, lang="none"
+            )
+            ours, plain = ([p.perplexity for p in points if p.name == how] for how in ("auto", "stolcke"))
+            yield name, [a / b - 1 for a, b in zip(ours, plain, strict=True)]
 
 
 def main():
