@@ -65,4 +65,4 @@ def command(
             unk=unk,
             encoding=encoding,
         )
-        converted.save(output, temp_dir=temp_dir)
+        converted.save(output, memory=memory, temp_dir=temp_dir)

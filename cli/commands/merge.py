@@ -55,4 +55,4 @@ def command(
             lang=lang,
             encoding=encoding,
         )
-        model.save(output, temp_dir=temp_dir)
+        model.save(output, memory=memory, temp_dir=temp_dir)

@@ -56,4 +56,4 @@ def command(
             lang=lang,
             encoding=encoding,
         )
-        small.save(output, temp_dir=temp_dir)
+        small.save(output, memory=memory, temp_dir=temp_dir)

@@ -36,6 +36,8 @@ class Format:
     max_ngrams: float = 2**31 - 3
     max_ngrams_of_an_order: float = float("inf")
     holds_classes: bool = False
+    streams: bool = False
+    """Whether `write` needs little memory, however large the model is."""
     bits: range = range(0)
     """What `--bits` may be."""
     options: tuple[str, ...] = ()
@@ -57,6 +59,7 @@ ARPA = Format(
     declared_counts=_later("arpa.reader:declared_counts"),
     max_ngrams=float("inf"),
     holds_classes=True,
+    streams=True,
 )
 LMB = Format(
     "lmb",
@@ -67,6 +70,7 @@ LMB = Format(
     _later("lmb.columns:write"),
     _later("lmb.columns:size"),
     holds_classes=True,
+    streams=True,
 )
 KENLM = Format(
     "kenlm",
@@ -78,6 +82,7 @@ KENLM = Format(
     _later("kenlm.probing_writer:size"),
     _later("kenlm.header:declared_counts"),
     max_order=6,  # KenLM loads no more, unless it was compiled for them.
+    streams=True,
 )
 KENLM_TRIE = Format(
     "kenlm-trie",
@@ -88,6 +93,7 @@ KENLM_TRIE = Format(
     _later("kenlm.trie_writer:write"),
     _later("kenlm.trie_writer:size"),
     max_order=KENLM.max_order,
+    streams=True,
     bits=range(2, 26),
     options=("compress_pointers",),
 )

@@ -122,7 +122,10 @@ class ModelOutput:
             self._write_to(model, stream)
 
     def _write_to(self, model: "StoredModel", stream: IO[bytes]) -> None:
-        with using_jobs(min(job_count(), model.rows.max_jobs)), spilling([model.rows]):
+        with (
+            using_jobs(min(job_count(), model.rows.max_jobs)),
+            spilling([] if self.format.streams else [model.rows]),
+        ):
             self.format.write(replace(model, options=self.options), stream)
 
 

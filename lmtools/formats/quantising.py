@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, kernel, uint32
+from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, choose, kernel, uint32
 from lmtools.table.sorted_rows import Piece, SortedRows
 
 _BINS_PER_UNIT = 1 << 14
@@ -60,7 +60,7 @@ class _Weighted(NamedTuple):
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> "_Weighted":
-        return cls(values, weights.astype(np.float32), _bins_of(values))
+        return cls(values, weights.astype(np.float32, copy=False), _bins_of(values))
 
 
 @kernel
@@ -72,19 +72,35 @@ def _add(batch: _Weighted, histogram: Doubles) -> None:
         histogram[place, 1] += weight * batch.values[i]
 
 
+@kernel
+def _multiply_by_siblings(ngrams: Ids, weights: Floats, siblings: Floats) -> None:
+    """Multiply each row's weight by the number of rows that have its context. `siblings` is room for as many."""
+    siblings[:] = 1
+    for position in range(len(ngrams) - 1):
+        for i in range(1, len(weights)):
+            siblings[i] *= ngrams[position, i] == ngrams[position, uint32(i - 1)]
+    # Now it is 1 for a row with the same context as the one before. Count those forwards, and hand the totals back.
+    count = np.float32(0)
+    for i in range(len(weights)):
+        siblings[i] = count = count * siblings[i] + np.float32(1)
+    ends_context = True
+    for i in range(len(weights) - 1, -1, -1):
+        count = choose(ends_context, siblings[uint32(i)], count)
+        ends_context = siblings[uint32(i)] == 1
+        weights[uint32(i)] *= count
+
+
 def _weigh(piece: Piece) -> tuple[_Weighted, _Weighted]:
     """The probabilities, and the back-off weights other than 0, each with how often it answers a query.
 
     A context's number of successors stands for how often it is met. That quantises as well as the model's true
     frequencies do, and is known from the piece alone, so the rows need never be in memory together.
     """
-    contexts = piece.ngrams[:-1]
-    starts = np.flatnonzero(np.append(True, (contexts[:, 1:] != contexts[:, :-1]).any(axis=0)))
-    siblings = np.diff(starts, append=contexts.shape[1])
-    prob = np.exp(np.float32(np.log(10)) * piece.log10_prob.clip(_LEAST_LOG10_WEIGHT))
+    weights = np.exp(np.float32(np.log(10)) * np.maximum(piece.log10_prob, _LEAST_LOG10_WEIGHT))
+    _multiply_by_siblings(piece.ngrams, weights, np.empty_like(weights))
     used = np.flatnonzero(np.abs(piece.log10_backoff) > 0)
     return (
-        _Weighted.of(piece.log10_prob, np.repeat(siblings.astype(np.float32), siblings) * prob),
+        _Weighted.of(piece.log10_prob, weights),
         _Weighted.of(piece.log10_backoff[used], piece.successors[used].clip(1)),
     )
 
@@ -140,7 +156,7 @@ def _codebook(histogram: Doubles, count: int) -> Codebook:
 def codebooks(rows: SortedRows, order: int, prob_count: int, backoff_count: int) -> tuple[Codebook, Codebook]:
     """The centres for the probabilities of an order above 1, and for those of its back-off weights that are not 0."""
     histograms = np.zeros((2, 2 * _MIDDLE_BIN, 2))
-    for probs, backoffs in rows.map_pieces(_weigh, order) if order <= rows.order else ():
+    for probs, backoffs in rows.map_pieces(_weigh, order, rows.batch_rows) if order <= rows.order else ():
         _add(probs, histograms[0])
         _add(backoffs, histograms[1])
     return _codebook(histograms[0], prob_count), _codebook(histograms[1], backoff_count)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lmtools.files.spooling import disk_errors
 from lmtools.formats.options import WriteOptions
 from lmtools.runtime.kernels import Ids, Longs, Rows, inline, int64
-from lmtools.runtime.memory import SMALL_BYTES, available_memory, parse_size, spill_room, used_memory
+from lmtools.runtime.memory import SMALL_BYTES, available_memory, parse_size, used_memory
 from lmtools.runtime.parallel import job_count
 from lmtools.runtime.spilling import default_temp_dir
 from lmtools.table.sorted_rows import SortedRows
@@ -31,7 +31,7 @@ class Scratch:
         self._folder, self._lock = options.temp_dir or rows.temp_dir, threading.Lock()
         self._file: IO[bytes] | None = None
         working = _WORKING_BYTES_PER_ROW * min(rows.batch_rows, sum(rows.counts)) * job_count()
-        if rows.temp_dir or spill_room.get() is not None:  # The model itself does not fit.
+        if rows.temp_dir:
             self._room = 0
         elif options.memory is None:
             self._room = SMALL_BYTES if 32 * sum(rows.counts) < SMALL_BYTES else available_memory() // 2

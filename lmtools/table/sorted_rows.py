@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.files.reading import File
-from lmtools.runtime.kernels import Flags, Floats, Ids, Rows
+from lmtools.runtime.kernels import Flags, Floats, Ids, Rows, choose, kernel
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import MAX_JOBS, R, ordered_map, split
 from lmtools.table.backoff_table import BackoffTable
@@ -146,7 +146,18 @@ def needed_backoffs(order: int, log10_backoff: Floats, childless: Flags) -> Floa
 
     Unigrams keep all of theirs, because some decoders expect that.
     """
-    return np.where(childless & (log10_backoff == 0) & (order > 1), np.float32("nan"), log10_backoff)
+    needed = log10_backoff.copy()
+    if order > 1:
+        _mark_idle(needed, childless)
+    return needed
+
+
+@kernel
+def _mark_idle(log10_backoff: Floats, childless: Flags) -> None:
+    for i in range(len(log10_backoff)):
+        log10_backoff[i] = choose(
+            childless[i] & (log10_backoff[i] == 0), np.float32(np.nan), log10_backoff[i]
+        )
 
 
 class TableRows(SortedRows):

@@ -78,14 +78,14 @@ class _Lines:
             self.after_blank = True
         return None
 
-    def section(self) -> Iterator[tuple[int, bytes]]:
-        """Blocks up to the next title, each with its first line's number."""
+    def section(self) -> Iterator[tuple[range, bytes]]:
+        """Blocks up to the next title, each with the numbers of its lines."""
         while self._available():
             block, start = self._block, self._position
             self._position = _title_line(block, start)
             part = block[start : self._position]
             first_line, self.number = self.number + 1, self.number + count_lines(part)
-            yield first_line, part
+            yield range(first_line, self.number + 1), part
             if self._position < len(block):
                 return
 
@@ -229,11 +229,11 @@ class _Reader:
             self.fail(f"the order is above the limit of {MAX_ORDER}")
         self.note_title()
 
-    def parse(self, order: int, first_line: int, block: bytes) -> tuple[ParsedRows, _BlockLines]:
+    def parse(self, order: int, lines: range, block: bytes) -> tuple[ParsedRows, _BlockLines]:
         try:
-            rows = parse_rows(block, order)
+            rows = parse_rows(block, len(lines), order)
         except BadLineError as error:
-            self.fail(str(error), first_line + error.line)
+            self.fail(str(error), lines.start + error.line)
         count = len(rows.log10_prob)
         blank_lines = np.empty(0, np.int32)
         if count != rows.line_count:
@@ -243,7 +243,7 @@ class _Reader:
             blank_lines = np.cumsum(has_row, dtype=np.int32)[~has_row]
         if self.note_layout:
             self.row_layouts.add(rows_layout(block, order, order == len(self.quirks.declared_counts)))
-        return rows, _BlockLines(first_line, count, blank_lines)
+        return rows, _BlockLines(lines.start, count, blank_lines)
 
     def note_repeat(self, word: str, line: int) -> None:
         """Only `check` reads on, so that it can mend the file."""
@@ -281,7 +281,7 @@ class _Reader:
         return builder, vocabulary, rank
 
     def parse_ngrams(
-        self, order: int, vocabulary: Vocabulary, slabs: _Slabs, part: tuple[int, bytes]
+        self, order: int, vocabulary: Vocabulary, slabs: _Slabs, part: tuple[range, bytes]
     ) -> tuple[NgramRows, _BlockLines, int]:
         rows, place = self.parse(order, *part)
         ids = vocabulary.look_up(rows.words)

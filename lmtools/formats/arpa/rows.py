@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.files.reading import count_lines
 from lmtools.formats.decimals import read_decimal
 from lmtools.runtime.kernels import Bytes, Floats, Ids, Longs, inline, kernel
 from lmtools.table.backoff_table import LOG10_ZERO
@@ -81,9 +80,9 @@ def _parse(data: Bytes, order: int, fields: _Fields) -> tuple[int, int, int]:
     return row, positive, -1
 
 
-def parse_rows(block: bytes, order: int) -> ParsedRows:
+def parse_rows(block: bytes, line_count: int, order: int) -> ParsedRows:
     """Parse whole lines of `log10p words [back-off]`. Blank lines are skipped."""
-    data, line_count = padded(block), count_lines(block)
+    data = padded(block)
     most = min(line_count, len(block) // (2 * order + 2) + 1)
     values = np.empty(most, np.float32), np.empty(most, np.float32)
     fields = _Fields(*values, np.empty(most * order, np.int32), np.empty(most * order, np.int64))
