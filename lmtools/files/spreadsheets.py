@@ -1,7 +1,5 @@
 """Records in CSV and TSV."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -13,7 +11,7 @@ from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.jsonl import as_list, format_json, written_numbers
 from lmtools.files.reading import BLOCK_BYTES, as_lines
 from lmtools.files.records import Columns, Damaged, Records, is_missing, no_such_field
-from lmtools.files.tables import Row, table_rows
+from lmtools.files.tables import Row, quoted, table_rows
 from lmtools.files.writing import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text
 
 _DELIMITERS = "\t,;|"
@@ -140,18 +138,23 @@ def _too_many(cells: list[str], titles: list[str], delimiter: str) -> str:
     return f"{len(cells)} cells under {len(titles)} column names; put a text with {delimiter!r} in quotes"
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: Any) -> str:
     if isinstance(value, str):
         return as_spreadsheet_text(value)
-    return format_json(value) if isinstance(value, list | dict) else None if is_missing(value) else value
+    return format_json(value) if isinstance(value, list | dict) else "" if is_missing(value) else str(value)
 
 
-def _cells(values: Sequence[Any]) -> Sequence[Any]:
+def _cells(values: Sequence[Any], delimiter: str) -> Sequence[str]:
+    """A column as it is written. Quoting it here is faster than the csv module's writer."""
     if numbers := written_numbers(values):
-        return numbers.decode().split(",")
-    values = as_list(values)
-    is_harmless = set(map(type, values)) <= {str} and not _may_be_formulas(values)
-    return values if is_harmless else list(map(_cell, values))
+        return numbers.decode().replace("null", "").split(",")
+    cells = as_list(values)
+    if set(map(type, cells)) - {str} or _may_be_formulas(cells):
+        cells = list(map(_cell, cells))
+    return [
+        quoted(cell) if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell else cell
+        for cell in cells
+    ]
 
 
 def _may_be_formulas(cells: Sequence[str]) -> bool:
@@ -166,17 +169,17 @@ class SpreadsheetWriter:
         self._titles: list[str] | None = None
 
     def write(self, records: Records, added: Columns) -> None:
-        columns, text = records.columns() | dict(added), io.StringIO()
-        writer = csv.writer(text, delimiter=self._delimiter, lineterminator="\n")
+        columns = records.columns() | dict(added)
         if self._titles is None:
             self._titles = list(columns)
-            writer.writerow(_cells(self._titles))
+            self._write_rows([_cells(self._titles, self._delimiter)])
         if new := [name for name in columns if name not in self._titles]:
             raise LmtoolsError(
                 f"{self._name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
                 "which gave the table its columns; write .jsonl"
             )
-        writer.writerows(
-            zip(*(_cells(columns.get(name, [None] * len(records))) for name in self._titles), strict=True)
-        )
-        self._stream.write(text.getvalue().encode(errors="replace"))
+        cells = (_cells(columns.get(name, [None] * len(records)), self._delimiter) for name in self._titles)
+        self._write_rows(zip(*cells, strict=True))
+
+    def _write_rows(self, rows: Iterable[Sequence[str]]) -> None:
+        self._stream.write("\n".join([*map(self._delimiter.join, rows), ""]).encode(errors="replace"))

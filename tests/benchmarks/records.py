@@ -8,11 +8,12 @@ import csv
 import json
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 
 def scored(model, text):
-    """The numbers that a filter needs. lmtools also counts the OOVs, which would make this loop twice as slow."""
+    """The numbers that a filter needs. lmtools also counts the OOVs, which this loop is spared."""
     log10_prob, words = model.score(text), text.count(" ") + 1
     return round(log10_prob, 4), round(10 ** (-log10_prob / (words + 1)), 3), words
 
@@ -28,6 +29,18 @@ def loop_jsonl(model, source, target):
                 model, record["text"]
             )
             out.write(json.dumps(record) + "\n")
+
+
+def loop_msgspec(model, source, target):
+    from msgspec.json import decode, encode
+
+    with open(source, "rb") as lines, open(target, "wb") as out:
+        for line in lines:
+            record = decode(line)
+            record["lm_log10_prob"], record["lm_perplexity"], record["lm_words"] = scored(
+                model, record["text"]
+            )
+            out.write(encode(record) + b"\n")
 
 
 def loop_csv(model, source, target):
@@ -54,15 +67,17 @@ def loop_parquet(model, source, target):
     writer.close()
 
 
-def write_inputs(sentences, folder):
+def write_inputs(file, lines, folder):
     import pyarrow as arrow
     import pyarrow.parquet as parquet
 
+    sentences = file.read_text("utf-8").splitlines()[:lines]
     parquet.write_table(arrow.table({"id": range(len(sentences)), "text": sentences}), folder / "in.parquet")
     with open(folder / "in.jsonl", "w", encoding="utf-8") as out:
         out.writelines(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(sentences))
     with open(folder / "in.csv", "w", encoding="utf-8", newline="") as out:
         csv.writer(out).writerows([("id", "text"), *enumerate(sentences)])
+    return len(sentences)
 
 
 def main():
@@ -78,13 +93,21 @@ def main():
     args = parser.parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as folder:
-        sentences = args.sentences.read_text("utf-8").splitlines()[: args.lines]
-        write_inputs(sentences, Path(folder))
+        with ProcessPoolExecutor(
+            1
+        ) as pool:  # A child's peak memory starts at its parent's, so the parent stays small.
+            count = pool.submit(write_inputs, args.sentences, args.lines, Path(folder)).result()
         for kind in args.formats.split(","):
             source, target = f"{folder}/in.{kind}", f"{folder}/out.{kind}"
             ours = Contender("lmtools", f"lmtools score {args.model} {source} -o {target}")
-            loop = f"{sys.executable} {__file__} loop_{kind} {args.kenlm_model} {source} {target}"
-            compare(f"{kind}, {len(sentences):,} sentences", ours, [Contender("kenlm loop", loop)], args.runs)
+            loops = [
+                Contender(
+                    f"kenlm, loop_{name}",
+                    f"{sys.executable} {__file__} loop_{name} {args.kenlm_model} {source} {target}",
+                )
+                for name in [kind, *["msgspec"] * (kind == "jsonl")]
+            ]
+            compare(f"{kind}, {count:,} sentences", ours, loops, args.runs)
 
 
 if __name__ == "__main__":
