@@ -1,15 +1,28 @@
 """A model's words, numbered in byte order."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.runtime.kernels import AHEAD, Bytes, Ids, Longs, inline, kernel, prefetch, prefetch_ahead, uint64
+from lmtools.runtime.kernels import (
+    AHEAD,
+    Bytes,
+    Ids,
+    Longs,
+    inline,
+    kernel,
+    load8,
+    prefetch,
+    prefetch_ahead,
+    trailing_zeros,
+    uint64,
+)
 from lmtools.runtime.parallel import over_rows
 from lmtools.text.sources import split_tokens
-from lmtools.text.tokens import PADDING, SPACE, Tokens, scan
+from lmtools.text.tokens import PADDING, Tokens, leading_token_bytes, scan
 from lmtools.text.word_table import ABSENT, WordTable, index_words, look_up
 
 BOS = "<s>"
@@ -27,10 +40,13 @@ def check_unknown_word(unk: str) -> None:
 @inline
 def _precedes(data: Bytes, start: int, other_start: int) -> bool:
     """Whether one word sorts before another. The space after a word sorts before any byte of a longer word."""
-    while data[start] == data[other_start] and data[start] != SPACE:
-        start += 1
-        other_start += 1
-    return bool(data[start] < data[other_start])
+    same = 8
+    while same == 8:
+        eight = load8(data, start)
+        same = min(trailing_zeros(eight ^ load8(data, other_start)) >> 3, leading_token_bytes(eight))
+        start += same
+        other_start += same
+    return bool(data[uint64(start)] < data[uint64(other_start)])
 
 
 @kernel
@@ -98,7 +114,7 @@ def _copy_words(
 
 def _spell(data: Bytes, offsets: Longs, words: Ids) -> tuple[Bytes, Longs]:
     out_offsets = np.zeros(len(words) + 1, np.int64)
-    np.cumsum(offsets[words + 1] - offsets[words], out=out_offsets[1:])
+    np.cumsum(offsets[1:].take(words) - offsets.take(words), out=out_offsets[1:])
     out = np.zeros(out_offsets[-1] + len(PADDING), np.uint8)
     over_rows(_copy_words, range(len(words)), data, offsets, words, out, out_offsets)
     return out, out_offsets
@@ -114,11 +130,27 @@ class Vocabulary:
         self._looked_up: dict[str, int] = {}
         self.data = data
         self.offsets = offsets
-        self.slots = index_words(data, offsets, len(self), len(self)) if slots is None else slots
-        self.bos, self.eos = self.id(BOS), self.id(EOS)
         spellings = [unk, *UNKNOWN_WORDS] if unk else UNKNOWN_WORDS
+        if slots is None:
+            self._looked_up = {word: self._search(word) for word in (BOS, EOS, *spellings)}
+        else:
+            self.slots = slots
+        self.bos, self.eos = self.id(BOS), self.id(EOS)
         self.unk_word = next((word for word in spellings if word in self), None)
         self.unk = self.id(self.unk_word) if self.unk_word else ABSENT
+
+    @cached_property
+    def slots(self) -> Longs:
+        """The hash table of the words. A model that is only written as ARPA never needs it."""
+        return index_words(self.data, self.offsets, len(self), len(self))
+
+    def _search(self, word: str) -> int:
+        """`id`, without the hash table."""
+        place = bisect_left(range(len(self)), word.encode(), key=self._bytes_of)
+        return place if place < len(self) and self._bytes_of(place) == word.encode() else ABSENT
+
+    def _bytes_of(self, word: int) -> bytes:
+        return self.data[self.offsets[word] : self.offsets[word + 1] - 1].tobytes()
 
     @classmethod
     def sort(
@@ -131,7 +163,9 @@ class Vocabulary:
         by_key = np.argsort(keys)
         words = words[by_key]
         spare = np.empty_like(words)
-        over_rows(_sort_ties, range(len(words)), table.data, table.offsets, keys[by_key], words, spare)
+        over_rows(
+            _sort_ties, range(len(words)), table.data, table.offsets, keys[by_key], words, spare, size=1 << 14
+        )
         new_ids = np.full(table.size, ABSENT, np.int32)
         new_ids[words] = np.arange(len(words), dtype=np.int32)
         return cls(*_spell(table.data, table.offsets, words), unk), new_ids
@@ -195,7 +229,7 @@ class Vocabulary:
         return self.spelling().decode(errors="replace").split(" ")[:-1]
 
     def __getitem__(self, word: int) -> str:
-        return self.data[self.offsets[word] : self.offsets[word + 1] - 1].tobytes().decode(errors="replace")
+        return self._bytes_of(word).decode(errors="replace")
 
     def __contains__(self, word: str) -> bool:
         return self.id(word) != ABSENT
