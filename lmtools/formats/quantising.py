@@ -21,7 +21,7 @@ _LEAST_LOG10_WEIGHT = -7
 """An n-gram that is almost impossible keeps this weight, so that it stays almost impossible."""
 _SPLIT_SHARE = 0.15
 """The share of the clusters that are split at a time."""
-_MOST_SPLITS, _MOST_ROUNDS, _MOST_MOVES = 200, 30, 4096
+_MOST_SPLITS, _MOST_ROUNDS, _MOST_MOVES = 200, 8, 4096
 """After each split come up to `_MOST_ROUNDS` of Lloyd's algorithm, and fewer when there are many bounds to move."""
 
 
