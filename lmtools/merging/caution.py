@@ -32,8 +32,9 @@ _DUE_LEFTOVER = 0.8
 # The curves below were chosen on held-out text. Each is some inputs, and then the outputs between which to interpolate.
 _CORRECTION_BY_DOUBT = (0.52, 0.62), (1, 0)
 _POWER_BY_DOUBT = (0.3, 0.42), (0.1, 1.15)
-_POWER_BY_LOG10_LONGEST = (4.7, 5.35), (0.25, 1.15)
-_UNSEEN_FACTOR_BY_DENSITY = (0.005, 0.02), (0, 4)
+_POWER_BY_LOG10_NGRAMS = (4.7, 5.35), (0.25, 1.15)
+_UNSEEN_FACTOR_BY_DENSITY = (0.005, 0.02), (0, 8)
+_POWER_BY_DENSITY = (0.005, 0.02), (1.15, 0.1)
 
 
 class Overconfidence:
@@ -41,7 +42,10 @@ class Overconfidence:
 
     def __init__(self, table: NormalisedTable) -> None:
         self._doubts = [Doubt.of(table, order) for order in range(1, table.trie.order)]
-        self._power_by_size = np.interp(np.log10(max(table.trie.counts)), *_POWER_BY_LOG10_LONGEST)
+        self._highest_power = min(
+            np.interp(np.log10(max(table.trie.counts)), *_POWER_BY_LOG10_NGRAMS),
+            np.interp(density(table), *_POWER_BY_DENSITY),
+        )
         # A context that lists all of its model's words has no leftover, yet the other models know more words.
         self._least_due = float(np.interp(density(table), *_UNSEEN_FACTOR_BY_DENSITY) * unseen_rate(table))
 
@@ -56,7 +60,7 @@ class Overconfidence:
         It falls slowly in a model of little or repeated text, whose evidence is worth less than it seems.
         """
         discounted, usual = self._doubts[order - 1] if order <= len(self._doubts) else (1.0, 1.0)
-        power = float(min(np.interp(discounted, *_POWER_BY_DOUBT), self._power_by_size))
+        power = float(min(np.interp(discounted, *_POWER_BY_DOUBT), self._highest_power))
         evidence = usual * (1 - leftover) / np.maximum((1 - usual) * leftover, 1e-12)
         due = _DUE_LEFTOVER / np.maximum(evidence, 1) ** power
         missing = float(np.interp(discounted, *_CORRECTION_BY_DOUBT)) * np.maximum(due - leftover, 0)
