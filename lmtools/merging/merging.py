@@ -27,7 +27,7 @@ from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.reversing import reversed_table
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, check_order
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 
 log = logging.getLogger(__name__)
 
@@ -78,6 +78,8 @@ def merge(
     order: int | None = None,
     force: bool = False,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     memory: Size | None = None,
     temp_dir: File | None = None,
@@ -92,6 +94,7 @@ def merge(
     `order` lowers the result's order. `force` goes on although the models differ in segmenter or in case.
     Backward models are turned round, unless all are backward. What does not fit in `memory` goes to `temp_dir`.
     """
+    tune = None if tune is None else with_layout(tune, field, input_format)
     if not isinstance(models, list | tuple) or len(models) < 2:
         raise UsageError("merging takes two or more models, as in: lmtools merge a.arpa b.arpa -o ab.arpa")
     if method not in METHODS:

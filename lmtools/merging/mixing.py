@@ -25,7 +25,7 @@ from lmtools.runtime.parallel import ordered_map, using_jobs
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scoring import BREAK, START, Scores, States
-from lmtools.text.sources import Text, text_name
+from lmtools.text.sources import Text, text_name, with_layout
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT
 
@@ -155,8 +155,17 @@ class Mixture(LanguageModel):
     def with_table(self, table: BackoffTable) -> Model:
         return Model(table)
 
-    def tune(self, text: Text, *, lang: Lang = None, encoding: str = "utf-8") -> None:
+    def tune(
+        self,
+        text: Text,
+        *,
+        lang: Lang = None,
+        field: str | None = None,
+        input_format: str | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
         """Set the weights that make a held-out text likeliest, leaving out its OOVs."""
+        text = with_layout(text, field, input_format)
 
         def probabilities(block: bytes) -> Doubles:
             stream = encode_block(self, block, SentenceMarking())[1].ids
@@ -177,10 +186,13 @@ def mix(
     tune: Text | None = None,
     force: bool = False,
     lang: Lang = None,
+    field: str | None = None,
+    input_format: str | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> Mixture:
     """Mix two or more models, or model files, with given weights or with those that suit the text `tune`."""
+    tune = None if tune is None else with_layout(tune, field, input_format)
     if not isinstance(models, list | tuple) or len(models) < 2:
         raise UsageError(
             "a mixture takes two or more models, as in: lmtools ppl a.arpa test.txt --mix b.arpa"
