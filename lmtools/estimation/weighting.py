@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lmtools.errors import UsageError
 from lmtools.estimation.settings import Settings
-from lmtools.text.sources import Text
+from lmtools.text.sources import Text, text_items
 
 MILLION = 10**6
 """Weighted counts are whole millionths of an occurrence, so that sums are exact in any order."""
@@ -21,7 +21,9 @@ def weighted(text: Text, weights: Sequence[float] | None) -> list[Source]:
     """Each file, sentence or token list with its weight."""
     if weights is None:
         return [Source(text)]
-    parts: list[Text] = [text] if isinstance(text, str | os.PathLike) else [[item] for item in text]
+    parts: list[Text] = (
+        [text] if isinstance(text, str | os.PathLike) else [[item] for item in text_items(text)]
+    )
     if len(weights) != len(parts) or not all(1 / MILLION <= weight <= MILLION for weight in weights):
         raise UsageError(
             f"--weights takes a number from 0.000001 to {MILLION} for each of the {len(parts)} inputs, "

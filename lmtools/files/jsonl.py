@@ -13,7 +13,9 @@ from lmtools.files.records import Columns, Damaged, Records, as_text, is_missing
 
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else float(digits))
 """Python refuses to read longer integers."""
-_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
+)
 _UNSAFE = re.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 _MEMBER = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*+")\s*:\s*')
 """What comes before a value of an object. Its group is the name."""

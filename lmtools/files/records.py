@@ -57,11 +57,9 @@ class Records:
         """The texts as lines. With `keep_lines` each is one line, with `</s> <s>` where it had a line end."""
         block = "\n".join([*self.texts, ""]).encode(errors="replace")
         if b"\r" in block or (keep_lines and count_lines(block) != len(self)):
-            between = " </s> <s> " if keep_lines else "\n"
-            lines = (
-                text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", between) for text in self.texts
+            return "\n".join([*(as_sentences(text, keep_lines) for text in self.texts), ""]).encode(
+                errors="replace"
             )
-            return "\n".join([*lines, ""]).encode(errors="replace")
         return block
 
     def _data_at(self, rows: Sequence[int]) -> Any:
@@ -91,6 +89,11 @@ class PlainLines(Records):
 
     def _data_at(self, rows: Sequence[int]) -> bytes:
         return "".join(self.texts[row] + "\n" for row in rows).encode()
+
+
+def as_sentences(text: str, keep_lines: bool) -> str:
+    """A record's text with LF between its lines or, with `keep_lines`, the markers that part two sentences."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", " </s> <s> " if keep_lines else "\n")
 
 
 def is_missing(value: Any) -> bool:

@@ -26,11 +26,11 @@ _USUAL_TITLE = re.compile(
 )
 
 
-def _titles(lines: Sequence[str], delimiter: str) -> Row | None:
-    """The first row that has two cells or more. Those above it can only be the title of the table."""
+def _titles(lines: Sequence[str], delimiter: str, filled: int = 2) -> Row | None:
+    """The first row of several cells that has so many `filled`. Those above it are the heading of the table."""
     with suppress(FormatError):
         rows = table_rows(lines[:_TITLE_LINES], "", delimiter)
-        return next((row for row in rows if sum(map(bool, row.cells)) > 1), None)
+        return next((row for row in rows if len(row.cells) > 1 and sum(map(bool, row.cells)) >= filled), None)
     return None
 
 
@@ -45,7 +45,7 @@ def _place(field: str, titles: list[str]) -> int | None:
 def looks_like_table(lines: Sequence[str]) -> bool:
     """Whether the lines are titles and then rows with as many cells. Prose with commas or tabs is not."""
     for delimiter in _DELIMITERS:
-        if delimiter not in lines[0] or f"{delimiter} " in lines[0]:
+        if delimiter not in lines[0]:
             continue
         rows: list[list[str]] = []
         with suppress(FormatError):  # The lines may end inside a quoted cell.
@@ -58,7 +58,12 @@ def looks_like_table(lines: Sequence[str]) -> bool:
             continue
         has_prose = any(" " in cell for row in rows[1:] for cell in row)
         usual = sum(bool(_USUAL_TITLE.fullmatch(title)) for title in rows[0])
-        if usual + has_prose + (len(rows) > 10 and " " not in lines[0]) >= 2:
+        has_numbers = len(rows) > 2 and any(
+            all(map(str.isdecimal, cells)) for cells in zip(*rows[1:], strict=True)
+        )
+        if f"{delimiter} " in lines[0] and not (has_numbers and usual):  # That is how prose is punctuated.
+            continue
+        if usual + has_prose + has_numbers + (len(rows) > 10 and " " not in lines[0]) >= 2:
             return True
     return False
 
@@ -71,7 +76,9 @@ def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, in
     )
     delimiter, titles = min(found.items(), key=lambda pair: pair[1].line, default=(_ONE_COLUMN, top))
     if not field.isdecimal():
-        for mark, row in [*found.items(), (_ONE_COLUMN, top)]:
+        # Only one column may have a title, as when pandas saves its index beside it.
+        sparse = [(mark, row) for mark in _DELIMITERS if (row := _titles(lines, mark, filled=1))]
+        for mark, row in [*found.items(), *sparse, (_ONE_COLUMN, top)]:
             if (place := _place(field, row.cells)) is not None:
                 return mark, row, place
     elif field == "1" and not all(delimiter in line for line in lines if line.strip()):

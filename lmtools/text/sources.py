@@ -12,7 +12,7 @@ from lmtools.files.layouts import KENLM_MAGIC as KENLM_MAGIC
 from lmtools.files.layouts import OpenText, TextFile
 from lmtools.files.layouts import refuse_model as refuse_model
 from lmtools.files.reading import BLOCK_BYTES, File, as_lines, display_name
-from lmtools.files.records import DEFAULT_FIELD, as_text, no_such_field
+from lmtools.files.records import DEFAULT_FIELD, as_sentences, as_text, no_such_field
 
 Text = File | Iterable[os.PathLike[str] | str | Sequence[str] | Mapping[str, Any]]
 """One file; a table or a column; or an iterable of `Path`s, sentences, token lists and dicts.
@@ -47,16 +47,40 @@ def _field_of(record: Any, field: str) -> Any:
     return record[field]
 
 
+def _is_column(value: Any) -> bool:
+    library = type(value).__module__.partition(".")[0]
+    return library in ("pandas", "pyarrow", "polars", "datasets") and hasattr(value, "__len__")
+
+
 def column_values(column: Any) -> Iterable[Any]:
-    """A column's values as Python's own. Arrow, polars and `datasets` give them far faster a slice at a time."""
-    if isinstance(column, str):
-        return [column]
-    if type(column).__module__.partition(".")[0] not in ("pyarrow", "polars", "datasets") or not hasattr(
-        column, "__len__"
-    ):
-        return column  # type: ignore[no-any-return]
-    slices = (column[start : start + _SLICE_ROWS] for start in range(0, len(column), _SLICE_ROWS))
-    return chain.from_iterable(part.to_pylist() if hasattr(part, "to_pylist") else part for part in slices)
+    """A column's values as Python's own. The libraries give them far faster a slice at a time."""
+    if not _is_column(column):
+        return [column] if isinstance(column, str) else column
+    rows = getattr(column, "iloc", column)
+    slices = (rows[start : start + _SLICE_ROWS] for start in range(0, len(column), _SLICE_ROWS))
+    return chain.from_iterable(map(_as_list, slices))
+
+
+def _as_list(values: Any) -> Any:
+    method = getattr(values, "to_pylist", None) or getattr(values, "to_list", None)
+    return method() if method else values
+
+
+def text_items(text: Any) -> Iterable[Any]:
+    """The items of a text that is not a file. Those of a table or a column come as records."""
+    if column_names(text) is not None:
+        text = _field_of(text, DEFAULT_FIELD)
+    elif not _is_column(text):
+        return text  # type: ignore[no-any-return]
+    return map(_record_text, column_values(text))
+
+
+class _Lines(str):
+    """A record's text that has line ends, each of which ends a sentence."""
+
+
+def _record_text(value: Any) -> Any:
+    return _Lines(value) if isinstance(value, str) and ("\n" in value or "\r" in value) else value
 
 
 def with_layout(
@@ -69,21 +93,33 @@ def with_layout(
     def marked(item: Any) -> Any:
         if isinstance(item, os.PathLike):
             return TextFile(item, field, input_format, is_side_text)
-        return _field_of(item, field) if field and isinstance(item, Mapping) else item
+        return {DEFAULT_FIELD: _field_of(item, field)} if field and isinstance(item, Mapping) else item
 
     if isinstance(text, str | os.PathLike):
         return TextFile(text, field, input_format, is_side_text)
     if column_names(text) is not None:
-        return _field_of(text, field) if field else text
-    return list(map(marked, text)) if isinstance(text, list | tuple) else map(marked, column_values(text))
+        return {DEFAULT_FIELD: _field_of(text, field)} if field else text
+    if _is_column(text):
+        return text
+    return list(map(marked, text)) if isinstance(text, list | tuple) else map(marked, text)
 
 
-def as_line(sentence: Any) -> str:
+def as_line(sentence: Any, keep_lines: bool = True) -> str:
     """A sentence, a token list or a dict with a "text" as one string. An empty cell is an empty one."""
-    line = as_text(_field_of(sentence, DEFAULT_FIELD) if isinstance(sentence, Mapping) else sentence)
-    if line is None:
+    try:
+        if type(sentence) in (str, list, tuple):  # The usual kinds, which must not pay for the checks below.
+            return (sentence if isinstance(sentence, str) else " ".join(sentence)).replace("\n", " ")
+    except TypeError:
+        pass
+    if isinstance(sentence, Mapping):
+        sentence = _record_text(_field_of(sentence, DEFAULT_FIELD))
+    if isinstance(sentence, _Lines):
+        return as_sentences(sentence, keep_lines)
+    if column_names(sentence) is not None:
+        raise UsageError("a table cannot be an item of a list; join the tables into one")
+    if (line := as_text(sentence)) is None:
         raise UsageError(f"a sentence is a string or a list of strings, not {sentence!r:.60}")
-    return line
+    return line.replace("\n", " ")
 
 
 def _file_blocks(file: File, encoding: str, keep_lines: bool | None) -> Iterator[bytes]:
@@ -106,8 +142,7 @@ def _item_blocks(items: list[Any], encoding: str, keep_lines: bool | None) -> It
             for file in group:
                 yield from _file_blocks(file, encoding, keep_lines)
         else:
-            lines = map(as_line, group)
-            yield "".join(line.replace("\n", " ") + "\n" for line in lines).encode(errors="replace")
+            yield "".join(as_line(item, bool(keep_lines)) + "\n" for item in group).encode(errors="replace")
 
 
 def _blocks(text: Text, encoding: str, keep_lines: bool | None) -> Iterator[bytes]:
@@ -119,8 +154,7 @@ def _blocks(text: Text, encoding: str, keep_lines: bool | None) -> Iterator[byte
         raise UsageError(
             f"{text[0]!r} is a file, but strings in a list are sentences; pass Path({text[0]!r})"
         )
-    column = text if column_names(text) is None else _field_of(text, DEFAULT_FIELD)
-    items, count = iter(column_values(column)), _FIRST_ITEMS
+    items, count = iter(text_items(text)), _FIRST_ITEMS
     while batch := list(islice(items, count)):
         size = 1
         for block in _item_blocks(batch, encoding, keep_lines):

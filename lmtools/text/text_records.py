@@ -8,8 +8,16 @@ from typing import Any
 from lmtools.errors import UsageError
 from lmtools.files.layouts import OpenText
 from lmtools.files.reading import count_lines
-from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, no_such_field
-from lmtools.text.sources import Text, column_names, column_values, sentence_blocks, text_parts, with_layout
+from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, is_missing, no_such_field
+from lmtools.text.sources import (
+    Text,
+    column_names,
+    column_values,
+    sentence_blocks,
+    text_items,
+    text_parts,
+    with_layout,
+)
 
 _BATCH_ROWS = 1 << 12
 
@@ -34,16 +42,21 @@ def read_records(
             yield from _item_records(part, encoding, field, input_format)
 
 
+def _cell(value: Any) -> Any:
+    """pandas has NaN for an empty cell, and a numpy array for a list."""
+    return None if is_missing(value) else value.tolist() if hasattr(value, "tolist") else value
+
+
 def _table_records(table: Any, names: list[Any], field: str) -> Iterator[Records]:
     if field not in names:
         raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
-    columns, first = {name: iter(column_values(table[name])) for name in names}, 1
+    columns, first = {name: map(_cell, column_values(table[name])) for name in names}, 1
     while (data := {name: list(islice(values, _BATCH_ROWS)) for name, values in columns.items()})[field]:
         yield Records("the text", "table", field, range(first, first := first + len(data[field])), data)
 
 
 def _item_records(text: Any, encoding: str, field: str | None, input_format: str | None) -> Iterator[Records]:
-    items = iter(column_values(text))
+    items = iter(text_items(text))
     head = list(islice(items, 1))
     if head and isinstance(head[0], Mapping):
         items = chain(head, items)

@@ -11,6 +11,7 @@ import pytest
 import lmtools
 from lmtools import FormatError, UsageError
 from lmtools.files.layouts import OpenText
+from lmtools.files.tables import quoted
 from lmtools.text.sources import sentence_lines, with_layout
 
 SENTENCES = ["boil the rice", 'say "tea", please', "hot tea; green tea"]
@@ -49,11 +50,13 @@ JSONL = "".join(json.dumps({"id": 1, "text": text}) + "\n" for text in SENTENCES
         ("a.tsv", table("\t").encode("utf-16")),
         ("a.tsv", "id\ttext\n" + lines("{id}\t{text}")),
         ("a.csv", 'text\nboil the rice\n"say ""tea"", please"\nhot tea; green tea\n'),
+        ("a.csv", table(",", ("", "text"))),
+        ("a.csv", "text;;\n" + "".join(quoted(text) + ";;\n" for text in SENTENCES)),
         ("text", lines("{id} {text}")),
         ("a.trn", lines("{text} ({id})")),
         ("a.stm", ";; a comment\n" + lines("talk 1 {id} 0.00 1.50 <o,f0,male> {text}")),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_certain_layout_is_read(tmp_path, name, content):
     assert read(tmp_path, name, content) == SENTENCES
@@ -69,13 +72,19 @@ def test_a_certain_layout_is_read(tmp_path, name, content):
         ("a.data", lines('( {id} "{text}" )'), "--input-format festival", (None, "festival")),
         ("a.txt", table(","), "--field", ("text", None)),
         ("a.csv", table(",", ("item", "sentence")), "'item', 'sentence', and --field", ("sentence", None)),
+        (
+            "a.txt",
+            "番号,文\n" + "".join(f"{n},{quoted(text)}\n" for n, text in enumerate(SENTENCES)),
+            "--field",
+            ("文", None),
+        ),
         ("a.txt", table(";"), "--field", ("2", None)),
         ("a.txt", table(",", None), "--field 2", ("2", None)),
         ("metadata.csv", lines("{id}|{text}|other"), "its number", ("2", None)),
         ("a.txt", "".join(f"{n}\t{text}\n" for n, text in enumerate(SENTENCES)), "--field 2", ("2", None)),
         ("a.tsv", "id\ttext\n" + lines('"{id}\t{text}'), "unquoted-tsv", (None, "unquoted-tsv")),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_likely_layout_is_named_with_the_flag_that_reads_it(tmp_path, name, content, named, flags):
     with pytest.raises(FormatError, match=named):
@@ -209,6 +218,16 @@ def test_a_table_in_python_gives_its_column(kind):
     assert (scores["n"], scores["lm_log10_prob"]) == ([1, 2, 3, 4], pytest.approx(expected, abs=1e-4))
     with pytest.raises(UsageError, match="'n', 'said', and field="):
         lmtools.train(frame)
+
+
+@pytest.mark.parametrize("kind", ["dicts", "pandas", "pyarrow"])
+def test_a_record_in_python_has_a_sentence_on_each_line_as_in_a_file(kind):
+    frame = in_memory(kind, {"said": ["hot tea\nrice", "miso"], "n": [1, 2]})
+    model = lmtools.train(frame, field="said", weights=[1, 1])
+    expected = lmtools.train(["hot tea", "rice", "miso"])
+    assert model.score_batch(frame, field="said").log10_prob[0] == pytest.approx(
+        expected.score("hot tea") + expected.score("rice"), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".parquet"])

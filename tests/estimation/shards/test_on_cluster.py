@@ -61,6 +61,17 @@ def test_files_of_every_kind(cluster, saved, text_file, tmp_path):
     assert saved(spread) == saved(lmtools.train(files, **options))
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "flags"),
+    [("id,said\n", "{},{}\n", {"field": "said"}), ("", "{} {}\n", {"input_format": "kaldi"})],
+)
+def test_workers_read_layouts(cluster, saved, text_file, tmp_path, header, row, flags):
+    rows = (row.format(*pair) for pair in enumerate(text_file.read_text("utf-8").splitlines()))
+    (tmp_path / "a").write_text(header + "".join(rows), "utf-8")
+    spread = lmtools.train(tmp_path / "a", order=2, scheduler=cluster.scheduler_address, **flags)
+    assert saved(spread) == saved(lmtools.train(text_file, order=2))
+
+
 def test_counts_weights_and_segmenting(cluster, saved, tmp_path):
     files, on_cluster = [tmp_path / "a", tmp_path / "b"], {"scheduler": cluster.scheduler_address}
     files[0].write_text("\n".join(zipf_sentences(20_000)))
