@@ -75,6 +75,7 @@ def _kana(pronunciation: str) -> str:
     return kana if KATAKANA.fullmatch(kana) else ""
 
 
+@lru_cache(maxsize=16)
 def say(phrase: str) -> list[Said]:
     """The words of a short phrase, as they are said in it."""
     said, start = [], 0

@@ -82,17 +82,22 @@ class _WordReader:
             return [], False
 
         alone = self._context.read([Token(word, "", pos)])[0].reading
-        found = [*_usual(entries, pos), listed_reading(word), *other_readings(word, MAX_EXTRA_COST)]
+        in_dictionary = all(said.is_listed for said in say(word))
+        found = _usual(entries, pos)
+        if in_dictionary:  # Guessing is slow, so a word that needs it is not asked about again.
+            found += [listed_reading(word), *other_readings(word, MAX_EXTRA_COST)]
         if not entries or NOT_JAPANESE.search(word) or sound(alone) in map(sound, found):
             found.insert(0, alone)
+        is_spelt_out = alone == spell_letters(word)
         if word.isascii() and word.isalpha():
             # Capitals may be said as letters, as USB is, or as a word, as GNOME is.
-            found.append(_said(word.capitalize()) if len(word) > 3 else "")
+            found.append(
+                _said(word.capitalize()) if len(word) > 3 and (is_spelt_out or word.isupper()) else ""
+            )
             found.append("" if entries else guess_pronunciation(word))
-        if _may_count(word, entries):
+        if (entries or in_dictionary) and _may_count(word, entries):
             found += [self._pair(number, word)[1] for number in _NUMBERS] + [self._pair("1", word, "4月")[1]]
-        is_listed = all(said.is_listed for said in say(word)) and alone != spell_letters(word)
-        return found, not (entries or is_listed or word[0].isdigit())
+        return found, not (entries or (in_dictionary and not is_spelt_out) or word[0].isdigit())
 
     def _pair(self, number: str, counter: str, before: str = "") -> tuple[str, str]:
         """How a number and its counter are each said."""

@@ -8,7 +8,7 @@ from typing import Any
 MAX_WORDS = 1 << 18
 MAX_WORD_CHARS = 40
 """A longer run without a space is a phrase or an address, and will seldom come again."""
-COMPILE_AFTER_CHARS = 6 << 20
+COMPILE_AFTER_CHARS = 1 << 20
 """Compiled code is several times faster, but loading it takes as long as Python does over this much text."""
 
 _MIN_COMPILED_CHARS = 1 << 14
@@ -42,7 +42,10 @@ class WordCache(dict[str, str]):
         """The sentences with each word replaced by its tokens, of which there may be none."""
         size = sum(map(len, sentences))
         self._chars_seen += size
-        if size > _MIN_COMPILED_CHARS and (self._chars_seen > COMPILE_AFTER_CHARS or "numba" in sys.modules):
+        # Commands such as `train` have loaded the compiled code in any case.
+        if size > _MIN_COMPILED_CHARS and (
+            self._chars_seen > COMPILE_AFTER_CHARS or "lmtools.text.tokens" in sys.modules
+        ):
             text: str = self._compiled.rewrite(sentences)
         else:  # All the sentences are taken at once, so that no Python code runs for a word that is known.
             text = "".join(map(self.__getitem__, " \n".join(["", *sentences]).split(" ")))
