@@ -19,9 +19,10 @@ from runner import Contender, compare, print_header
 
 import lmtools
 from lmtools.model.text_scores import SentenceMarking, encode_block
+from lmtools.pruning.pruning import Pruner, Target
 from lmtools.table.scoring import BREAK
 
-SIZES = {1: ("1", "1/2", "1/3"), 4: ("2/3", "1/2"), 20: ("1",), 100: ("1",)}
+SIZES = {1: ("1/2", "1/3"), 4: ("2/3", "1/2"), 20: ("1",), 100: ("1",)}
 """For pocolm's model at each fraction of its full size, the shares of its n-grams that ours gets."""
 
 
@@ -67,6 +68,9 @@ def quality(args, words):
     def run(command):
         subprocess.run(command, shell=True, cwd=args.work, check=True, stderr=subprocess.DEVNULL)
 
+    # With no limit to speak of, `train` gives its teacher. Pruning that here saves fitting it for every size.
+    teacher = lmtools.train(args.texts, order=args.order, tune=args.dev, ngrams=10**12, lang="none")
+    pruner = Pruner(teacher, "refit")
     print("| pocolm's n-grams | Its perplexity | Our share of them: perplexity |")
     for fraction, shares in SIZES.items():
         arpa = args.work / f"p{fraction}.arpa"
@@ -76,8 +80,7 @@ def quality(args, words):
             run(pocolm_pruning(words + longer_ngrams(args.work / "p1.arpa") // fraction, fraction))
         size, cells = longer_ngrams(arpa), []
         for share in shares:
-            ngrams = int(size * Fraction(share))
-            ours = lmtools.train(args.texts, order=args.order, tune=args.dev, ngrams=ngrams, lang="none")
+            ours = pruner.shrunk(Target(ngrams=int(size * Fraction(share))))
             cells.append(f"{share}: {perplexity(ours, args.test):.1f}")
         print(
             f"| {size:,} | {perplexity(lmtools.load(arpa), args.test):.1f} | {', '.join(cells)} |", flush=True
