@@ -53,7 +53,7 @@ class LineForm(NamedTuple):
         words = " ".join(texts).split()
         has_words = 2 * sum(bool(_NAME_OF_RECORDING.fullmatch(word)) for word in words) < len(words)
         # An STM file names a recording once for each of its stretches.
-        return has_words and (self.layout == "stm" or (2 * len(set(ids)) > len(ids) and are_ids(ids)))
+        return has_words and (self.layout == "stm" or (10 * len(set(ids)) >= 9 * len(ids) and are_ids(ids)))
 
     def read(self, blocks: Iterable[bytes], name: str, lenient: bool) -> Iterator[Records]:
         first = 1
