@@ -9,6 +9,8 @@ from lmtools.filtering.reasons import NothingKeptError, Reason, tally
 
 log = logging.getLogger(__name__)
 
+_NO_SIGN_OF_A_FLAG = (Reason.LINKS, Reason.NAVIGATION, Reason.HIDDEN, Reason.OUTSIDE_ARTICLE, Reason.REPEAT)
+
 
 @dataclass
 class Report:
@@ -44,7 +46,8 @@ def advise(report: Report, *, has_pages: bool) -> str | None:
         else menus,
     }
     cause = max(causes, key=causes.__getitem__)
-    return f"many lines {cause}" if causes[cause] > report.kept else None
+    judged = report.dropped.total() - sum(report.dropped[str(reason)] for reason in _NO_SIGN_OF_A_FLAG)
+    return f"many lines {cause}" if causes[cause] > max(report.kept, judged / 5) else None
 
 
 def summarise(report: Report, *, must_keep: bool) -> None:

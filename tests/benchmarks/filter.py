@@ -3,6 +3,7 @@
 filter.py prose LANG TEXT...      prose kept and junk dropped
 filter.py pages FOLDER            main-text F1, and the perplexity of a model of the output
 filter.py manual LANG PAGES [REF] prose kept of a translation of the Debian Administrator's Handbook
+filter.py languages REF TEXT...   lines of other languages that a reference keeps
 filter.py menus FOLDER            menus dropped and text kept, in pages flattened to text
 filter.py page-speed FOLDER       against trafilatura
 filter.py text-speed LANG TEXT    against a Python loop over kenlm
@@ -17,6 +18,7 @@ article-extraction-benchmark.
 
 import gzip
 import json
+import logging
 import random
 import re
 import shlex
@@ -79,6 +81,13 @@ def prose(lang, *texts):
     for kind, lines in make_junk(clean, seed=1).items():
         capitals = 1 - share_kept([line.upper() for line in lines])
         print(f"| {kind} | {1 - share_kept(lines):.1%} dropped | {capitals:.1%} in capitals |")
+
+
+def languages(reference, *texts):
+    """The share of each text's first 400 lines that a reference keeps."""
+    prose = lmtools.Filter(reference=reference)
+    shares = (statistics.mean(map(prose, islice(text_lines(text), 400))) for text in texts)
+    print(f"| {Path(reference).name} |", *(f"{share:.1%} |" for share in shares))
 
 
 def overlap(outputs, labels):
@@ -154,14 +163,13 @@ def manual(lang, folder, reference=None):
         return re.sub(r"\W|_", "", unicodedata.normalize("NFKC", text))
 
     def paragraphs(page):
+        """Those that a translation leaves in English do not count."""
+        texts = (div.text_content() for div in html.parse(page).xpath('//div[@class="para"][not(.//div)]'))
         return [
-            letters(div.text_content()) for div in html.parse(page).xpath('//div[@class="para"][not(.//div)]')
+            letters(text) for text in texts if lang == "en" or not re.search(r" (the|and|of|to|is) ", text)
         ]
 
     files = sorted(Path(folder).glob("*.html"))
-    untranslated = (
-        {*chain(*map(paragraphs, Path(folder).with_name("en-US").glob("*.html")))} if lang != "en" else ()
-    )
     options = {"lang": lang, "reference": reference, "keep_repeats": True}
     outputs = {
         "filter": _kept_by_page(files, **options),
@@ -171,8 +179,9 @@ def manual(lang, folder, reference=None):
     for tool, texts in outputs.items():
         found = Counter()
         for file, text in zip(files, map(letters, texts), strict=True):
-            own = (paragraph for paragraph in paragraphs(file) if paragraph not in untranslated)
-            found.update(line[at : at + 10] in text for line in own for at in range(0, len(line) - 9, 10))
+            found.update(
+                line[at : at + 10] in text for line in paragraphs(file) for at in range(0, len(line) - 9, 10)
+            )
         print(f"| {Path(folder).name} | {tool} | {found[True] / found.total():.1%} of the prose |")
 
 
@@ -238,7 +247,7 @@ def bucket_speed(model, tokenizer, documents):
 
 
 def call_speed(text, model=None, tokenizer=None):
-    lines = list(islice(text_lines(text), 20_000))
+    lines = list(islice(text_lines(text), 3000))
     prose = lmtools.Filter(model=model, tokenizer=tokenizer) if model else lmtools.Filter("en")
     calls = {
         "call": lambda: [*map(prose, lines)],
@@ -280,6 +289,7 @@ def selection_speed(like, dev, *pool):
 if __name__ == "__main__":
     jobs = {
         "prose": prose,
+        "languages": languages,
         "pages": pages,
         "manual": manual,
         "menus": flattened_pages,
@@ -292,4 +302,5 @@ if __name__ == "__main__":
     }
     if len(sys.argv) < 3 or sys.argv[1] not in jobs:
         sys.exit(__doc__)
+    logging.disable()
     jobs[sys.argv[1]](*sys.argv[2:])
