@@ -8,9 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lmtools
+from lmtools.corpora.compiling_ahead import compile_ahead
 from lmtools.files.reading import File, read_lines
 from lmtools.files.writing import write_lines
-from lmtools.runtime.parallel import using_jobs
+from lmtools.runtime.parallel import job_count, using_jobs
+from lmtools.runtime.workers import ProcessPool
 from lmtools.speech.folders import make_folder, require_unused
 from lmtools.text.sources import split_tokens
 
@@ -109,7 +111,7 @@ def _run(folder: Path) -> Demo:
     both = scores["both"]
     log.info("== export julius")
     dictation = folder / "dictation"
-    lmtools.export_julius(path, dictation)
+    lmtools.export_julius(model, dictation)
     return Demo(
         example=training[DOMAINS[0]][0],
         training_sentences=sum(map(len, training.values())),
@@ -129,4 +131,8 @@ def demo(folder: File | None = None, *, jobs: int | None = None) -> Demo:
     with using_jobs(jobs), TemporaryDirectory() as scratch:
         folder = Path(folder or scratch)
         require_unused(folder)
-        return _run(make_folder(folder))
+        # The first run after installing is nearly all compiling, which a second process can share.
+        with ProcessPool(1) as helper:
+            if job_count() > 1:
+                helper.submit(compile_ahead)
+            return _run(make_folder(folder))

@@ -5,11 +5,13 @@ import pickle
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
@@ -60,8 +62,25 @@ class KernelCache(NullCache):  # type: ignore[misc]
             write_kernel(self._function, numba.__version__, path, dumps((signature, reduced)))
 
 
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        """numba sets up its passes anew for each function, even for the many that are only declared."""
+        module.data_layout = self._codegen._data_layout
+        defined = [function for function in module.functions if not function.is_declaration]
+        super()._optimize_functions(SimpleNamespace(functions=defined))
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    """numba's compiler, with a `_Library`."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 def new_dispatcher(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(pipeline_class=_Compiler, **options)(function)
     if not options.get("forceinline"):  # A helper is kept as part of each kernel that calls it.
         dispatcher._cache = KernelCache(function, options)
     return dispatcher

@@ -46,3 +46,12 @@ def test_a_folder_with_files_is_left_alone(cli, tmp_path):
     (tmp_path / "merged.arpa").write_text("mine")
     assert cli("demo", "-o", tmp_path).status == 1
     assert (tmp_path / "merged.arpa").read_text() == "mine"
+
+
+def test_compiling_ahead_runs_on_a_sound_toy_model():
+    from lmtools.corpora.compiling_ahead import _toy_model, compile_ahead
+
+    compile_ahead()
+    trained, toy = lmtools.train(["a", "a a"], closed=True).table.trie, _toy_model().table.trie
+    assert [trained.ngrams(n).tolist() for n in (2, 3)] == [toy.ngrams(n).tolist() for n in (2, 3)]
+    assert trained.suffix.tolist() == toy.suffix.tolist()
