@@ -1,13 +1,14 @@
 """The numbers that stand for tokens when a model scores them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.runtime.kernels import Flags, Ids, kernel
+from lmtools.runtime.kernels import Flags, Ids, bound, brief_kernel
 from lmtools.table.scoring import BREAK, START
 from lmtools.text.tags import tags_of
 from lmtools.text.tokens import Tokens, scan
@@ -28,12 +29,17 @@ def as_ids(values: Any, dimensions: int) -> Ids:
     return ids
 
 
-@kernel
-def _are_entries(stream: Ids, size: int) -> bool:
+@brief_kernel
+def _are_entries(size: int, stream: Ids) -> bool:
     are_all = True
     for i in range(len(stream)):
         are_all &= (stream[i] >= BREAK) & (stream[i] < size)
     return are_all
+
+
+@cache
+def _range_check() -> Callable[[int, Ids], bool]:
+    return bound(_are_entries, [], [0, np.empty(0, np.int32)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +62,7 @@ class Entries:
     def checked(self, values: Any) -> Ids:
         """A stream that is safe to index with."""
         stream = as_ids(values, 1)
-        if not _are_entries(stream, self.size):
+        if not _range_check()(self.size, stream):
             raise UsageError(
                 f"this model's ids run from {BREAK} to {self.size - 1:,}; take them from its `word_ids`"
             )

@@ -15,7 +15,14 @@ from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.model.entries import Entries
 from lmtools.model.kenlm_api import Config
 from lmtools.model.language_model import LanguageModel, Sentence
-from lmtools.model.one_sentence import NO_ROWS, ROW, SentenceScorer, sentence_scorers
+from lmtools.model.one_sentence import (
+    MAX_LINE_BYTES,
+    NO_ROWS,
+    ROW,
+    SentenceScorers,
+    most_entries,
+    sentence_scorers,
+)
 from lmtools.runtime.kernels import Doubles, Ids, bound
 from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.table.backoff_table import BackoffTable, from_log10
@@ -107,18 +114,17 @@ class Model(LanguageModel):
     # The general versions of the next three give the same results, several times slower.
 
     def score(self, sentence: Sentence, bos: bool = True, eos: bool = True) -> float:
-        if not (quick := self._sentence_scorers):
+        if not (quick := self._sentence_scorers) or len(line := self._line(sentence)) > MAX_LINE_BYTES:
             return super().score(sentence, bos, eos)
-        return quick[1 if bos else 0][1 if eos else 0](self._line(sentence), NO_ROWS)[0]
+        return quick.by_markers[1 if bos else 0][1 if eos else 0](line, NO_ROWS)[0]
 
     def full_scores(
         self, sentence: Sentence, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        if not (quick := self._sentence_scorers):
+        if not (quick := self._sentence_scorers) or len(line := self._line(sentence)) > MAX_LINE_BYTES:
             return super().full_scores(sentence, bos, eos)
-        line = self._line(sentence)
-        rows = bytearray(ROW.size * (len(line) // 2 + 4))
-        del rows[ROW.size * quick[1 if bos else 0][1 if eos else 0](line, rows)[1] :]
+        rows = bytearray(ROW.size * most_entries(line))
+        del rows[ROW.size * quick.by_markers[1 if bos else 0][1 if eos else 0](line, rows)[1] :]
         return ROW.iter_unpack(rows)
 
     def _advance_one(self, state: Hashable, entry: int) -> tuple[float, int, Hashable]:
@@ -127,11 +133,8 @@ class Model(LanguageModel):
     def _line(self, sentence: Sentence) -> bytes:
         """A sentence's tokens."""
         if not isinstance(sentence, str):
-            return (
-                self._line(as_line(sentence))
-                if isinstance(sentence, bytes)
-                else as_line(sentence).encode("utf-8", "replace")
-            )
+            text = as_line(sentence)
+            return self._line(text) if isinstance(sentence, bytes) else text.encode("utf-8", "replace")
         if self._segmenter:
             return self._block(sentence)
         line = sentence.encode("utf-8", "replace")
@@ -140,7 +143,7 @@ class Model(LanguageModel):
         return line
 
     @cached_property
-    def _sentence_scorers(self) -> list[list[SentenceScorer]] | None:
+    def _sentence_scorers(self) -> SentenceScorers | None:
         return None if self.is_backward else sentence_scorers(self._scorer)
 
     @cached_property

@@ -1,7 +1,9 @@
 """Scores one sentence in one compiled call, since each call from Python costs as much as several words do."""
 
 import struct
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from lmtools.formats.kenlm.probing_scorer import ProbingArrays, ProbingScorer
 from lmtools.formats.kenlm.probing_scorer import score_stream as score_hashed_stream
 from lmtools.model.text_scores import SentenceMarking
-from lmtools.runtime.kernels import Bytes, Ids, Longs, allocating_kernel, bound, inline, int64, store8
+from lmtools.runtime.kernels import Bytes, Floats, Ids, Longs, bound, brief_kernel, inline, int64, store8
 from lmtools.table.scorer import Scorer, TableScorer
 from lmtools.table.scoring import START, Scores, ScoringArrays, score_stream
 from lmtools.text.sentences import Markers, Sentences, frame_into
@@ -20,6 +22,9 @@ ROW = struct.Struct("<fB?xx")
 """What `full_scores` gives for a word: its log10 probability, its matched order, and whether it is an OOV."""
 
 NO_ROWS = bytearray()
+
+MAX_LINE_BYTES = 1 << 15
+"""These kernels have room for no longer line."""
 
 SentenceScorer = Callable[[bytes, bytearray], tuple[float, int]]
 """From a line of tokens, its log10 probability. Given room for a `ROW` for each word, it fills and counts those."""
@@ -34,20 +39,22 @@ class _Words(NamedTuple):
     unk: int
 
 
-@inline
-def _room(text: bytes) -> int:
-    """The most entries that a sentence can have."""
-    return len(text) // 2 + 4
+class _Scratch(NamedTuple):
+    line: Bytes
+    """The padded text and, once that is encoded, the matched orders."""
+    ints: Ids
+    longs: Longs
+    floats: Floats
 
 
 @inline
-def _encode(words: _Words, markers: Markers, text: bytes, line: Bytes, keys: Longs, scratch: Ids) -> int:
-    """Write a sentence's stream into `scratch[0]`, and return its length."""
-    stream, starts, ids, line_ends = scratch[0], scratch[1], scratch[2], scratch[3]
+def _encode(words: _Words, markers: Markers, text: bytes, scratch: _Scratch) -> int:
+    """Write a sentence's stream into `scratch.ints[0]`, and return its length."""
+    stream, starts, ids, line_ends = scratch.ints[0], scratch.ints[1], scratch.ints[2], scratch.ints[3]
+    line, keys = scratch.line[: len(text) + 1 + len(PADDING)], scratch.longs[0]
     for i in range(len(text)):
         line[i] = max(text[i], SPACE)
-    line[len(text)] = NEWLINE
-    line[len(text) + 1 :] = 0
+    store8(line, len(text), NEWLINE)
     count = scan_into(line, starts, keys)
     look_up_into(Tokens(line, starts, keys), words.data, words.offsets, words.slots, ids[:count])
     return frame_into(keys[:count], ids, markers, Sentences(stream, line_ends, stream[:0]))[0]
@@ -66,48 +73,50 @@ def _add_up(words: _Words, stream: Ids, scores: Scores, rows: bytearray) -> tupl
     return total, count
 
 
-@allocating_kernel
+@brief_kernel
 def _score_with_table(
-    model: ScoringArrays, words: _Words, markers: Markers, text: bytes, rows: bytearray
+    model: ScoringArrays, words: _Words, scratch: _Scratch, markers: Markers, text: bytes, rows: bytearray
 ) -> tuple[float, int]:
-    """Once the line is encoded, its room holds the matched orders."""
-    room = _room(text)
-    line, keys = np.empty(len(text) + 1 + len(PADDING), np.uint8), np.empty(room, np.int64)
-    scratch, scores = np.empty((5, room), np.int32), Scores(np.empty(room, np.float32), line)
-    stream = scratch[0, : _encode(words, markers, text, line, keys, scratch)]
-    score_stream(model, stream, scores, scratch[1], scratch[2:])
+    stream = scratch.ints[0, : _encode(words, markers, text, scratch)]
+    scores = Scores(scratch.floats[3], scratch.line)
+    score_stream(model, stream, scores, scratch.ints[1], scratch.ints[2:])
     return _add_up(words, stream, scores, rows)
 
 
-@allocating_kernel
+@brief_kernel
 def _score_with_hashes(
-    model: ProbingArrays, words: _Words, markers: Markers, text: bytes, rows: bytearray
+    model: ProbingArrays, words: _Words, scratch: _Scratch, markers: Markers, text: bytes, rows: bytearray
 ) -> tuple[float, int]:
-    room = _room(text)
-    line, numbers = np.empty(len(text) + 1 + len(PADDING), np.uint8), np.empty((4, room), np.int64)
-    scratch, values = np.empty((4, room), np.int32), np.empty((4, room), np.float32)
-    stream, scores = (
-        scratch[0, : _encode(words, markers, text, line, numbers[0], scratch)],
-        Scores(values[3], line),
-    )
-    score_hashed_stream(model, stream, scores, numbers, values)
+    stream = scratch.ints[0, : _encode(words, markers, text, scratch)]
+    scores = Scores(scratch.floats[3], scratch.line)
+    score_hashed_stream(model, stream, scores, scratch.longs, scratch.floats)
     return _add_up(words, stream, scores, rows)
 
 
-def sentence_scorers(scorer: Scorer) -> list[list[SentenceScorer]] | None:
-    """A scorer for each value of `bos` and of `eos`, or None if there is no kernel for these n-grams."""
-    if not isinstance(scorer, TableScorer | ProbingScorer):
-        return None
-    vocabulary = scorer.vocabulary
-    kernel = _score_with_table if isinstance(scorer, TableScorer) else _score_with_hashes
-    words = _Words(vocabulary.data, vocabulary.offsets, vocabulary.slots, vocabulary.unk)
-    markings = [
-        [SentenceMarking(bos, eos, keep_blank=True) for eos in (False, True)] for bos in (False, True)
-    ]
-    return [
-        [
-            bound(kernel, [scorer.arrays, words, marking.markers(vocabulary)], [b"", NO_ROWS])
-            for marking in pair
+def most_entries(line: bytes) -> int:
+    return len(line) // 2 + 4
+
+
+class SentenceScorers(threading.local):
+    """A `SentenceScorer` for each value of `bos` and of `eos`. Each thread gets its own, with its own scratch."""
+
+    def __init__(self, scorer: TableScorer | ProbingScorer) -> None:
+        vocabulary, room = scorer.vocabulary, most_entries(bytes(MAX_LINE_BYTES))
+        score = _score_with_table if isinstance(scorer, TableScorer) else _score_with_hashes
+        words = _Words(vocabulary.data, vocabulary.offsets, vocabulary.slots, vocabulary.unk)
+        line, ints = np.zeros(MAX_LINE_BYTES + 1 + len(PADDING), np.uint8), np.empty((5, room), np.int32)
+        scratch = _Scratch(line, ints, np.empty((4, room), np.int64), np.empty((4, room), np.float32))
+        markers = SentenceMarking().markers(vocabulary)
+        compiled = bound(score, [scorer.arrays, words, scratch], [markers, b"", NO_ROWS])
+        self.by_markers: list[list[SentenceScorer]] = [
+            [
+                partial(compiled, SentenceMarking(bos, eos, keep_blank=True).markers(vocabulary))
+                for eos in (False, True)
+            ]
+            for bos in (False, True)
         ]
-        for pair in markings
-    ]
+
+
+def sentence_scorers(scorer: Scorer) -> SentenceScorers | None:
+    """None if there is no kernel for this kind of scorer."""
+    return SentenceScorers(scorer) if isinstance(scorer, TableScorer | ProbingScorer) else None

@@ -45,8 +45,12 @@ class Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if keywords or self._options["_nrt"]:
             return self.dispatcher(*arguments, **keywords)
+        return self.entry_for(arguments)(*arguments)
+
+    def entry_for(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        """The compiled function for the types of some arguments. It does not check the types again."""
         kinds = _kinds(arguments)
-        return (self._by_kinds.get(kinds) or self._prepare(kinds, arguments))(*arguments)
+        return self._by_kinds.get(kinds) or self._prepare(kinds, arguments)
 
     def __reduce__(self) -> str:
         return self._function.__qualname__

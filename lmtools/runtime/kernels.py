@@ -43,9 +43,9 @@ def kernel(function: F) -> F:
     return cast(F, Kernel(function, _OPTIONS))
 
 
-def allocating_kernel(function: F) -> F:
-    """A kernel for a call so short that allocating in Python, or releasing the GIL, would show."""
-    return cast(F, Kernel(function, _OPTIONS | {"_nrt": True, "nogil": False}))
+def brief_kernel(function: F) -> F:
+    """A kernel for a call so short that releasing the GIL would show."""
+    return cast(F, Kernel(function, _OPTIONS | {"nogil": False}))
 
 
 def bound(compiled: Callable[..., R], fixed: Sequence[Any], examples: Sequence[Any] = ()) -> Callable[..., R]:
@@ -53,7 +53,7 @@ def bound(compiled: Callable[..., R], fixed: Sequence[Any], examples: Sequence[A
 
     Nothing is checked, so the other arguments must have exactly the types and layouts of `examples`.
     """
-    return partial(cast(Kernel, compiled).compiled_for((*fixed, *examples)).entry_point, *fixed)
+    return partial(cast(Kernel, compiled).entry_for((*fixed, *examples)), *fixed)
 
 
 def inline(function: F) -> F:

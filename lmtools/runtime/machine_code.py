@@ -13,12 +13,25 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from lmtools.runtime.kernel_files import kernel_path, read_kernel, write_kernel
 
-_WRAPPER = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-"""A function of Python's C API, which takes its object, its arguments and its keywords."""
+_TAKES_ARGUMENTS_AND_KEYWORDS = 0x1 | 0x2
+_new_builtin = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
+    ("PyCFunction_NewEx", ctypes.pythonapi)
+)
+
+
+class _MethodDefinition(ctypes.Structure):
+    """`PyMethodDef` of Python's C API, which describes a built-in function."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("address", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
 
 
 class _Saved(NamedTuple):
@@ -65,8 +78,12 @@ class _Linker:
         engine.finalize_object()
         self._engines.append(engine)  # It owns the code.
         ctypes.c_void_p.from_address(engine.get_global_value_address(saved.environment)).value = id(self)
-        wrapper = _WRAPPER(engine.get_function_address(saved.wrapper))
-        return lambda *arguments: wrapper(None, arguments, None)
+        wrapper = engine.get_function_address(saved.wrapper)
+        method = _MethodDefinition(b"kernel", wrapper, _TAKES_ARGUMENTS_AND_KEYWORDS)
+        ctypes.pythonapi.Py_IncRef(
+            ctypes.py_object(method)
+        )  # The function reads it until it is freed itself.
+        return cast(Callable[..., Any], _new_builtin(ctypes.addressof(method), None, None))
 
 
 _linker = cache(_Linker)

@@ -54,7 +54,7 @@ class TableScorer:
         return score_ids(self.arrays, stream)
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]:
-        scores, after = Scores.empty(len(words)), np.empty((len(words), 1), np.int32)
+        scores, after = Scores.empty(len(words)), states.copy()
         self._advance(states, words, scores, after)
         return scores, after
 

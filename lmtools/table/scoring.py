@@ -11,6 +11,7 @@ from lmtools.runtime.kernels import (
     Floats,
     Ids,
     Rows,
+    brief_kernel,
     choose,
     inline,
     int64,
@@ -32,6 +33,8 @@ BREAK = -3
 LOG10_UNLISTED = -100.0
 """The unigram of a word outside a closed vocabulary, as in KenLM."""
 
+_FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
+
 States = Ids
 """A row of integers for each history. Histories with equal rows give every later word the same score."""
 
@@ -45,7 +48,9 @@ class Scores(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> "Scores":
-        return cls(np.empty(count, np.float32), np.empty(count, np.uint8))
+        return tuple.__new__(
+            cls, (np.empty(count, _FLOAT32), np.empty(count, _UINT8))
+        )  # `cls(...)` is slower.
 
 
 class ScoringArrays(NamedTuple):
@@ -76,6 +81,14 @@ def listed_as(model: ScoringArrays, word: int) -> int:
     return model.bos if word == START else -1 if word == BREAK else model.unk
 
 
+@inline
+def _prefetch_row(model: ScoringArrays, row: int) -> None:
+    context = min(row, len(model.log10_backoff))
+    prefetch(model.first, context)
+    prefetch(model.log10_backoff, context)
+    prefetch(model.log10_prob, row)
+
+
 @kernel
 def score_stream(model: ScoringArrays, stream: Ids, scores: Scores, rows: Rows, scratch: Rows) -> None:
     """Score all the words at one order before the next, so that their cache misses overlap.
@@ -83,22 +96,29 @@ def score_stream(model: ScoringArrays, stream: Ids, scores: Scores, rows: Rows, 
     `rows` is left with the longest listed n-gram that ends at each entry. `scratch` is three arrays as long.
     """
     waiting, contexts, words = scratch[0], scratch[1], scratch[2]
+    is_short = len(stream) <= LANES  # Then what the next order needs will still be in the cache.
     for i in range(len(stream)):
         rows[i] = listed_as(model, stream[i]) + 1
         scores.log10_prob[i], scores.matched_order[i] = 0, stream[i] > START
+        if is_short:
+            _prefetch_row(model, rows[i])
     for order in range(2, model.order + 1):
-        # Only a word that follows a listed (order − 1)-gram can end an n-gram of this order.
+        # An n-gram of this order can be listed only if its prefix and its suffix both are.
         count = 0
         for i in range(1, len(stream)):
             context = choose(order == 2 or scores.matched_order[i - 1] == order - 1, rows[i - 1], ROOT)
             usable = (context > ROOT) & (context < len(model.log10_backoff)) & (stream[i] > START)
             waiting[count], contexts[count], words[count] = i, context, listed_as(model, stream[i])
-            count += usable
+            has_suffix = scores.matched_order[i] == order - 1
+            scores.log10_prob[i] += model.log10_backoff[choose(usable & ~has_suffix, context, ROOT)]
+            count += usable & has_suffix
         find_children(0, count, model.first, model.word, contexts, words, words)
         for k in range(count):
             prefetch(model.log10_backoff, contexts[min(k + AHEAD, count - 1)])
             i, found = uint32(waiting[k]), words[k] != ROOT
             rows[i] = choose(found, words[k], rows[i])
+            if is_short:
+                _prefetch_row(model, rows[i])
             scores.matched_order[i] = choose(found, order, scores.matched_order[i])
             scores.log10_prob[i] += model.log10_backoff[choose(found, ROOT, contexts[k])]
     for i in range(len(stream)):
@@ -150,7 +170,7 @@ def minimal_context(model: ScoringArrays, row: int) -> int:
     return ROOT
 
 
-@kernel
+@brief_kernel
 def minimal_step(model: ScoringArrays, context: int, word: int) -> tuple[float, int, int]:
     """For one entry after one context: its log10 probability, its matched order and the minimal next context."""
     log10_prob, row = step(model, context if word > START else ROOT, word)
@@ -168,6 +188,7 @@ def advance_contexts(model: ScoringArrays, states: States, words: Ids, scores: S
         for i in range(base, stop):
             place[lanes], context[lanes], target[lanes] = i, contexts[i], listed_as(model, words[i])
             rows[i], scores.log10_prob[i] = target[lanes] + 1, 0
+            prefetch(model.first, contexts[i])
             lanes += (words[i] > START) & (contexts[i] > ROOT) & (contexts[i] < len(model.log10_backoff))
         for _ in range(model.order - 1):
             for lane in range(lanes):
@@ -185,12 +206,17 @@ def advance_contexts(model: ScoringArrays, states: States, words: Ids, scores: S
                     prefetch(model.first if row < len(model.first) else model.suffix, row)
                 else:
                     scores.log10_prob[i] += model.log10_backoff[context[lane]]
+                    prefetch(model.first, shorter)
                     place[lanes], context[lanes], target[lanes] = i, shorter, target[lane]
                     lanes += (shorter > ROOT) & (shorter < len(model.log10_backoff))
         for i in range(base, stop):
             if words[i] > START:
                 scores.log10_prob[i] += model.log10_prob[rows[i]] if rows[i] != ROOT else LOG10_UNLISTED
             scores.matched_order[i] = order_of(model, rows[i]) * (words[i] > START)
+            if rows[i] >= len(model.log10_backoff):
+                rows[i] = model.suffix[rows[i]]
+                prefetch(model.first, rows[i])
+        for i in range(base, stop):
             rows[i] = minimal_context(model, int64(rows[i]))
 
 

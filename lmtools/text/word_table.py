@@ -52,6 +52,8 @@ def _insert(key: int, word: int, slots: Longs) -> None:
 def look_up_into(tokens: Tokens, data: Bytes, offsets: Longs, slots: Longs, ids: Ids) -> int:
     """Do the work of `look_up` in a given array. Return the number of absent words."""
     absent = 0
+    for i in range(min(AHEAD, len(ids))):
+        prefetch(slots, _first_slot(tokens.key[i], slots))
     for i in range(len(ids)):
         prefetch(slots, _first_slot(tokens.key[min(i + AHEAD, len(ids) - 1)], slots))
         if tokens.key[i] == LINE_END_KEY:
