@@ -43,7 +43,7 @@ def train(args, folder):
     for memory in ["", f" --memory {args.memory}"][: 1 + bool(args.memory)]:
         for kind, (output, flags) in KINDS.items():
             ours = f"lmtools train {text} --order {args.order} --smoothing kneser-ney{memory} -o {folder}/{output}"
-            theirs = f"lmplz -o {args.order} -S 12G < {text} > {arpa} && build_binary {flags} {arpa} {folder}/theirs"
+            theirs = f"lmplz -o {args.order} -S 2G < {text} > {arpa} && build_binary {flags} {arpa} {folder}/theirs"
             peers = [] if args.no_peers or memory else [Contender("KenLM", theirs, ("lmplz", "build_binary"))]
             compare(f"Text to {kind}{memory}", Contender("lmtools", ours), peers, args.runs)
 

@@ -17,6 +17,7 @@ class Contender:
     name: str
     command: str
     needs: tuple[str, ...] = ()
+    most_runs: int = 100
     seconds: list[float] = field(default_factory=list)
     peak_bytes: int = 0
 
@@ -43,7 +44,7 @@ def compare(work, ours, peers, runs=3, before_each: Callable[[], None] = lambda:
     """Run our command and each installed peer `runs` times in turn; print a table row for each peer."""
     peers = [peer for peer in peers if all(map(shutil.which, peer.needs))]
     for _ in range(runs):
-        for contender in [ours, *peers]:
+        for contender in [one for one in [ours, *peers] if len(one.seconds) < one.most_runs]:
             before_each()
             seconds, peak_bytes = measure(contender.command)
             contender.seconds.append(seconds)

@@ -83,13 +83,21 @@ def on_workers(train, arguments, folder):
 
 
 def using_a_large_model(train, arguments, folder):
-    """Merge a model with a trigram of its text's start, and prune it. Peak memory counts the mapped files."""
+    """Merge, prune and convert a model, with 16 bytes of the process's own memory for each n-gram."""
     large, small = f"{folder}/large.lmb", f"{folder}/small.lmb"
     measure(f"{train} --memory 4G --temp-dir {folder} -o {large}")
-    measure(f"head -n 1000000 {arguments.text} | lmtools train --smoothing kneser-ney -o {small}")
-    print(f"{sum(lmtools.load(large).counts):,} n-grams")
-    for name, command in {"merge": f"merge {large} {small}", "prune": f"prune {large} --keep 0.1"}.items():
-        print(f"| {name} | {measure(f'lmtools {command} -o /dev/null')[1] / 1e9:.1f} GB |", flush=True)
+    measure(f"head -n 200000 {arguments.text} | lmtools train --smoothing kneser-ney -o {small}")
+    ngrams = sum(lmtools.load(large).counts)
+    print(f"{ngrams:,} n-grams")
+    commands = {
+        "merge": f"lmtools merge {large} {small}",
+        "prune": f"lmtools prune {large} --keep 0.1",
+        "convert": f"lmtools convert {large} | lmtools convert -",
+    }
+    for name, command in commands.items():
+        command += f" --temp-dir {folder} --to lmb -o /dev/null"
+        limited = measure(f"ulimit -d {16 * ngrams // 1024}; {command}")[0]
+        print(f"| {name} | {limited:.1f} s | {measure(command)[0]:.1f} s without the limit |", flush=True)
 
 
 WORK = {"memory": under_a_limit, "cluster": on_workers, "large": using_a_large_model}

@@ -1,6 +1,8 @@
 """Times `train` beside lmplz, from text to an ARPA file.
 
-python tests/benchmarks/train.py corpus.txt --orders 3 5
+python tests/benchmarks/train.py corpus.txt --orders 3 5 --lmplz-memory 200M 1G 2G
+
+lmplz's time depends on its -S, and more is not better. There is a row for each setting; the fastest one counts.
 """
 
 import argparse
@@ -24,6 +26,8 @@ def main():
     parser.add_argument("--orders", type=int, nargs="+", default=[3, 5])
     parser.add_argument("--smoothings", nargs="+", default=["kneser-ney"])
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--lmplz-memory", nargs="+", default=["200M", "1G", "2G"], help="settings of -S")
+    parser.add_argument("--lmplz-runs", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="leave out lmplz")
     args = parser.parse_args()
     print_header()
@@ -39,8 +43,16 @@ def main():
                 work = (
                     f"{args.corpus.stem}, {smoothing} {order}-gram, {ngram_count(output) / 1e6:.1f}M n-grams"
                 )
-                lmplz = f"lmplz -o {order} -S 12G -T {folder} --skip_symbols --discount_fallback"
-                peers = [Contender("lmplz", f"{lmplz} < {corpus} > {peer_output}", ("lmplz",))]
+                lmplz = f"lmplz -o {order} -T {folder} --skip_symbols --discount_fallback"
+                peers = [
+                    Contender(
+                        f"lmplz -S {size}",
+                        f"{lmplz} -S {size} < {corpus} > {peer_output}",
+                        ("lmplz",),
+                        args.lmplz_runs,
+                    )
+                    for size in args.lmplz_memory
+                ]
                 compare(
                     work,
                     Contender("lmtools", f"{train} < {corpus} > {output}"),
