@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
-import numpy as np
-
-from lmtools.files.records import Columns, Records
+from lmtools.files.reading import count_lines
+from lmtools.files.records import Columns, Records, as_sentences
 from lmtools.model.language_model import LanguageModel
-from lmtools.model.text_scores import ScoredBlock, SentenceMarking, map_scores, sentence_scores
+from lmtools.model.text_scores import ScoredBlock, SentenceMarking, score_block, sentence_scores
+from lmtools.runtime.parallel import ordered_map
 from lmtools.scoring.score_tables import BITS_PER_LOG10
 from lmtools.scoring.written_words import TokenScore, WordScore, WordScorer
 from lmtools.segmenting.segmenter import Segmenter
@@ -39,35 +39,52 @@ def _token_scores(block: ScoredBlock, in_text_order: bool) -> list[list[TokenSco
     return [[TokenScore(words[source[i]], bits[i], orders[i], oov[i]) for i in line] for line in lines]
 
 
+def _record_blocks(batches: Iterator[Records], lang: Lang) -> Iterator[tuple[Records, bytes]]:
+    """Each batch with its tokens, a line for each record.
+
+    The tokenizer gets a text's own lines, which it splits far faster than one line with markers between them.
+    """
+    if (first := next(batches, None)) is None:
+        return
+    waiting: deque[tuple[Records, int]] = deque()
+
+    def blocks() -> Iterator[bytes]:
+        for records in filter(None, chain([first], batches)):
+            block = records.block(keep_lines=not isinstance(lang, Segmenter))
+            waiting.append((records, count_lines(block)))
+            yield block
+
+    # A tokenizer may cut a block in several, but it joins none.
+    parts, lines = [], 0
+    for part in tokenised([(first.name, blocks())], lang, keep_lines=True):
+        parts.append(part)
+        if (lines := lines + count_lines(part)) == waiting[0][1]:
+            records, block = waiting.popleft()[0], b"".join(parts)
+            yield records, block if lines == len(records) else _line_for_each(records, block)
+            parts, lines = [], 0
+    assert not waiting
+
+
+def _line_for_each(records: Records, block: bytes) -> bytes:
+    lines = iter(block.split(b"\n"))
+    counts = (as_sentences(text, keep_lines=False).count("\n") + 1 for text in records.texts)
+    return b"".join(b" </s> <s> ".join(islice(lines, count)) + b"\n" for count in counts)
+
+
 def _scored(
     model: LanguageModel,
     batches: Iterator[Records],
     lang: Lang,
-    columns_of: Callable[[ScoredBlock], dict[str, Any]],
+    columns_of: Callable[[ScoredBlock], Columns],
     *,
     trace: bool,
-) -> Iterator[tuple[Records, dict[str, Any]]]:
-    """Each batch with its `columns_of`. A tokenizer may cut a batch's block in several, which are joined again."""
-    if (first := next(batches, None)) is None:
-        return
-    waiting: deque[Records] = deque()
-
-    def blocks() -> Iterator[bytes]:
-        for records in filter(None, chain([first], batches)):
-            waiting.append(records)
-            yield records.block(keep_lines=True)
-
-    tokens = tokenised([(first.name, blocks())], choose_segmenter(lang, model.record), keep_lines=True)
-    done: dict[str, Any] = {}
-    for part in map_scores(columns_of, model, tokens, SentenceMarking(keep_blank=True, trace=trace)):
-        done = {name: _joined(done[name], values) for name, values in part.items()} if done else part
-        while waiting and len(next(iter(done.values()))) >= (count := len(waiting[0])):
-            yield waiting.popleft(), {name: values[:count] for name, values in done.items()}
-            done = {name: values[count:] for name, values in done.items()}
-
-
-def _joined(first: Any, second: Any) -> Any:
-    return first + second if isinstance(first, list) else np.concatenate([first, second])
+) -> Scored:
+    """Each batch with the `columns_of` its scores, worked out on all cores."""
+    marking = SentenceMarking(keep_blank=True, trace=trace)
+    return ordered_map(
+        lambda batch: (batch[0], columns_of(score_block(model, batch[1], marking))),
+        _record_blocks(batches, choose_segmenter(lang, model.record)),
+    )
 
 
 def per_record(

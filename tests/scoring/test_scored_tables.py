@@ -71,6 +71,15 @@ def test_parquet_keeps_its_types_and_comes_through_a_pipe(cli):
     assert (cut.status, "damaged Parquet" in cut.err) == (1, True)
 
 
+@pytest.mark.parametrize("lang", ["none", "en"])
+def test_a_document_scores_as_its_lines_do(lang):
+    model = lmtools.train(TEXT, lang=lang)
+    documents = [{"text": text} for text in [f"{TEXT[0]}\r\n\n{TEXT[1]}\n", "", "\n", TEXT[0]] * 2000]
+    first, second, blank = (model.score_batch([text]).log10_prob[0] for text in [*TEXT, ""])
+    expected = [first + second, blank, blank, first] * 2000
+    assert lmtools.score_table(model, documents)["lm_log10_prob"] == pytest.approx(expected, abs=1e-3)
+
+
 def test_a_late_field_is_not_dropped_in_silence():
     Path("a.jsonl").write_bytes(b'{"text": "tea"}\n' * 70_000 + b'{"text": "tea", "late": 1}\n')
     with pytest.raises(LmtoolsError, match="'late'"):
