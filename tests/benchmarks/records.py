@@ -67,6 +67,18 @@ def loop_parquet(model, source, target):
     writer.close()
 
 
+def loop_documents(model, source, target, tokenizer):
+    from sentencepiece import SentencePieceProcessor
+
+    encode = SentencePieceProcessor(tokenizer).encode_as_pieces
+    with open(source, "rb") as lines, open(target, "w", encoding="utf-8") as out:
+        for record in map(json.loads, lines):
+            pieces = [encode(line) for line in record["text"].split("\n")]
+            log10_prob = sum(model.score(" ".join(line)) for line in pieces)
+            record["lm_perplexity"] = 10 ** (-log10_prob / sum(len(line) + 1 for line in pieces))
+            out.write(json.dumps(record) + "\n")
+
+
 def write_inputs(file, lines, folder):
     import pyarrow as arrow
     import pyarrow.parquet as parquet
@@ -77,6 +89,9 @@ def write_inputs(file, lines, folder):
         out.writelines(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(sentences))
     with open(folder / "in.csv", "w", encoding="utf-8", newline="") as out:
         csv.writer(out).writerows([("id", "text"), *enumerate(sentences)])
+    with open(folder / "in.documents", "w", encoding="utf-8") as out:
+        documents = ("\n".join(sentences[n : n + 40]) for n in range(0, len(sentences), 40))
+        out.writelines(json.dumps({"text": text}) + "\n" for text in documents)
     return len(sentences)
 
 
@@ -89,6 +104,7 @@ def main():
     parser.add_argument("sentences", type=Path)
     parser.add_argument("--lines", type=int, help="use only so many of the sentences")
     parser.add_argument("--formats", default="jsonl,parquet,csv")
+    parser.add_argument("--tokenizer", default="", help="a SentencePiece model, for --formats documents")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     print_header()
@@ -99,11 +115,12 @@ def main():
             count = pool.submit(write_inputs, args.sentences, args.lines, Path(folder)).result()
         for kind in args.formats.split(","):
             source, target = f"{folder}/in.{kind}", f"{folder}/out.{kind}"
-            ours = Contender("lmtools", f"lmtools score {args.model} {source} -o {target}")
+            flags = args.tokenizer and f"--tokenizer {args.tokenizer}"
+            ours = Contender("lmtools", f"lmtools score {args.model} {source} -o {target} {flags}")
             loops = [
                 Contender(
                     f"kenlm, loop_{name}",
-                    f"{sys.executable} {__file__} loop_{name} {args.kenlm_model} {source} {target}",
+                    f"{sys.executable} {__file__} loop_{name} {args.kenlm_model} {source} {target} {args.tokenizer}",
                 )
                 for name in [kind, *["msgspec"] * (kind == "jsonl")]
             ]
