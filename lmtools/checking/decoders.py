@@ -62,7 +62,7 @@ _COMPRESSIONS = {
 }
 """By a file's first bytes: its compression, and who cannot undo it. All read gzip, Kaldi through its scripts."""
 
-_DECODER_OF_FORMAT = {"kenlm": KENLM, "sphinx": POCKETSPHINX, "bingram": JULIUS}
+_DECODER_OF_FORMAT = {"kenlm": KENLM, "kenlm-trie": KENLM, "sphinx": POCKETSPHINX, "bingram": JULIUS}
 
 
 def packaging_obstacles(entry: Format, first_bytes: bytes) -> Iterator[Obstacle]:

@@ -87,11 +87,12 @@ KENLM = Format(
 KENLM_TRIE = Format(
     "kenlm-trie",
     "a KenLM trie",
-    (),  # It starts as a probing file does, and their reader tells them apart.
+    KENLM.magic,
     (".trie",),
     KENLM.read,
     _later("kenlm.trie_writer:write"),
     _later("kenlm.trie_writer:size"),
+    KENLM.declared_counts,
     max_order=KENLM.max_order,
     streams=True,
     bits=range(2, 26),
@@ -133,7 +134,9 @@ FORMATS = {entry.name: entry for entry in (ARPA, LMB, KENLM, KENLM_TRIE, SPHINX,
 
 def format_of(head: bytes) -> Format:
     """The format of a file with these first bytes. One that starts like no other is taken for ARPA."""
-    return next((entry for entry in FORMATS.values() if head.startswith(entry.magic)), ARPA)
+    entry = next((entry for entry in FORMATS.values() if head.startswith(entry.magic)), ARPA)
+    # KenLM's two formats start alike, and differ in a number further on.
+    return KENLM_TRIE if entry is KENLM and _later("kenlm.header:is_trie")(head) else entry
 
 
 def read_model(source: "ModelInput") -> "OpenedModel":

@@ -5,6 +5,7 @@ import gzip
 import pytest
 
 import lmtools
+from lmtools.formats.model_files import format_of
 from lmtools.formats.output import ModelOutput
 from tests.texts import zipf_sentences
 
@@ -32,7 +33,10 @@ def test_every_command_reads_and_writes_kenlm_through_pipes(cli, tmp_path, monke
         assert cli("train", "-o", name, stdin=TEXT).status == 0
     piped = gzip.compress((tmp_path / "m.bin").read_bytes())
     assert cli(*command, "-", "--to", "kenlm-trie", "-o", "result.json", stdin=piped).status == 0
-    assert (tmp_path / "result.json").read_bytes().startswith(b"mmap lm")
+    assert [format_of((tmp_path / name).read_bytes()).name for name in ("m.bin", "result.json")] == [
+        "kenlm",
+        "kenlm-trie",
+    ]
     assert cli("convert", "result.json").out == cli(*command, "m.arpa").out
 
 

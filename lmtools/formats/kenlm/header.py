@@ -78,6 +78,12 @@ class Header:
         return cls(Kind(kind), counts, multiplier)
 
 
+def is_trie(head: bytes) -> bool:
+    """Whether a file's first bytes say that it is a trie."""
+    is_whole = len(head) >= len(_SANITY) + _PARAMETERS.size
+    return is_whole and _PARAMETERS.unpack_from(head, len(_SANITY))[2] >= Kind.TRIE
+
+
 def declared_counts(head: bytes) -> Sequence[int]:
     try:
         return Header.read(head, "").counts

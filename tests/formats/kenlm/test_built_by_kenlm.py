@@ -106,3 +106,13 @@ def test_words_in_another_encoding(tmp_path):
 def test_a_missing_word_list_is_named(tmp_path, kind):
     with pytest.raises(lmtools.FormatError, match="no word list"):
         lmtools.load(build(tmp_path, trained(), f"-v {kind}"))
+
+
+@pytest.mark.parametrize("kind", ["probing", "trie"])
+def test_an_unknown_word_that_only_longer_ngrams_list(tmp_path, kind):
+    lines = trained(vocab_size=100).splitlines(keepends=True)
+    path = build(tmp_path, "".join(line for line in lines if "\t<unk>\t" not in line), kind)
+    assert (
+        lmtools.load(path).table.trie.counts
+        == lmtools.train(zipf_sentences(800, words=300), order=4, vocab_size=100).counts
+    )
