@@ -89,11 +89,12 @@ def _sentencepiece(data: bytes) -> _Encoder:
 def _hugging_face(text: str) -> _Encoder:
     from tokenizers import Tokenizer
 
-    # A file may ask for each text to be cut or padded to the length that its neural model takes.
-    specification = json.loads(text) | {"truncation": None, "padding": None}
-    if "dropout" in specification["model"]:
-        specification["model"]["dropout"] = None
-    model: Any = Tokenizer.from_str(json.dumps(specification))
+    # A file may ask for each text to be cut or padded, or split at random, as its neural model was trained.
+    if re.search(r'"(?:truncation|padding)"\s*:\s*\{|"dropout"\s*:\s*0?\.', text):
+        specification = json.loads(text) | {"truncation": None, "padding": None}
+        specification["model"].pop("dropout", None)
+        text = json.dumps(specification)
+    model: Any = Tokenizer.from_str(text)
     model = model.compile() if hasattr(model, "compile") else model  # This step is new in version 1.0.
     vocabulary = model.get_vocab()
     pieces = [""] * (max(vocabulary.values()) + 1)

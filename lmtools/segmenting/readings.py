@@ -97,7 +97,9 @@ class _WordReader:
             found.append("" if entries else guess_pronunciation(word))
         if (entries or in_dictionary) and _may_count(word, entries):
             found += [self._pair(number, word)[1] for number in _NUMBERS] + [self._pair("1", word, "4月")[1]]
-        return found, not (entries or (in_dictionary and not is_spelt_out) or word[0].isdigit())
+        return found, not (
+            entries or (in_dictionary and (len(word) == 1 or not is_spelt_out)) or word[0].isdigit()
+        )
 
     def _pair(self, number: str, counter: str, before: str = "") -> tuple[str, str]:
         """How a number and its counter are each said."""
