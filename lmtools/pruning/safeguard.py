@@ -30,6 +30,8 @@ _FEW_NGRAMS = 100_000
 _DENSE = 0.02
 _LEAST_DISCOUNTED_BY_RECOUNTED = (0.2, 0.45), (0.55, 0.3)
 _TOLERATED_NATS = 0.002
+_LEAST_GAIN_IF_DENSE = 0.01
+"""Classes are learnt from the very text that their n-grams are counted in, so a small gain may be no gain."""
 
 
 class Candidate(NamedTuple):
@@ -63,7 +65,7 @@ def less_predictable_text(table: NormalisedTable) -> Frequencies:
     flat = replace(table, prob=table.prob.copy(), leftover=table.leftover.copy())
     for order in range(1, flat.trie.order):
         over_rows(_flatten, flat.trie.rows(order), flat.level(order))
-    return stationary(flat, novelty=NOVELTIES[1])
+    return stationary(flat, novelty=NOVELTIES[2])
 
 
 def cross_entropy(frequencies: Frequencies, candidate: Candidate) -> float:
@@ -87,4 +89,5 @@ def safest(plain: Candidate, fitted: Iterable[Candidate], texts: Sequence[Freque
         return float(np.max([cross_entropy(text, candidate) for text in texts] - plain_costs))
 
     loss, best = min(((worst_loss(candidate), candidate) for candidate in fitted), key=itemgetter(0))
-    return best if loss < _TOLERATED_NATS else plain
+    bar = -_LEAST_GAIN_IF_DENSE if density(texts[0]) > _DENSE else _TOLERATED_NATS
+    return best if loss < bar else plain
