@@ -7,6 +7,7 @@ import sys
 import time
 
 import lmtools
+from lmtools.pruning.lowering import lowered
 from lmtools.table.reversing import opposite_bigram, reversed_table
 
 train, test = sys.argv[1:]
@@ -28,7 +29,10 @@ for smoothing, order, cutoffs in [
         "forward": forward,
         "derived": derived,
         "trained": trained,
-        "derived bigram": lmtools.Model(opposite_bigram(derived.table)),
+        "first pass of the forward": lmtools.Model(opposite_bigram(derived.table, lowered(forward.table, 2))),
+        "first pass of the backward": lmtools.Model(
+            opposite_bigram(trained.table, reversed_table(lowered(trained.table, 2)))
+        ),
         "trained bigram": lmtools.train(train, order=2, smoothing=smoothing, cutoffs=cutoffs),
     }
     figures = ", ".join(f"{name} {lmtools.ppl(model, test).perplexity:.2f}" for name, model in models.items())
