@@ -40,6 +40,8 @@ _UNITS = {
 _PERCENT_WORDS = {"zh": "百分之#", "yue": "百分之#", "ko": "# 퍼센트", "vi": "# phần trăm", "ar": "# بالمئة"}
 """ICU has only the sign for these languages."""
 _DIGIT = re.compile(r"\d")
+_GERMAN_DATIVE = re.compile(r"(?i)\b((?:am|im|vom|zum|beim|dem|den|des) )(\d{1,3})\.(?= \w)")
+"""After these words an ordinal ends in n, as in every date: am dritten Mai."""
 _YEARS_IN_HUNDREDS = ("en", "de", "nl", "sv")
 _ENGLISH_CENTS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penny", "pence")}
 _ENGLISH_SCALES = {"k": "thousand", "m": "million", "bn": "billion"}
@@ -66,7 +68,7 @@ def _can_spell(lang: str) -> bool:
 
 
 class NumberSpeller:
-    """Rewrites the numbers of normalised text. It knows no grammar, so a number has its plain form."""
+    """Rewrites the numbers of normalised text. It knows little grammar, so most numbers have their plain form."""
 
     def __init__(self, lang: str) -> None:
         self._lang, self._language = lang, lang.partition("-")[0]
@@ -92,6 +94,8 @@ class NumberSpeller:
     def rewrite(self, sentence: str) -> str:
         if not _DIGIT.search(sentence):  # This search is several times faster than the whole pattern's.
             return sentence
+        if self._language == "de":
+            sentence = _GERMAN_DATIVE.sub(lambda m: m[1] + self._spell(int(m[2]), "ordinal-n"), sentence)
         return self._pattern.sub(lambda match: self._said(*match.groups("")), sentence)
 
     def _say(self, *groups: str) -> str:

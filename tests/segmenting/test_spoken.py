@@ -41,6 +41,7 @@ def test_english(text, expected):
     ("lang", "text", "expected"),
     [
         ("de", "1.200,50 € und 2,5 %", "eintausendzweihundert Euro fünfzig und zwei Komma fünf Prozent"),
+        ("de", "Am 3. Mai, der 2. Tag", "Am dritten Mai der zweite Tag"),
         ("ru", "5 000 ₽ и 21%", "пять тысяч рублей и двадцать один процент"),
         ("fr", "Le 1er mai, l’homme", "Le premier mai l'homme"),
         ("tr", "%50 arttı.", "yüzde elli arttı"),
