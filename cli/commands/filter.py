@@ -73,7 +73,7 @@ def command(
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Keep the prose, and drop junk, repeats and other languages.
+    """Keep the prose and drop the junk, or put documents in CCNet's buckets.
 
     Example: lmtools filter crawl.warc.gz --lang ja --rejects dropped.jsonl -o prose.txt
     """

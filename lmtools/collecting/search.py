@@ -162,12 +162,15 @@ class Searxng(Search):
         return {"q": query, "format": "json", "pageno": 1, "language": self._lang}
 
     def _results(self, request: Parameters, limit: int) -> tuple[list[str], Parameters | None]:
-        answer, number = self._ask(request), request["pageno"]
-        if broken := answer.get("unresponsive_engines"):
-            if number == 1 and not answer["results"]:
-                raise FetchError(f"its engines did not answer: {quoted(broken)}")
+        """An empty page is the end of the results, unless an engine has only now stopped answering."""
+        answer, number = self._ask(request | {"broken": None}), request["pageno"]
+        broken = answer.get("unresponsive_engines") or []
+        names = sorted(str(engine[0]) for engine in broken)
+        if not answer["results"] and not set(names) <= set(request.get("broken", ())):
+            raise FetchError(f"its engines did not answer: {quoted(broken)}")
+        if broken:
             log.warning(f"page {number} of the results is incomplete: no answer from {quoted(broken)}")
-        return _urls(answer["results"]), request | {"pageno": number + 1}
+        return _urls(answer["results"]), request | {"pageno": number + 1, "broken": names}
 
 
 _BRAVE_LANGUAGES = {

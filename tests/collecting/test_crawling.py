@@ -284,14 +284,15 @@ def test_urls_have_one_spelling():
         assert page_url(link) is None
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_resumes_without_doing_anything_twice(serve, collect, tmp_path, stop):
     site = serve({"/": page(0, 1, 2, 3, 4), **{f"/{number}": page(number) for number in (1, 2, 4)}})
     output = tmp_path / "out.txt"
     flags = ["--depth", "1", "-o", str(output)]
 
     def interrupt(handler):
-        process.send_signal(stop)
+        process.send_signal(signal.Signals[stop])
         site.routes["/3"] = page(3)
         time.sleep(0.2)
         return page(3)
@@ -303,8 +304,8 @@ def test_an_interrupted_run_resumes_without_doing_anything_twice(serve, collect,
     assert process.returncode and b"Traceback" not in errors and not output.exists()
 
     assert "resuming after" in collect([site.url], *flags).err
-    assert output.read_text().splitlines() == ENGLISH[:5]
-    never_arrived = ["/3"] if stop == signal.SIGKILL else []
+    assert output.read_text("utf-8").splitlines() == ENGLISH[:5]
+    never_arrived = ["/3"] if stop == "SIGKILL" else []
     assert site.pages == ["/", "/1", "/2", "/3", *never_arrived, "/4"]
     assert list(tmp_path.iterdir()) == [output]
 
@@ -317,7 +318,7 @@ def test_a_harvest_of_nothing_fails_and_leaves_the_old_file(serve, collect, tmp_
     output.write_text("old")
     result = collect([serve({"/": route}).url], "-o", output)
     assert result.status == 1 and message in result.err
-    assert output.read_text() == "old" and len(list(tmp_path.glob("*.resume"))) == (route != 404)
+    assert output.read_text("utf-8") == "old" and len(list(tmp_path.glob("*.resume"))) == (route != 404)
 
 
 @pytest.mark.parametrize(

@@ -116,6 +116,16 @@ def test_results_are_journalled_page_by_page(serve, search):
     assert "text/html" in headers["Accept"] and headers["Accept-Language"] == "en"
 
 
+@pytest.mark.parametrize(("broken", "status"), [("always down", 0), ("web", 1)])
+def test_an_engine_that_breaks_midway_is_not_the_end_of_the_results(serve, search, broken, status):
+    site = serve({"/": page(0)})
+    first = {"results": [{"url": site.url}], "unresponsive_engines": [["always down", "timeout"]]}
+    second = {"results": [], "unresponsive_engines": [[broken, "CAPTCHA"]]}
+    engine = serve({"/search": lambda handler: first if handler.query["pageno"] == "1" else second})
+    assert search("searxng", engine.url, "tea", "--allow-private").status == status
+    assert engine.log[1].query.keys() == {"q", "format", "pageno", "language"}
+
+
 def test_a_second_language_searches_again_but_fetches_nothing_twice(serve, search):
     site = serve({"/": f"<p>{JAPANESE[0]}</p>"})
     engine = serve({"/search": {"results": [{"url": site.url}]}})

@@ -55,7 +55,7 @@ def test_each_dropped_line_is_kept_with_its_reason_and_place(cli, tmp_path):
     }
     result = cli("filter", "--lang", "en", "--rejects", tmp_path / "r", stdin="\n".join(lines))
     assert result.out == ENGLISH[0] + "\n" and "kept 1 of 8 lines" in result.err
-    assert [(r["text"], r["reason"], r["source"]) for r in records((tmp_path / "r").read_text())] == [
+    assert [(r["text"], r["reason"], r["source"]) for r in records((tmp_path / "r").read_text("utf-8"))] == [
         (text, reason, f"standard input:{n}") for n, (text, reason) in enumerate(lines.items(), 1) if reason
     ]
 
@@ -139,7 +139,7 @@ def test_json_lines_keep_their_other_fields(cli, tmp_path):
     text = "\n".join(map(json.dumps, documents))
     assert cli("filter", stdin=text).out.splitlines() == ENGLISH[:2]
     cli("filter", "-o", tmp_path / "out.jsonl", stdin=text)
-    assert records((tmp_path / "out.jsonl").read_text()) == [{"n": 1, "text": "\n".join(ENGLISH[:2])}]
+    assert records((tmp_path / "out.jsonl").read_text("utf-8")) == [{"n": 1, "text": "\n".join(ENGLISH[:2])}]
 
 
 def test_lines_are_split_only_if_asked():
@@ -281,7 +281,7 @@ def test_the_plot_shows_the_reasons_and_the_cut(cli, tmp_path):
     pytest.importorskip("matplotlib")
     cli("filter", "--plot", tmp_path / "p.svg", "--max-perplexity", 50, stdin="\n".join([*ENGLISH, MENU]))
     assert all(
-        label in (tmp_path / "p.svg").read_text() for label in ["kept (20)", "menu (1)", "cut at 50.0"]
+        label in (tmp_path / "p.svg").read_text("utf-8") for label in ["kept (20)", "menu (1)", "cut at 50.0"]
     )
 
 

@@ -63,7 +63,9 @@ def test_many_blocks_give_the_same_on_any_number_of_cores():
 
 
 def test_raw_japanese_is_compared_by_words_and_comes_out_unchanged(cli, tmp_path):
-    (tmp_path / "like.txt").write_text("頭が痛いので薬を飲みました。\n熱があるときは薬を飲んで休みます。\n")
+    (tmp_path / "like.txt").write_text(
+        "頭が痛いので薬を飲みました。\n熱があるときは薬を飲んで休みます。\n", "utf-8"
+    )
     pool = "電車が駅に着くのは九時ごろだ。\n頭が痛い。薬を飲みます。\n昨日の試合は雨で中止になった。\n"
     flags = ["select", "--like", tmp_path / "like.txt", "--count", 1]
     assert cli(*flags, "--lang", "ja", stdin=pool).out == "頭が痛い。薬を飲みます。\n"
