@@ -36,6 +36,7 @@ NEW_MEMBERS_KEY = "new members"
 _CLASS_KEYS = ("classes", NEW_MEMBERS_KEY, UNKNOWN_MEMBER_KEY)
 _BYTES_PER_NGRAM = 100
 _BISECTIONS = 30
+_ROWS_AT_ONCE = 1 << 13
 
 
 class Ranking(NamedTuple):
@@ -44,6 +45,9 @@ class Ranking(NamedTuple):
     first: Longs
     member: Ids
     log_share: Doubles
+    """Each member's, less that of the likeliest in its class."""
+    best_log_share: Doubles
+    """For each class, that of its likeliest member."""
 
 
 class ClassNgrams(NamedTuple):
@@ -63,14 +67,18 @@ def _tuples(
     margin: Doubles,
     out: Ids,
 ) -> int:
-    """Count the tuples whose log worth is over `threshold`, but not far past `limit`. Fill `out` if it has room."""
+    """Count the tuples whose log worth is over `threshold`, but not far past `limit`. Fill `out` if it has room.
+
+    A choice of members is followed only if the best way to go on is over it, so the time follows the count.
+    """
     count, last = 0, len(classes.ngrams) - 1
     for row in range(len(classes.log_worth)):
-        depth, margin[0], place[0] = (
-            0,
-            classes.log_worth[row] - threshold,
-            ranking.first[classes.ngrams[0, row]],
-        )
+        depth, place[0] = 0, ranking.first[classes.ngrams[0, row]]
+        margin[0] = classes.log_worth[row] - threshold
+        for position in range(last + 1):
+            best = ranking.best_log_share[classes.ngrams[position, row]]
+            margin[0] += best
+            depth -= best == -np.inf  # The class has no members.
         while depth >= 0 and count <= limit:
             if place[depth] == ranking.first[classes.ngrams[depth, row] + 1] or (
                 margin[depth] + ranking.log_share[place[depth]] <= 0
@@ -101,7 +109,10 @@ def _ranking(members: Members, class_count: int, keep_whole: bool) -> Ranking:
     sizes = np.bincount(members.class_id, minlength=class_count)
     log_share = -np.log(sizes[members.class_id]) if keep_whole else np.log(members.prob)
     member = np.lexsort((-log_share, members.class_id))
-    return Ranking(np.append(0, np.cumsum(sizes)), member.astype(np.int32), log_share[member])
+    best = np.full(class_count, -np.inf)
+    np.maximum.at(best, members.class_id, log_share)
+    below_best = (log_share - best[members.class_id])[member]
+    return Ranking(np.append(0, np.cumsum(sizes)), member.astype(np.int32), below_best, best)
 
 
 def _class_ngrams(table: BackoffTable) -> list[ClassNgrams]:
@@ -127,7 +138,10 @@ def _threshold(orders: list[ClassNgrams], ranking: Ranking, limit: int) -> float
     def total(threshold: float) -> int:
         return sum(map_all(lambda classes: _count(classes, ranking, threshold, limit), orders))
 
-    if total(-np.inf) <= limit:
+    sizes = np.diff(ranking.first)
+    every = sum(sizes[classes.ngrams].prod(axis=0, dtype=np.float64).sum() for classes in orders)
+    require_memory(int(min(every, limit)) * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
+    if every <= limit:
         return -np.inf
     low, high = -100.0, 10.0
     for _ in range(_BISECTIONS):
@@ -185,7 +199,6 @@ def _within(table: BackoffTable, members: Members, backward: bool, budget: int) 
     while True:
         threshold = _threshold(counted, ranking, limit)
         size = sum(_count(rows, ranking, threshold, limit) for rows in counted)
-        require_memory(size * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
         ngrams = _word_ngrams(members, backward, orders, ranking, threshold)
         if (found := sum(part.shape[1] for part in ngrams)) <= budget:
             return ngrams, threshold == -np.inf
@@ -203,7 +216,14 @@ def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: Callable[[Ids, int], 
         scores = score_ids(stream, ANYWHERE if order > 1 else BETWEEN)
         prob[rows.start : rows.stop] = np.exp(scores.log10_prob[order :: order + 1] * np.log(10))
 
-    map_all(score, [(order, rows) for order in range(1, trie.order + 1) for rows in split(trie.rows(order))])
+    map_all(
+        score,
+        [
+            (order, rows)
+            for order in range(1, trie.order + 1)
+            for rows in split(trie.rows(order), _ROWS_AT_ONCE)
+        ],
+    )
     prob[vocabulary.bos + 1] = 0
     prob[trie.span(1)] /= prob[trie.span(1)].sum(dtype=np.float64)
     listed = np.bincount(trie.prefixes(range(1, trie.size)), prob[1:], trie.context_count)

@@ -85,9 +85,17 @@ def _phrase_arcs(members: Members, class_count: int, backward: bool) -> list[Arc
     mass_into[BETWEEN] = 1
     source, word = source[places].astype(np.int64), word[places].astype(np.int64)
     class_id, target = members.class_id[member[places]], target[places].astype(np.int32)
+    # From anywhere, all the members of a class that end in the same word share one arc.
+    leads_to = np.where(target == BETWEEN, class_id, class_count + target)
+    _, alike, group = np.unique(word << 32 | leads_to, return_index=True, return_inverse=True)
     return [
         Arcs(source << 32 | word, class_id, target, mass / mass_into[source]),
-        Arcs(ANYWHERE << 32 | word, class_id, target, mass.astype(np.float64)),
+        Arcs(
+            ANYWHERE << 32 | word[alike],
+            class_id[alike],
+            target[alike],
+            np.bincount(group, mass).astype(np.float64),
+        ),
     ]
 
 

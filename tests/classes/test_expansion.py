@@ -80,3 +80,14 @@ def test_the_command_expands_only_when_asked(cli):
     assert cli("convert", "--expand", stdin=expanded).out == expanded
     for wrong in (["--ngrams", 5], ["--expand", "--ngrams", -1]):
         assert cli("convert", *wrong, stdin=model).status == 2
+
+
+@pytest.mark.parametrize("ending", ["", " street"])
+def test_a_run_of_large_classes_is_expanded_within_the_budget(ending):
+    """There are 3,000⁴ tuples, so this ends only if the time follows the budget."""
+    names = ["NAME", "NUMBER", "STREET", "CITY"]
+    classes = {name: [f"{name.lower()}{index}{ending}" for index in range(3000)] for name in names}
+    model = lmtools.train(["send it to " + " ".join(names)], order=4, classes=classes)
+    table = model.expanded(100_000)
+    assert 0 < sum(table.trie.counts[1:]) <= 100_000
+    assert lmtools.Model(table).prob("to name7") == pytest.approx(model.prob("to name7"), rel=1e-3)
