@@ -4,7 +4,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from lmtools.cli import options, speech_options
+from lmtools.cli import ctc_options, options, speech_options
 from lmtools.cli.flag_groups import flag
 from lmtools.errors import UsageError
 from lmtools.files.jobs import note_input
@@ -21,6 +21,10 @@ def command(
     ] = None,
     plot: Annotated[str | None, flag("FILE", "Draw the curves: .png, .svg or .pdf.")] = None,
     audio: Annotated[Path | None, flag("DIR", "Recordings to recognise with each model.")] = None,
+    logits: Annotated[
+        Path | None, flag("FILE", "A CTC model's output to decode instead; needs --alphabet.")
+    ] = None,
+    weights: ctc_options.Weights = None,
     transcripts: Annotated[Path | None, flag("FILE", "Their `id text` lines.", readable=False)] = None,
     lexicon: speech_options.Lexicon = None,
     acoustic_model: speech_options.AcousticModel = None,
@@ -48,6 +52,8 @@ def command(
     from lmtools.files.writing import write_lines
     from lmtools.speech.curves import curve, table_lines
 
+    # With --logits, the alphabet is the speech model's, and the text is prepared as it would be without it.
+    alphabet = lang.pop("alphabet", None) if lang and logits else None
     points = curve(
         model,
         texts,
@@ -56,6 +62,9 @@ def command(
         min_order=min_order,
         compare=others,
         audio=audio,
+        logits=logits,
+        alphabet=alphabet,
+        decoding=weights,
         transcripts=transcripts,
         lexicon=lexicon,
         acoustic_model=acoustic_model,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from lmtools.errors import UsageError
 from lmtools.files.figures import figure_format, saved_figure
@@ -19,10 +20,13 @@ from lmtools.runtime.parallel import using_jobs
 from lmtools.scoring.perplexity import ppl
 from lmtools.segmenting.tokenised import Lang
 from lmtools.speech.audio import Audio, find_recordings
+from lmtools.speech.ctc.decoding import decode
+from lmtools.speech.ctc.frames import Logits, read_logits
 from lmtools.speech.error_rates import wer
 from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
+from lmtools.text.alphabet import AlphabetSource, read_alphabet
 from lmtools.text.sources import Text, with_layout
 
 log = logging.getLogger(__name__)
@@ -44,10 +48,10 @@ class Point:
     perplexity: float
     """Without OOVs."""
     word_error: float | None
-    """As a fraction. None without audio."""
+    """As a fraction. None without audio or logits."""
 
 
-@job(reads=["model", "text", "transcripts", "lexicon"], writes=["plot"])
+@job(reads=["model", "text", "transcripts", "lexicon", "logits", "alphabet"], writes=["plot"])
 def curve(
     model: ModelSource,
     text: Text,
@@ -57,6 +61,9 @@ def curve(
     min_order: int = 2,
     compare: Mapping[str, Sequence[ModelSource]] | None = None,
     audio: Audio | None = None,
+    logits: Logits | None = None,
+    alphabet: AlphabetSource | None = None,
+    decoding: Mapping[str, Any] | None = None,
     transcripts: File | None = None,
     lexicon: File | None = None,
     acoustic_model: File | None = None,
@@ -70,22 +77,27 @@ def curve(
     """Prune a model to each share in `keep` by each method, and measure every result on held-out `text`.
 
     `compare` names groups of models that were pruned elsewhere. Given `audio` and its `transcripts`,
-    each model also recognises the speech, as in `recognize`. `plot` is a picture to write.
+    each model also recognises the speech, as in `recognize`. Given `logits` and their `alphabet` instead, it decodes
+    them with the settings `decoding`, as in `decode`. `plot` is a picture to write.
     """
     text = with_layout(text, field, input_format)
     targets = [Target(share, min_order=min_order) for share in sorted(set(keep), reverse=True)]
     for method in methods:
         check_method(method)
-    if (audio is None) != (transcripts is None):
+    if (audio is not None) + (logits is not None) != (transcripts is not None):
         raise UsageError(
-            "--audio and --transcripts go together, as in --audio clips/ --transcripts clips.txt"
+            "--transcripts goes together with either --audio or --logits, as in --audio clips/ --transcripts clips.txt"
         )
+    if (logits is None) != (alphabet is None):
+        raise UsageError("--logits and --alphabet go together, as in --logits test.npz --alphabet vocab.json")
     if plot is not None:
         figure_format(plot)
     with using_jobs(jobs):
         word_error = None
         if audio is not None and transcripts is not None:
             word_error = _word_error(audio, transcripts, lexicon, acoustic_model, encoding)
+        if logits is not None and alphabet is not None and transcripts is not None:
+            word_error = _ctc_word_error(logits, alphabet, decoding or {}, transcripts, encoding)
         full = as_model(model, encoding)
         sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
@@ -140,6 +152,16 @@ def _word_error(
         return wer(truth, heard).rate
 
     return rate
+
+
+def _ctc_word_error(
+    logits: Logits, alphabet: AlphabetSource, settings: Mapping[str, Any], transcripts: File, encoding: str
+) -> Callable[[LanguageModel], float]:
+    """The same for the output of a CTC speech model."""
+    arrays, truth = dict(read_logits(logits)), read_transcripts(transcripts, encoding)
+    labels = read_alphabet(alphabet, encoding)
+    wer(truth, dict.fromkeys(arrays, ""))
+    return lambda model: wer(truth, decode(model, arrays, labels, **settings)).rate
 
 
 def table_lines(points: Sequence[Point]) -> Iterator[str]:

@@ -25,7 +25,31 @@ def compare_calls(work, ours, theirs, count, runs):
             call()
             times.append(time.perf_counter() - start)
     mine, peer = (statistics.median(times) / count * 1e6 for times in seconds.values())
-    print(f"| {work} | {mine:.1f} µs a sentence | kenlm | {peer:.1f} µs | {peer / mine:.1f}x |")
+    print(f"| {work} | {mine:.1f} µs a call | kenlm | {peer:.1f} µs | {peer / mine:.1f}x |")
+
+
+def compare_advance(model, theirs, lines, runs):
+    """Take 100 sentences at a time through their first twelve words. Only kenlm looks the words up as it goes."""
+    sentences = [words[:12] for words in map(str.split, lines) if len(words) >= 12]
+    steps = [
+        words
+        for start in range(0, len(sentences) - 99, 100)
+        for words in zip(*sentences[start : start + 100], strict=True)
+    ]
+    ids = list(map(model.word_ids, steps))
+
+    def advance():
+        states = model.start_states(100)
+        for words in ids:
+            states = model.advance(states, words)[1]
+
+    def base_score():
+        states, after = ([kenlm.State() for _ in range(100)] for _ in range(2))
+        for words in steps:
+            list(map(theirs.BaseScore, states, words, after))
+            states, after = after, states
+
+    compare_calls("`advance` on 100 states", advance, base_score, len(steps), runs)
 
 
 def main():
@@ -71,6 +95,7 @@ def main():
             ),
         ]:
             compare_calls(work, ours_call, their_call, len(lines), 2 * args.runs + 1)
+        compare_advance(model, theirs, lines, 2 * args.runs + 1)
 
 
 if __name__ == "__main__":

@@ -274,3 +274,22 @@ def test_tuning_lowers_the_errors_and_prints_flags_that_repeat_it(cli, files, tm
 
     assert errors(tuned.out) < 0.8 * errors(cli(*files).out)
     assert "--beta 1.5 " in cli(*files, "--tune", "test.npz", "--transcripts", "dev.text", "--beta", 1.5).err
+
+
+def test_a_curve_of_word_error_from_logits(cli, files, tmp_path):
+    pytest.importorskip("rapidfuzz")
+    (tmp_path / "test.text").write_text("u1 the cat sat\nu2\nu3 a dog\n", "utf-8")
+    flags = (
+        "--logits",
+        "test.npz",
+        *files[3:],
+        "--transcripts",
+        "test.text",
+        "--keep",
+        1,
+        "--method",
+        "stolcke",
+    )
+    for weights, rate in [((), "0.00%"), (("--alpha", 0, "--beta", 0), "20.00%")]:
+        rows = cli("curve", "m.lmb", *flags, *weights, stdin="the cat sat").out.splitlines()
+        assert [row.split("\t")[-1] for row in rows] == ["word_error", rate, rate]
