@@ -47,7 +47,7 @@ def command(
     output: ModelFlags = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Train an n-gram model on text, a sentence a line.
+    """Train an n-gram model on text; with --tune, the best one for a size.
 
     Example: lmtools train corpus.txt --order 4 --smoothing kneser-ney -o model.arpa
     """
