@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from lmtools.cli import main
+from tests.recipe_inputs import write_inputs
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -100,6 +101,22 @@ def test_the_tutorial_prints_what_it_shows(tmp_path):
     printed = run_shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path)
     shown = "\n".join(line for line in lines if not line.startswith("$ "))
     assert fields(printed) == pytest.approx(fields(shown), rel=0.01)
+
+
+RECIPES = re.findall(
+    r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/guides/recipes.md").read_text("utf-8")
+)
+
+
+@needs_bash
+@pytest.mark.parametrize(("title", "text"), RECIPES, ids=[title for title, _ in RECIPES])
+def test_a_recipe_runs(title, text, tmp_path):
+    script = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text))
+    write_inputs(script, tmp_path)
+    printed = run_shell(script, tmp_path)
+    for name in re.findall(r"-o '?([^\s']+)", script):
+        assert (tmp_path / name.replace("{bucket}", "head")).stat().st_size > 0
+    assert "lmtools wer" not in script or "WER 0.00%" in printed
 
 
 def shell_calls(page):

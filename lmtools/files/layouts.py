@@ -19,6 +19,7 @@ from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_bl
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
 from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids
+from lmtools.files.workbooks import WORKBOOK_SUFFIXES
 from lmtools.files.writing import content_suffix
 
 BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
@@ -250,7 +251,7 @@ _LAYOUTS = [
         "a table under titles",
         lambda text: looks_like_table(text.sample),
         _spreadsheet,
-        (".csv",),
+        (".csv", *WORKBOOK_SUFFIXES),
         remedy="name the column with the text, as in --field sentence",
     ),
     Layout("tsv", "a table with tabs", read=_spreadsheet, suffixes=(".tsv",)),

@@ -18,6 +18,7 @@ from lmtools.files.compression import decompressed
 from lmtools.files.encoding import LENIENT, STRICT, find_encoding
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import is_stream, note_input
+from lmtools.files.workbooks import WORKBOOK_SUFFIXES, first_sheet_as_csv
 from lmtools.runtime import progress
 
 BLOCK_BYTES = 1 << 20
@@ -97,7 +98,10 @@ def _read_bytes(file: File) -> Iterator[bytes]:
             is_stdin = os.fspath(file) == "-"
             raw = sys.stdin.buffer if is_stdin else stack.enter_context(open(file, "rb"))
             size = os.path.getsize(file) if not is_stdin and raw.seekable() else 0
-        chunks = decompressed(raw, BLOCK_BYTES)
+        is_workbook = os.fspath(file).lower().endswith(WORKBOOK_SUFFIXES)
+        chunks = (
+            first_sheet_as_csv(raw, display_name(file)) if is_workbook else decompressed(raw, BLOCK_BYTES)
+        )
         advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
         done = 0
         while True:

@@ -242,3 +242,20 @@ def test_counts_as_a_table_hold_no_formula_and_read_back(cli, tmp_path, suffix):
         rows = csv.reader(file.read_text("utf-8").splitlines(), delimiter="," if suffix == ".csv" else "\t")
         cells = {row[0] for row in rows}
         assert {"'=1+1", "'@SUM(A1)", '"q', "-5"} <= cells
+
+
+def test_a_workbook_is_read_as_its_csv_would_be(cli, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    rows = [["Item", "Sentence"], [1, 'say "thé", please'], [2.5, "hot tea"]]
+    for row in [["Stimuli"], [], *rows]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with open(tmp_path / "a.csv", "w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    lmtools.train(SENTENCES).save(model := tmp_path / "m.arpa")
+    ours, expected = (
+        cli("score", model, tmp_path / name, "--field", "sentence") for name in ("a.xlsx", "a.csv")
+    )
+    assert ours.out == expected.out and "thé" in ours.out
+    (tmp_path / "a.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:2000])
+    assert "not a workbook, or damaged" in cli("train", tmp_path / "a.xlsx").err
