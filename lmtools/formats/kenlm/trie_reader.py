@@ -26,6 +26,7 @@ from lmtools.table.trie import check_size
 
 _MOST_BITS = 25
 _CENTRE_ROUNDING = 1e-4
+"""KenLM rounds the mean of each bin, so a centre may lie this far below the one before."""
 _BYTES_PER_ROW = 64
 
 
@@ -58,7 +59,10 @@ def _centres(data: Bytes, layout: TrieLayout, compression: Compression, name: st
         [(compression.prob_bits, 0), (compression.backoff_bits, len(RESERVED_BACKOFFS))]
     ):
         centres, rest = np.split(rest, [1 << (bits or 0)])
-        if not (centres[reserved + 1 :] >= centres[reserved:-1] - _CENTRE_ROUNDING).all():
+        if (
+            np.isnan(centres).any()
+            or not (centres[reserved + 1 :] >= centres[reserved:-1] - _CENTRE_ROUNDING).all()
+        ):
             raise damaged(name, "its quantiser's values are out of order")
         yield centres
 

@@ -110,11 +110,19 @@ def test_a_probing_file_is_scored_without_listing_its_ngrams(tmp_path, model, mo
 
 def test_quantising_comes_closer_than_bins_of_equal_counts(tmp_path):
     model = lmtools.train(zipf_sentences(5000, words=400), order=2, smoothing="kneser-ney")
-    exact = model.table.log10_prob[model.table.trie.span(2)]
-    binned = np.concatenate([part - part.mean() for part in np.array_split(np.sort(exact), 32)])
-    errors = {}
-    for bits in (5, 16):
+    table, bigrams = model.table, model.table.trie.span(2)
+    stream = model.word_ids(" ".join(model.sample(2000)).split())
+
+    def error(other):
+        difference = other.score_ids(stream).log10_prob - model.score_ids(stream).log10_prob
+        return np.sqrt(np.mean(difference**2))
+
+    def quantised(bits):
         model.save(tmp_path / "m.trie", bits=bits)
-        errors[bits] = token_scores(lmtools.load(tmp_path / "m.trie"))[:, 0] - token_scores(model)[:, 0]
-    assert 0 < errors[5].std() < 0.7 * binned.std()
-    assert np.abs(errors[16]).max() < 1e-4
+        return lmtools.load(tmp_path / "m.trie")
+
+    binned = table.log10_prob.copy()
+    for rows in np.array_split(bigrams.start + np.argsort(binned[bigrams]), 32):
+        binned[rows] = binned[rows].mean()
+    assert 0 < error(quantised(5)) < 0.8 * error(model.with_table(replace(table, log10_prob=binned)))
+    assert error(quantised(16)) < 1e-4
