@@ -9,7 +9,7 @@ import numpy as np
 
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.runtime.kernels import Doubles, Ids
-from lmtools.segmenting.segmenter import RECORD_KEYS, TOKENIZER_DATA_KEY
+from lmtools.segmenting.segmenter import RECORD_KEYS, TOKENIZER_DATA_KEY, record_in_case
 from lmtools.table.backoff_table import DIRECTION_KEY
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
@@ -31,6 +31,11 @@ def normalised_weights(weights: Sequence[float] | None, count: int) -> Doubles:
     return np.array(weights, np.float64) / math.fsum(weights)
 
 
+def _only_case(segmenter: Mapping[str, str]) -> dict[str, str] | None:
+    """What `convert --case` records for a model of unknown text, with this segmenter's case."""
+    return record_in_case({}, segmenter["case"]) if "case" in segmenter else None
+
+
 def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) -> dict[str, str]:
     """What the models agree on, with the segmenter of those that record one.
 
@@ -40,8 +45,10 @@ def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) 
         raise LmtoolsError("a backward model cannot be combined with a forward one; train both the same way")
     segmenters = [{key: record[key] for key in RECORD_KEYS if key in record} for record in records]
     segmenters = [segmenter for segmenter in segmenters if segmenter] or [{}]
+    # A model that was only put in one case says nothing else of its text, and so suits any segmenter of that case.
+    segmenters.sort(key=lambda segmenter: segmenter == _only_case(segmenter))
     for other in segmenters[1:]:
-        if other != segmenters[0] and not force:
+        if other not in (segmenters[0], _only_case(segmenters[0])) and not force:
             first, second = (
                 ", ".join(value for key, value in segmenter.items() if key != TOKENIZER_DATA_KEY)
                 for segmenter in (segmenters[0], other)

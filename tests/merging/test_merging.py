@@ -133,3 +133,12 @@ def test_a_small_domain_model_is_trusted_less_and_outlives_pruning():
     )
     pruned = lmtools.prune(merged, keep=0.1)
     assert lmtools.ppl(pruned, domain[100:]).perplexity < 0.7 * lmtools.ppl(base, domain[100:]).perplexity
+
+
+def test_a_model_put_in_one_case_merges_with_any_of_that_case():
+    vendor = lmtools.convert(lmtools.train(["hot tea"]), case="upper")
+    domain = lmtools.train(["Green tea."], lang=lmtools.Segmenter("en", case="upper", spoken=True))
+    merged = lmtools.merge([vendor, domain])
+    assert merged.score("Hot green tea!") == merged.score(["HOT", "GREEN", "TEA"])
+    with pytest.raises(lmtools.LmtoolsError, match="segmented differently"):
+        lmtools.merge([lmtools.convert(vendor, case="lower"), domain])
