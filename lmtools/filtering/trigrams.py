@@ -92,11 +92,11 @@ def build_table(alphabet: Alphabet, models: Sequence[CharacterModel]) -> Trigram
 @inline
 def _add_row(table: TrigramTable, key: int, sums: tuple[int, ...]) -> tuple[int, int, int, int, int]:
     """Add the row of the longest n-gram that a trigram ends with."""
-    trigram = table.slots[find_slot(key, table.slots, table.keys)]
-    bigram = table.slots[find_slot(key | _NO_WORD << 2 * _BITS, table.slots, table.keys)]
-    row = table.rows[
-        uint32(choose(trigram != 0, trigram, choose(bigram != 0, bigram, (key & _NO_WORD) + 1)) - 1)
-    ]
+    found = int64(table.slots[find_slot(key, table.slots, table.keys)])
+    if not found:
+        bigram = int64(table.slots[find_slot(key | _NO_WORD << 2 * _BITS, table.slots, table.keys)])
+        found = choose(bigram != 0, bigram, (key & _NO_WORD) + 1)
+    row = table.rows[uint32(found - 1)]
     return sums[0] + row[0], sums[1] + row[1], sums[2] + row[2], sums[3] + row[3], sums[4] + row[4]
 
 
