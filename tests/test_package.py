@@ -32,7 +32,7 @@ def test_each_export_is_documented(name):
 
 
 def test_the_wheel_lists_every_package():
-    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert set(settings["tool"]["setuptools"]["packages"]) == set(SOURCES.values())
 
 

@@ -20,7 +20,7 @@ SMOOTHING = "witten-bell-interpolated"
 
 def clustercat_classes(file, words):
     """Its `word TAB class` lines. The words that it finds too rare go in the class of its `<unk>`."""
-    class_of = dict(line.split("\t") for line in file.read_text().split("\n") if line)
+    class_of = dict(line.split("\t") for line in file.read_text("utf-8").split("\n") if line)
     classes = {}
     for word in set(words) - {"<s>", "</s>"}:
         classes.setdefault(f"<class{class_of.get(word, class_of['<unk>'])}>", []).append(word)

@@ -68,7 +68,7 @@ def word_errors(args, name, arrays, truth):
         by_weights = {}
         for weights in grid:
             out = subprocess.check_output(
-                peer_command(args, peer, f"{name}.npz", weights), shell=True, text=True
+                peer_command(args, peer, f"{name}.npz", weights), shell=True, encoding="utf-8"
             )
             heard = dict(line.partition(" ")[::2] for line in out.splitlines())
             by_weights[weights] = [errors(truth, heard, half) for half in halves]

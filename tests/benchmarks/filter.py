@@ -105,7 +105,7 @@ def overlap(outputs, labels):
 
 def _read_pages(folder):
     """The files, their bytes, their main texts, and the numbers of those in English."""
-    labelled = json.loads(Path(folder, "labels.json").read_text())
+    labelled = json.loads(Path(folder, "labels.json").read_text("utf-8"))
     files = [Path(folder, "pages", f"{name}.html.gz") for name in sorted(labelled)]
     labels = [labelled[name]["articleBody"] for name in sorted(labelled)]
     bodies = [gzip.decompress(file.read_bytes()) for file in files]

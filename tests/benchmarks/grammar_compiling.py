@@ -19,7 +19,7 @@ import lmtools
 def read_dfa(file):
     """Each state's targets by category, and the accepting states. A shipped one may be non-deterministic."""
     arcs, accepting = defaultdict(lambda: defaultdict(set)), set()
-    for line in file.read_text().splitlines():
+    for line in file.read_text("utf-8").splitlines():
         *numbers, flags, _ = line.split()
         state, category, target = map(int, numbers)
         targets = arcs[state]
@@ -61,8 +61,10 @@ def write_phrases(prefix, count):
     choose = random.Random(0)
     names = [f"C{number}" for number in range(300)]
     phrases = [" ".join(choose.choices(names, k=choose.randint(2, 6))) for _ in range(count)]
-    prefix.with_suffix(".grammar").write_text("S : B P E\n" + "".join(f"P : {p}\n" for p in phrases))
-    prefix.with_suffix(".voca").write_text("".join(f"% {n}\n{n.lower()} a\n" for n in ["B", "E", *names]))
+    prefix.with_suffix(".grammar").write_text("S : B P E\n" + "".join(f"P : {p}\n" for p in phrases), "utf-8")
+    prefix.with_suffix(".voca").write_text(
+        "".join(f"% {n}\n{n.lower()} a\n" for n in ["B", "E", *names]), "utf-8"
+    )
 
 
 def time_compiling(work, prefix):

@@ -110,7 +110,7 @@ def test_a_decoder_s_limits_fail_only_when_it_is_named(cli, file):
 def test_the_report_never_replaces_the_model(cli, file, sound):
     path = file(sound)
     assert cli("check", path, "-o", path).status == 2
-    assert path.read_text() == sound
+    assert path.read_text("utf-8") == sound
 
 
 def test_a_damaged_binary_fails(cli, tmp_path):

@@ -98,7 +98,7 @@ def test_files_and_pickles_keep_the_model(tmp_path, name, options):
 
 
 def test_palmkit_unknown_words_keep_the_class_of_their_tag(tmp_path):
-    (tmp_path / "m.arpa").write_text(PALMKIT)
+    (tmp_path / "m.arpa").write_text(PALMKIT, "utf-8")
     model = lmtools.load(tmp_path / "m.arpa")
     assert model.score("c+++N boils+V") == pytest.approx(-0.2 - 0.4 - 0.25 - 0.1 - 0.5)
     scores = list(model.full_scores("rice+N boils+V"))
@@ -119,7 +119,7 @@ def test_palmkit_unknown_words_keep_the_class_of_their_tag(tmp_path):
     ],
 )
 def test_a_damaged_class_section_is_refused(tmp_path, old, new, message):
-    (tmp_path / "m.arpa").write_text(PALMKIT.replace(old, new))
+    (tmp_path / "m.arpa").write_text(PALMKIT.replace(old, new), "utf-8")
     with pytest.raises(lmtools.FormatError, match=message):
         lmtools.load(tmp_path / "m.arpa")
 
@@ -138,8 +138,8 @@ def test_commands_keep_a_class_model_one(cli, tmp_path):
     assert cli("train", "--classes", 10, "-o", model, stdin=text).status == 0
     for command in (["prune", model, "--keep", 0.3], ["convert", model, "--order", 2]):
         smaller = cli(*command).out
-        assert smaller.split("\\class\\")[1] == model.read_text().split("\\class\\")[1]
-        assert len(smaller) < len(model.read_text())
+        assert smaller.split("\\class\\")[1] == model.read_text("utf-8").split("\\class\\")[1]
+        assert len(smaller) < len(model.read_text("utf-8"))
         assert cli("check", "-", stdin=smaller).status == 0
     for command in (["sample", model], ["next", model, "w1"], ["merge", model, model]):
         result = cli(*command)

@@ -43,9 +43,9 @@ def test_no_held_out_sentence_is_trained_on(table, tmp_path):
 
 
 def test_a_folder_with_files_is_left_alone(cli, tmp_path):
-    (tmp_path / "merged.arpa").write_text("mine")
+    (tmp_path / "merged.arpa").write_text("mine", "utf-8")
     assert cli("demo", "-o", tmp_path).status == 1
-    assert (tmp_path / "merged.arpa").read_text() == "mine"
+    assert (tmp_path / "merged.arpa").read_text("utf-8") == "mine"
 
 
 def test_compiling_ahead_runs_on_a_sound_toy_model():

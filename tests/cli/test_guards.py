@@ -20,10 +20,10 @@ import lmtools
 )
 def test_an_input_is_not_replaced(cli, tmp_path, monkeypatch, call, file):
     monkeypatch.chdir(tmp_path)
-    Path(file).write_text("hot tea\n")
+    Path(file).write_text("hot tea\n", "utf-8")
     result = cli(*call.split())
     assert (result.status, "would be lost" in result.err) == (2, True)
-    assert Path(file).read_text() == "hot tea\n"
+    assert Path(file).read_text("utf-8") == "hot tea\n"
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ def test_standard_input_to_standard_output(cli):
 
 
 def test_files_in_order_to_a_compressed_file(cli, tmp_path):
-    (tmp_path / "a").write_text("Hot tea.")
-    (tmp_path / "b").write_text("Rice, please!")
+    (tmp_path / "a").write_text("Hot tea.", "utf-8")
+    (tmp_path / "b").write_text("Rice, please!", "utf-8")
     cli("segment", "--lang", "en", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "out.gz")
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()) == b"Hot tea .\nRice , please !\n"
 
@@ -56,7 +56,7 @@ def test_shift_jis(cli):
 @pytest.mark.parametrize("name", ["empty", "blank", "missing", "."])
 def test_no_text_is_one_line_of_error_and_no_file(cli, tmp_path, name):
     (tmp_path / "empty").touch()
-    (tmp_path / "blank").write_text("\n \n")
+    (tmp_path / "blank").write_text("\n \n", "utf-8")
     result = cli("segment", tmp_path / name, "-o", tmp_path / "out")
     assert (result.status, result.err.count("\n")) == (1, 1)
     assert not (tmp_path / "out").exists()

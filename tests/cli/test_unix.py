@@ -23,8 +23,8 @@ LMTOOLS = [sys.executable, "-m", "lmtools"]
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("t.txt").write_text("warm green tea\nhot rice\n")
-    Path("empty.txt").write_text("\n \n")
+    Path("t.txt").write_text("warm green tea\nhot rice\n", "utf-8")
+    Path("empty.txt").write_text("\n \n", "utf-8")
     for name in ("m.arpa", "m.lmb"):
         lmtools.train("t.txt").save(name)
     return tmp_path
@@ -73,7 +73,7 @@ def test_one_line_errors_leave_no_output(cli, folder, arguments, status, message
 def test_compressed_output_reads_back(cli, folder, suffix):
     assert cli("train", "t.txt", "-o", f"m.arpa{suffix}", "--quiet").err == ""
     assert not Path(f"m.arpa{suffix}").read_bytes().startswith(b"#")
-    assert cli("convert", f"m.arpa{suffix}").out == Path("m.arpa").read_text()
+    assert cli("convert", f"m.arpa{suffix}").out == Path("m.arpa").read_text("utf-8")
 
 
 def test_output_through_a_symlink_keeps_the_link_and_the_mode(cli, folder):
@@ -81,7 +81,7 @@ def test_output_through_a_symlink_keeps_the_link_and_the_mode(cli, folder):
     Path("empty.txt").chmod(0o600)
     cli("train", "t.txt", "-o", "link")
     assert Path("link").is_symlink()
-    assert Path("empty.txt").read_text() == Path("m.arpa").read_text()
+    assert Path("empty.txt").read_text("utf-8") == Path("m.arpa").read_text("utf-8")
     assert Path("empty.txt").stat().st_mode & 0o777 == 0o600
 
 
@@ -115,11 +115,11 @@ def test_a_closed_pipe_ends_the_command_as_it_does_other_tools(folder):
 
 
 def test_a_full_disk_leaves_the_old_file(folder):
-    Path("big.txt").write_text("\n".join(zipf_sentences(20_000, words=20_000)))
+    Path("big.txt").write_text("\n".join(zipf_sentences(20_000, words=20_000)), "utf-8")
     old, names = Path("m.arpa").read_bytes(), sorted(os.listdir())
     command = [*LMTOOLS, "train", "-q", "big.txt", "-o", "m.arpa"]
     result = subprocess.run(
-        command, capture_output=True, text=True, preexec_fn=limited(resource.RLIMIT_FSIZE, 1 << 20)
+        command, capture_output=True, encoding="utf-8", preexec_fn=limited(resource.RLIMIT_FSIZE, 1 << 20)
     )
     assert result.returncode == 1
     assert result.stderr.startswith("lmtools: m.arpa: cannot write it")
@@ -148,7 +148,9 @@ def test_an_interrupted_write_leaves_the_old_file(folder, stop):
 def test_a_terminal_gets_an_example(folder, arguments, stream):
     ours, terminal = pty.openpty()
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, stream: terminal}
-    result = subprocess.run([*LMTOOLS, *arguments.split()], stderr=subprocess.PIPE, text=True, **streams)
+    result = subprocess.run(
+        [*LMTOOLS, *arguments.split()], stderr=subprocess.PIPE, encoding="utf-8", **streams
+    )
     os.close(ours)
     os.close(terminal)
     assert result.returncode == 2
@@ -159,9 +161,9 @@ def test_a_terminal_gets_an_example(folder, arguments, stream):
 def test_two_lines_under_a_memory_cap(folder):
     command = [*LMTOOLS, "train", "t.txt", "--jobs", "8"]
     result = subprocess.run(
-        command, capture_output=True, text=True, preexec_fn=limited(resource.RLIMIT_AS, 10**9)
+        command, capture_output=True, encoding="utf-8", preexec_fn=limited(resource.RLIMIT_AS, 10**9)
     )
-    assert result.stdout == Path("m.arpa").read_text()
+    assert result.stdout == Path("m.arpa").read_text("utf-8")
 
 
 def test_works_where_the_kernel_cache_cannot_be_written(folder):
@@ -172,7 +174,9 @@ def test_works_where_the_kernel_cache_cannot_be_written(folder):
         (module.parent / "__pycache__").touch()
     environment = {"PYTHONPATH": str(package.parent), "HOME": str(folder / "t.txt")}
     script = "from lmtools.text import tokens; print(tokens.__file__, len(tokens.scan(b'a b').key))"
-    result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, encoding="utf-8"
+    )
     assert result.stdout == f"{package / 'text' / 'tokens.py'} 2\n"
 
 
@@ -181,9 +185,9 @@ def test_help_imports_nothing_heavy():
         "import sys; from lmtools.cli.main import run; run(['--help']); "
         "print({'numba', 'numpy', 'nltk', 'fugashi'} & set(sys.modules))"
     )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.endswith(
-        "set()\n"
-    )
+    assert subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, encoding="utf-8"
+    ).stdout.endswith("set()\n")
 
 
 @pytest.mark.parametrize("name", [name for names in JOBS.values() for name in names])
@@ -204,17 +208,17 @@ def test_each_help_has_an_example(cli, name):
 )
 def test_a_call_that_would_lose_a_file_or_a_value_is_refused(cli, tmp_path, monkeypatch, call, message):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "a.txt").write_text("hot tea\n")
+    (tmp_path / "a.txt").write_text("hot tea\n", "utf-8")
     result = cli(*call.split())
     assert (result.status, message in result.err) == (2, True)
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.txt", "hot tea\n")]
+    assert [(file.name, file.read_text("utf-8")) for file in tmp_path.iterdir()] == [("a.txt", "hot tea\n")]
 
 
 def test_a_file_on_standard_input_is_not_replaced(tmp_path):
-    (text := tmp_path / "a.txt").write_text("hot tea\n")
+    (text := tmp_path / "a.txt").write_text("hot tea\n", "utf-8")
     with text.open() as stdin:
         done = subprocess.run([*LMTOOLS, "train", "-o", text], stdin=stdin)
-    assert (done.returncode, text.read_text()) == (2, "hot tea\n")
+    assert (done.returncode, text.read_text("utf-8")) == (2, "hot tea\n")
 
 
 def test_the_help_names_every_smoothing():

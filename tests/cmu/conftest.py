@@ -18,7 +18,7 @@ def cmu(cli, tmp_path, monkeypatch):
 
     for name, seed, size in (("a", 0, 500), ("b", 1, 60)):
         sentences = zipf_sentences(size, 300, seed)
-        Path(f"{name}.text").write_text("".join(f"<s> {sentence} </s>\n" for sentence in sentences))
+        Path(f"{name}.text").write_text("".join(f"<s> {sentence} </s>\n" for sentence in sentences), "utf-8")
     call("text2wfreq a.text a.wfreq")
     call("wfreq2vocab -top 150 a.wfreq a.vocab")
     call("text2idngram -vocab a.vocab a.text a.idngram")

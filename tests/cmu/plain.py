@@ -9,11 +9,11 @@ UNK = "<UNK>"
 
 
 def tokens(file):
-    return Path(file).read_text().split()
+    return Path(file).read_text("utf-8").split()
 
 
 def vocab(file="a.vocab"):
-    return [UNK, *(line for line in Path(file).read_text().splitlines() if not line.startswith("##"))]
+    return [UNK, *(line for line in Path(file).read_text("utf-8").splitlines() if not line.startswith("##"))]
 
 
 def known(file, words):
@@ -35,7 +35,7 @@ def listing(counts):
 
 
 def arpa(file):
-    return Backoff.parse(Path(file).read_text().split("\\class\\")[0])
+    return Backoff.parse(Path(file).read_text("utf-8").split("\\class\\")[0])
 
 
 def katz_shares(counts, widest):

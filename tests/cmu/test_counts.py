@@ -19,9 +19,11 @@ def raw(result):
 
 def test_word_counts_and_vocabularies(cmu):
     counts = Counter(plain.tokens("a.text"))
-    assert Path("a.wfreq").read_text() == "".join(f"{word} {count}\n" for word, count in counts.items())
+    assert Path("a.wfreq").read_text("utf-8") == "".join(
+        f"{word} {count}\n" for word, count in counts.items()
+    )
     assert plain.vocab()[1:] == sorted(sorted(counts, key=lambda word: (-counts[word], word))[:150])
-    assert Path("a.vocab").read_text().splitlines()[3] == "## Includes 150 words ##"
+    assert Path("a.vocab").read_text("utf-8").splitlines()[3] == "## Includes 150 words ##"
     frequent = cmu("wfreq2vocab --dialect palmkit -gt 3 -records 10", stdin=Path("a.wfreq").read_bytes())
     assert frequent.out.split() == sorted(word for word in counts if counts[word] > 3)
 
@@ -55,7 +57,7 @@ def test_palmkit_ids_widen_when_they_must(cmu):
 
 
 def test_an_unsorted_vocabulary_keeps_its_numbering(cmu):
-    Path("v").write_text("## comment\nz\n\na 7\nz\nm\n")
+    Path("v").write_text("## comment\nz\n\na 7\nz\nm\n", "utf-8")
     assert cmu("text2idngram -vocab v -n 2 -write_ascii", stdin="z a\nq m").out == "0 4 1\n1 2 1\n2 0 1\n"
     assert cmu("text2idtext -vocab v -verbose", stdin="z a\n\nq m").out == "z(1) a(2)\n\nq(0) m(4)\n"
 

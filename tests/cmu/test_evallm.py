@@ -14,7 +14,7 @@ from tests.cmu.plain import UNK
 
 @pytest.fixture
 def model(cmu):
-    Path("cues").write_text("<s>\n")
+    Path("cues").write_text("<s>\n", "utf-8")
     cmu(
         "idngram2lm -idngram a.idngram -vocab a.vocab -context cues -witten_bell -arpa a.arpa -binary a.binlm"
     )
@@ -80,18 +80,18 @@ def test_perplexity_as_palmkit_prints_it(cmu, model):
 )
 def test_forced_backoff(cmu, model, monkeypatch, flags, cuts):
     monkeypatch.setattr("lmtools.cmu.evaluation._TOKENS_PER_PART", 50)
-    Path("list").write_text("## comment\nw1 i\nw2 E\n")
+    Path("list").write_text("## comment\nw1 i\nw2 E\n", "utf-8")
     cmu("evallm -arpa a.arpa -context cues", stdin=f"pp -text b.text -probs p {flags}\n")
     assert probabilities() == pytest.approx([model.p(*event) for event in events(cuts)], rel=1e-4)
 
 
 def test_annotation_and_the_other_commands(cmu):
     rows = "-0.5 a -0.25\n-0.5 b -1\n-1 c 0\n\\2-grams:\n-0.125 a b -0.5\n-1 b a 0\n\\3-grams:\n-1 a b a\n"
-    Path("m").write_text(f"\\data\\\nngram 1=3\nngram 2=2\nngram 3=1\n\\1-grams:\n{rows}\\end\\\n")
-    Path("t").write_text("a b c\nb a\n")
+    Path("m").write_text(f"\\data\\\nngram 1=3\nngram 2=2\nngram 3=1\n\\1-grams:\n{rows}\\end\\\n", "utf-8")
+    Path("t").write_text("a b c\nb a\n", "utf-8")
     commands = "pp -text t -annotate n\nvalidate a b\ncalc a b c\nuttperp -text t\nstats\nhelp\n"
     out = cmu("evallm -arpa m", stdin=commands + "generate -size 50 -seed 1 -text g").out
-    assert Path("n").read_text().splitlines()[1:] == [
+    assert Path("n").read_text("utf-8").splitlines()[1:] == [
         "P( b | a ) = 0.749894 logprob = -0.125000 bo_case = 2",
         "P( c | a b ) = 0.00316228 logprob = -2.500000 bo_case = 3-2-1",
         "P( b | b c ) = 0.316228 logprob = -0.500000 bo_case = 3x2-1",
@@ -125,7 +125,7 @@ def test_a_failed_command_fails_the_run_but_not_the_next_command(cmu):
 def test_combinations_with_a_lower_order_and_a_distant_bigram(cmu, model):
     cmu("text2idngram -vocab a.vocab -n 2 -d 2 a.text d.idngram")
     cmu("idngram2lm -idngram d.idngram -vocab a.vocab -n 2 -d 2 -witten_bell -arpa d.arpa")
-    assert Path("d.arpa").read_text().startswith("\\distance=2\n")
+    assert Path("d.arpa").read_text("utf-8").startswith("\\distance=2\n")
     distant = plain.arpa("d.arpa")
     cmu("evallm -arpa a.arpa*0.5,a.binlm;1*.2,d.arpa*0.3 -context cues -text b.text -probs p")
     expected = [
@@ -174,7 +174,7 @@ def test_cmu_memory_dumps_are_refused(cmu, version):
 def test_interpolation_finds_the_weights_of_each_tag(cmu):
     # Each item is known to one model alone, so the best weights are the shares of the items.
     for name, pattern in {"a": "10001110", "b": "01100001", "c": "00010000", "tags": "00001111"}.items():
-        Path(name).write_text("\n".join(pattern * 2))
+        Path(name).write_text("\n".join(pattern * 2), "utf-8")
     cmu("interpolate + a + b + c -tags tags -out_lambdas l")
     assert [float(weight) for weight in plain.tokens("l")[1::2]] == [0.25, 0.5, 0.25, 0.75, 0.25, 0]
     tested = cmu("interpolate + a + b + c -tags tags -in_lambdas l -test_all -probs p")
@@ -183,7 +183,7 @@ def test_interpolation_finds_the_weights_of_each_tag(cmu):
     fixed = cmu("lm_interpolate + a + b +- c -test_last 8").out
     assert [float(weight) for weight in fixed.split()] == pytest.approx([8 / 21, 6 / 21, 1 / 3])
     cmu("interpolate + a + b + c -cv -out_lambdas l --dialect palmkit")
-    assert Path("l").read_text() == "0.500000 0.375000 0.125000\n" * 2
+    assert Path("l").read_text("utf-8") == "0.500000 0.375000 0.125000\n" * 2
     assert "needs weights" in cmu("interpolate + a + b -test_all", status=2).err
     assert "sum to one" in cmu("interpolate + a + b -in_lambdas l", status=1).err
     assert "has 3 lines" in cmu("interpolate + a + -", stdin="1\n1\n1\n", status=1).err
@@ -192,7 +192,7 @@ def test_interpolation_finds_the_weights_of_each_tag(cmu):
 def test_lm_combine(cmu, model):
     cmu("text2idngram -vocab a.vocab b.text b.idngram")
     cmu("idngram2lm -idngram b.idngram -vocab a.vocab -context cues -witten_bell -arpa b.arpa")
-    Path("w").write_text("a.fprobs   0.25\nb.fprobs   0.75\n")
+    Path("w").write_text("a.fprobs   0.25\nb.fprobs   0.75\n", "utf-8")
     cmu("lm_combine -lm1 a.arpa -lm2 b.arpa -weight w -lm ab.arpa")
     other, combined = plain.arpa("b.arpa"), plain.arpa("ab.arpa")
     for ngram in (ngram for ngram in combined.prob if ngram != ("<s>",)):

@@ -34,7 +34,7 @@ def test_pocketsphinx_decodes_with_the_tutorial_model(cmu):
 
     cmu("link 'my bin'")
     lines = ["open the kitchen window", "close the garden door", "close the kitchen door", "open the door"]
-    Path("home.txt").write_text("".join(f"<s> {line} </s>\n" for line in lines))
+    Path("home.txt").write_text("".join(f"<s> {line} </s>\n" for line in lines), "utf-8")
     shell(TUTORIAL + "flite -voice rms -t 'close the kitchen window' -o a.wav")
     decoder = pocketsphinx.Decoder(lm="home.lm")
     decoder.start_utt()
@@ -46,7 +46,7 @@ def test_pocketsphinx_decodes_with_the_tutorial_model(cmu):
 def test_palmkit_links_make_a_mirrored_pair_in_euc_jp(cmu):
     cmu("link 'my bin'")
     cmu("link --dialect palmkit 'my bin'")
-    Path("random.py").write_text("raise SystemExit('the working folder was imported from')")
+    Path("random.py").write_text("raise SystemExit('the working folder was imported from')", "utf-8")
     Path("t").write_text("<s> 猫 が 寝る </s>\n<s> 犬 が 寝る </s>\n", "euc-jp")
     Path("v").write_text("</s>\n<s>\nが\n犬\n寝る\n猫\n", "euc-jp")
     shell("text2idngram -vocab v t | reverseidngram | idngram2lm -vocab v -idngram - -arpa m")
@@ -56,9 +56,9 @@ def test_palmkit_links_make_a_mirrored_pair_in_euc_jp(cmu):
 
 def test_links_never_replace_another_program(cmu):
     Path("bin").mkdir()
-    Path("bin/evallm").write_text("the original")
+    Path("bin/evallm").write_text("the original", "utf-8")
     assert "another program" in cmu("link bin", status=1).err
-    assert [path.read_text() for path in Path("bin").iterdir()] == ["the original"]
+    assert [path.read_text("utf-8") for path in Path("bin").iterdir()] == ["the original"]
     assert "cannot put" in cmu("link a.text", status=1).err
 
 

@@ -68,8 +68,8 @@ def test_palmkit_estimation(cmu):
     ],
 )
 def test_unigrams(cmu, flags, expected):
-    Path("v").write_text("a\nb\nc\nd\ne\n")
-    Path("cues").write_text("a\n")
+    Path("v").write_text("a\nb\nc\nd\ne\n", "utf-8")
+    Path("cues").write_text("a\n", "utf-8")
     cmu(f"idngram2lm -n 2 -vocab v -idngram - -arpa m {flags}", stdin="1 1 4\n1 2 2\n2 3 2\n3 4 1\n4 1 1\n")
     assert [plain.arpa("m").p(word) for word in [*"abcde", UNK]] == pytest.approx(expected, abs=1e-5)
 
@@ -78,7 +78,7 @@ def test_unigrams(cmu, flags, expected):
 @pytest.mark.parametrize("method", ["good_turing", "witten_bell", "absolute", "linear"])
 @pytest.mark.parametrize("text", ["a b c d e f", "a a b c d e f g a b c d h i b", "a b c a b c a b c a b"])
 def test_a_tiny_text_gives_no_seen_ngram_probability_zero(cmu, dialect, method, text):
-    Path("v").write_text("\n".join(sorted(set(text.split()))))
+    Path("v").write_text("\n".join(sorted(set(text.split()))), "utf-8")
     cmu("text2idngram -vocab v -idngram i", stdin=text)
     cmu(f"idngram2lm -idngram i -vocab v -arpa m -{method} -vocab_type 0 --dialect {dialect}")
     model = plain.arpa("m")
@@ -87,7 +87,7 @@ def test_a_tiny_text_gives_no_seen_ngram_probability_zero(cmu, dialect, method, 
 
 
 def test_large_counts_stay_exact_and_a_listed_unknown_word_is_id_0(cmu):
-    Path("v").write_text(f"b\n{UNK}\na\n")
+    Path("v").write_text(f"b\n{UNK}\na\n", "utf-8")
     counts = "0 1 10\n1 1 200000000\n1 3 600000000\n2 1 30\n2 3 10\n3 1 1\n"
     cmu("idngram2lm -n 2 -vocab v -idngram - -arpa m -witten_bell", stdin=counts)
     model = plain.arpa("m")
@@ -97,10 +97,9 @@ def test_large_counts_stay_exact_and_a_listed_unknown_word_is_id_0(cmu):
 def test_binary_is_our_format_and_converts_back(cmu):
     cmu(f"{TRAIN} -binary a.binlm")
     assert lmtools.load("a.binlm").counts == lmtools.load("a.arpa").counts
-    assert (
-        cmu("binlm2arpa -binary - -arpa -", stdin=Path("a.binlm").read_bytes()).out
-        == Path("a.arpa").read_text()
-    )
+    assert cmu("binlm2arpa -binary - -arpa -", stdin=Path("a.binlm").read_bytes()).out == Path(
+        "a.arpa"
+    ).read_text("utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "euc-jp"])
@@ -110,9 +109,9 @@ def test_class_models(cmu, encoding):
     Path("c").write_text("名\n動\n", encoding)
     counts = cmu("ctext2idngram -n 2 -vocab v -class c -idwfreq w -write_ascii t").out
     assert counts == "1 2 4\n2 1 4\n"
-    assert Path("w").read_text() == "9\n0 0\n1 3\n1 1\n2 3\n2 1\n1 0\n0 0\n1 1\n2 0\n"
+    assert Path("w").read_text("utf-8") == "9\n0 0\n1 3\n1 1\n2 3\n2 1\n1 0\n0 0\n1 1\n2 0\n"
     Path("w2").write_bytes(cmu("mergeidwfreq w w").out.encode(errors="surrogateescape"))
-    assert cmu("mixidwfreq -ascii_output 0.25 w2 0.5 w").out == Path("w").read_text()
+    assert cmu("mixidwfreq -ascii_output 0.25 w2 0.5 w").out == Path("w").read_text("utf-8")
     cmu("idngram2lm --dialect palmkit -n 2 -vocab v -class c -idwfreq w -idngram - -arpa m", stdin=counts)
     rows = [line.split() for line in Path("m").read_text(encoding).split("\\class\\")[1].splitlines()[2:]]
     shares = {word: 10 ** float(log10_prob) for name, word, log10_prob in rows if name == "名"}
@@ -156,7 +155,7 @@ def test_refusals(cmu, flags, status, message):
 )
 def test_flags_that_change_the_shares_within_a_class(cmu, flags, expected):
     for name, text in {"v": "a\nb\nc\nd+N\ne+N", "c": "N", "w": "6 0 1 0 2 0 0 0 1 1 5 1 0"}.items():
-        Path(name).write_text(text)
+        Path(name).write_text(text, "utf-8")
     cmu(
         f"idngram2lm -n 1 -vocab v -class c -idwfreq w -one_unk -idngram - -arpa m {flags}",
         stdin="0 4\n1 5\n",
@@ -168,8 +167,8 @@ def test_flags_that_change_the_shares_within_a_class(cmu, flags, expected):
 
 @pytest.mark.parametrize("flags", ["", "-absolute", "-linear", "-disc_ranges 0 0 0", "--dialect palmkit"])
 def test_unseen_words_have_a_probability_when_no_word_occurs_once(cmu, flags):
-    Path("t").write_text("hot tea green tea " * 10)
-    Path("v").write_text("green\nhot\nmiso\ntea\n")
+    Path("t").write_text("hot tea green tea " * 10, "utf-8")
+    Path("v").write_text("green\nhot\nmiso\ntea\n", "utf-8")
     cmu("text2idngram -vocab v -idngram i t")
     cmu(f"idngram2lm -vocab v -idngram i -arpa m {flags}")
     model = plain.arpa("m")

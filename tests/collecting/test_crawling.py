@@ -262,7 +262,7 @@ def test_a_public_page_cannot_lead_to_a_private_one(serve, cli, public_name):
 
 
 def test_no_password_or_cookie_is_sent(serve, collect, tmp_path, monkeypatch):
-    (tmp_path / "netrc").write_text("default login me password made-up")
+    (tmp_path / "netrc").write_text("default login me password made-up", "utf-8")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
     site = serve({"/robots.txt": (200, {"Set-Cookie": "a=b"}, b""), "/": page(0)})
     result = collect([site.url.replace("//", "//me:made-up@")], "--format", "jsonl")
@@ -315,7 +315,7 @@ def test_an_interrupted_run_resumes_without_doing_anything_twice(serve, collect,
 )
 def test_a_harvest_of_nothing_fails_and_leaves_the_old_file(serve, collect, tmp_path, route, message):
     output = tmp_path / "out.txt"
-    output.write_text("old")
+    output.write_text("old", "utf-8")
     result = collect([serve({"/": route}).url], "-o", output)
     assert result.status == 1 and message in result.err
     assert output.read_text("utf-8") == "old" and len(list(tmp_path.glob("*.resume"))) == (route != 404)
@@ -346,7 +346,7 @@ def test_a_bad_url_is_named_by_its_line(serve, collect):
 
 def test_a_harvest_can_be_narrowed_to_a_topic(serve, collect, tmp_path):
     (tmp_path / "like.txt").write_text(
-        "Green tea is steamed. The leaves are picked for tea.\nTea leaves are green."
+        "Green tea is steamed. The leaves are picked for tea.\nTea leaves are green.", "utf-8"
     )
     site = serve({"/": " ".join(ENGLISH)})
     result = collect([site.url], "--like", tmp_path / "like.txt", "--keep", 0.05)

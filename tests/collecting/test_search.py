@@ -285,7 +285,7 @@ def searx(tmp_path):
             | {"database": "hits.db", "query_str": lookup}
         ],
     }
-    (tmp_path / "settings.yml").write_text(json.dumps(settings))
+    (tmp_path / "settings.yml").write_text(json.dumps(settings), "utf-8")
     with closing(sqlite3.connect(tmp_path / "hits.db", isolation_level=None)) as table:
         table.execute("CREATE TABLE hits (url, body)")
         environment = os.environ | {"SEARX_SETTINGS_PATH": "settings.yml"}

@@ -21,11 +21,11 @@ def folder(tmp_path):
         for n in range(5)
         for text, item in zip(SPOKEN, ITEMS, strict=True)
     ]
-    (tmp_path / "text.tsv").write_text("\n".join(["text\tworker_id\titem_id", *typed]))
+    (tmp_path / "text.tsv").write_text("\n".join(["text\tworker_id\titem_id", *typed]), "utf-8")
     (tmp_path / "speech.tsv").write_text(
-        "\n".join(["hit_id\tworker_id\tworktime_s\titem_id\twav\ttranscription", *spoken])
+        "\n".join(["hit_id\tworker_id\tworktime_s\titem_id\twav\ttranscription", *spoken]), "utf-8"
     )
-    (tmp_path / "speakers.tsv").write_text("worker_id\taccent\tgender\nw0\tyes\twoman\n")
+    (tmp_path / "speakers.tsv").write_text("worker_id\taccent\tgender\nw0\tyes\twoman\n", "utf-8")
     return tmp_path
 
 
@@ -66,7 +66,7 @@ def test_stats_compare_the_kinds(cli, folder):
     ],
 )
 def test_quotes_as_text_and_as_spreadsheets_write_them(tmp_path, table):
-    (tmp_path / "text.tsv").write_text(table)
+    (tmp_path / "text.tsv").write_text(table, "utf-8")
     assert gold.text(tmp_path) == ["a fork", "long 6"]
 
 
@@ -81,6 +81,6 @@ def test_quotes_as_text_and_as_spreadsheets_write_them(tmp_path, table):
     ],
 )
 def test_bad_tables_are_named(folder, table, cause):
-    (folder / "text.tsv").write_text(table)
+    (folder / "text.tsv").write_text(table, "utf-8")
     with pytest.raises(FormatError, match=f"text.tsv{cause}"):
         gold.read(folder)

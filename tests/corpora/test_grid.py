@@ -14,7 +14,7 @@ ALIGN += "400 500 f\r\n500 600 two\r\n600 700 now\r\n"
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, "utf-8")
     return folder
 
 

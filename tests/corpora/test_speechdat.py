@@ -79,8 +79,8 @@ def write_database(root, calls, lexicon):
 def database(tmp_path):
     root = write_database(tmp_path / "FIXED1EU", CALLS, LEXICON)
     (root / "INDEX").mkdir()
-    (root / "INDEX/A1TRNEU.SES").write_text("SES0001\n")
-    (root / "INDEX/A1TSTEU.SES").write_text("\\BLOCK00\\SES0002\n")
+    (root / "INDEX/A1TRNEU.SES").write_text("SES0001\n", "utf-8")
+    (root / "INDEX/A1TSTEU.SES").write_text("\\BLOCK00\\SES0002\n", "utf-8")
     return root
 
 
@@ -94,7 +94,7 @@ def test_text_has_no_markers_and_follows_the_official_lists(cli, database):
 
 
 def test_an_empty_session_list_is_not_an_empty_test_set(database):
-    (database / "INDEX/A1TSTEU.SES").write_text("")
+    (database / "INDEX/A1TSTEU.SES").write_text("", "utf-8")
     with pytest.raises(FormatError, match="lists no sessions"):
         speechdat.text(database, split="test", encoding="latin-1")
 
@@ -116,7 +116,7 @@ def test_stats(cli, database):
 def test_continued_lines_commas_and_a_bare_header(tmp_path):
     file = tmp_path / "a10007s2.euo"
     file.write_text(
-        "LHD: SAM\nLBD:\nLBR: 0,9,,,,Bat, bi,\nEXT: hiru.\nLBO: 0,4,9,bat bi\nEXT: hiru\nELF:\n\x1a"
+        "LHD: SAM\nLBD:\nLBR: 0,9,,,,Bat, bi,\nEXT: hiru.\nLBO: 0,4,9,bat bi\nEXT: hiru\nELF:\n\x1a", "utf-8"
     )
     item = speechdat.read_label(file)
     assert (item.speaker, item.code, item.prompt, item.text) == (
@@ -139,7 +139,7 @@ def test_continued_lines_commas_and_a_bare_header(tmp_path):
     ],
 )
 def test_a_damaged_label_is_named(database, old, new, cause):
-    (database / "A10003I1.EUO").write_text(label("0003", "I1", "1", "[spk] bat").replace(old, new))
+    (database / "A10003I1.EUO").write_text(label("0003", "I1", "1", "[spk] bat").replace(old, new), "utf-8")
     with pytest.raises(FormatError, match=f"A10003I1.EUO.*{cause}"):
         speechdat.read(database, encoding="latin-1")
 
@@ -147,10 +147,10 @@ def test_a_damaged_label_is_named(database, old, new, cause):
 def test_a_mixed_folder_is_reported(database, caplog):
     (database / "bbaf2n.align").touch()
     (database / "A10003I1.EUA").touch()
-    (database / "A10004I1.EUO").write_text(label("0004", "I1", "1", "bat"))
+    (database / "A10004I1.EUO").write_text(label("0004", "I1", "1", "bat"), "utf-8")
     speechdat.read(database, split="train", encoding="latin-1")
     assert all(name in caplog.text for name in ("bbaf2n.align", "A10003I1.EUA", "left out: 0004"))
-    (database / "A10003I1.DEO").write_text(label("0003", "I1", "1", "eins"))
+    (database / "A10003I1.DEO").write_text(label("0003", "I1", "1", "eins"), "utf-8")
     with pytest.raises(FormatError, match=r"a mix of databases.*A10003I1\.DEO"):
         speechdat.read(database, encoding="latin-1")
 
@@ -158,7 +158,7 @@ def test_a_mixed_folder_is_reported(database, caplog):
 def test_refrec(cli, database, tmp_path):
     out = tmp_path / "tests"
     result = cli("corpus", "speechdat", "refrec", database, "--encoding", "latin-1", "-o", out)
-    assert (out / "statistics.tsv").read_text().splitlines()[1:] == [
+    assert (out / "statistics.tsv").read_text("utf-8").splitlines()[1:] == [
         "I\t3\t2.67\t1\t0\t0",
         "Q\t2\t2.5\t1\t0\t1",
         "A\t1\t7.0\t0\t0\t1",
@@ -167,8 +167,8 @@ def test_refrec(cli, database, tmp_path):
         "W\t1\t8.0\t1\t0\t0",
     ]
     assert "test A is not written" in result.err
-    assert (out / "O/vocabulary.txt").read_text() == "Donibane_Garazi\nIruñea\n"
-    assert (out / "BC/reference.txt").read_text() == "A10002C1 hiru bat\n"
+    assert (out / "O/vocabulary.txt").read_text("utf-8") == "Donibane_Garazi\nIruñea\n"
+    assert (out / "BC/reference.txt").read_text("utf-8") == "A10002C1 hiru bat\n"
     assert soundfile.info(out / "BC/audio/A10002C1.wav").duration == 0.1
     with pytest.raises(LmtoolsError, match="new or empty"):
         refrec(database, out, encoding="latin-1")

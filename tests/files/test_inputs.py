@@ -76,14 +76,14 @@ def test_the_encoding_of_a_model_alone_is_obeyed(cli, tmp_path, encoding, word):
 
 
 def test_a_file_named_gz_may_be_plain(cli, tmp_path):
-    (tmp_path / "t.txt.gz").write_text(CLEAN)
+    (tmp_path / "t.txt.gz").write_text(CLEAN, "utf-8")
     assert cli("train", tmp_path / "t.txt.gz").out == cli("train", stdin=CLEAN).out != ""
 
 
 @pytest.mark.parametrize(("kind", "cause"), [("zip", "zip archive"), ("gztar", "tar archive")])
 def test_an_archive_is_refused_as_one(cli, tmp_path, kind, cause):
     (tmp_path / "in").mkdir()
-    (tmp_path / "in/t.txt").write_text(CLEAN)
+    (tmp_path / "in/t.txt").write_text(CLEAN, "utf-8")
     result = cli("train", shutil.make_archive(tmp_path / "corpus", kind, tmp_path / "in"))
     assert (result.status, cause in result.err) == (1, True)
 
@@ -97,8 +97,8 @@ def test_encodings_that_pass_for_utf_8(cli, encoding):
 
 
 def test_many_files_and_sentences_are_one_text(tmp_path):
-    (tmp_path / "a").write_text("a b")
-    (tmp_path / "b").write_text("\ufeffc d")
+    (tmp_path / "a").write_text("a b", "utf-8")
+    (tmp_path / "b").write_text("\ufeffc d", "utf-8")
     together = lmtools.train([tmp_path / "a", tmp_path / "b", "e\nf", ["g", "h"]])
     assert arpa_text(together) == arpa_text(lmtools.train(["a b", "c d", "e f", "g h"]))
     with pytest.raises(lmtools.UsageError, match="Path"):
@@ -158,7 +158,7 @@ def test_word_lists(tmp_path, content):
     [("  12 tea\n   3 rice\n", "number"), ("word,count\ntea,12\nrice,3", "commas"), ("tea rice", "one line")],
 )
 def test_word_lists_that_could_be_misread(tmp_path, content, cause):
-    (tmp_path / "v.txt").write_text(content)
+    (tmp_path / "v.txt").write_text(content, "utf-8")
     with pytest.raises(lmtools.FormatError, match=cause):
         read_word_list(tmp_path / "v.txt")
 

@@ -81,7 +81,7 @@ def shell(line, tmp_path, unbuffered=""):
     environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
     script = f'lmtools() {{ "{sys.executable}" -m lmtools "$@"; }}; set -o pipefail; {line}'
     return subprocess.run(
-        ["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+        ["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
     )
 
 

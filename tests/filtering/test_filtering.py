@@ -102,7 +102,9 @@ def unigrams(tmp_path):
     """The perplexity of `a` is 4, of `b` 8 and of `c` 16. The unknown word is the likeliest of all."""
     probabilities = {"</s>": 1 / 4, "a": 1 / 4, "b": 1 / 16, "c": 1 / 64, "<unk>": 27 / 64}
     rows = "".join(f"{np.log10(p)}\t{word}\n" for word, p in probabilities.items())
-    (tmp_path / "m.arpa").write_text(f"\\data\\\nngram 1=6\n\n\\1-grams:\n-99\t<s>\n{rows}\n\\end\\\n")
+    (tmp_path / "m.arpa").write_text(
+        f"\\data\\\nngram 1=6\n\n\\1-grams:\n-99\t<s>\n{rows}\n\\end\\\n", "utf-8"
+    )
     return tmp_path / "m.arpa"
 
 
@@ -155,7 +157,7 @@ def test_files_of_several_kinds_come_out_in_order(cli, tmp_path):
     padding = f"<!-- {'x' * 2_500_000} -->"  # Enough for worker processes to start.
     (tmp_path / "a.html").write_bytes((html(JAPANESE[:5]) + padding).encode("cp932"))
     (tmp_path / "b").write_bytes(gzip.compress((html(JAPANESE[5:10]) + padding).encode()))
-    (tmp_path / "c.html").write_text("<div>" * 100_000)
+    (tmp_path / "c.html").write_text("<div>" * 100_000, "utf-8")
     (tmp_path / "d.txt").write_text("\r\n".join(JAPANESE[10:]), "utf-16")
     result = cli("filter", *sorted(tmp_path.iterdir()), "--jobs", 2)
     assert result.out.splitlines() == JAPANESE and "1 tags nested" in result.err

@@ -73,7 +73,7 @@ def test_raw_japanese_is_compared_by_words_and_comes_out_unchanged(cli, tmp_path
 
 
 def test_sounds_can_be_covered_instead(cli, tmp_path):
-    (tmp_path / "lexicon").write_text("tea T IY\nrice R AY S\n")
+    (tmp_path / "lexicon").write_text("tea T IY\nrice R AY S\n", "utf-8")
     flags = ["--cover", "diphones", "--lexicon", tmp_path / "lexicon", "--count", 1]
     assert cli("select", *flags, stdin="tea tea\ntea rice\nrice\n").out == "tea rice\n"
 
@@ -88,7 +88,7 @@ def test_sounds_can_be_covered_instead(cli, tmp_path):
     ],
 )
 def test_a_wrong_call_is_one_line(cli, tmp_path, flags, pool, status):
-    (tmp_path / "like.txt").write_text("\n".join(LIKE))
+    (tmp_path / "like.txt").write_text("\n".join(LIKE), "utf-8")
     result = cli("select", "--like", tmp_path / "like.txt", *flags, stdin=pool)
     assert (result.status, len(result.err.splitlines())) == (status, 1)
 

@@ -135,7 +135,7 @@ def test_holes_score_as_back_off_defines(tmp_path_factory, corpus, rng):
 
     text = reordered(arpa_text(lmtools.train(corpus, order=5, smoothing="kneser-ney")), with_holes)
     file = tmp_path_factory.mktemp("holes") / "m.arpa"
-    file.write_text(text)
+    file.write_text(text, "utf-8")
     model, expected = lmtools.load(file), Backoff.parse(text)
     written = Backoff.of(model)
     for sentence in [*corpus, *(sentence[::-1] for sentence in corpus)]:

@@ -84,7 +84,7 @@ def all_strings():
 
 def strings_as_julius_loads(path):
     arcs, accepting = {}, set()
-    for line in path.read_text().splitlines():
+    for line in path.read_text("utf-8").splitlines():
         state, category, target, flags, _ = map(int, line.split())
         if flags & 1:
             accepting.add(state)
@@ -157,8 +157,8 @@ def test_an_arc_of_category_0_never_enters_state_0(tmp_path):
 
 def test_words_past_the_last_used_category_are_left_out(tmp_path):
     compile_grammar(read_grammar(write(tmp_path, "S : b\n")), tmp_path / "g")
-    assert (tmp_path / "g.dict").read_text() == "0\t[a]\tah\n1\t[b]\tb iy\n"
-    assert (tmp_path / "g.term").read_text() == "0\ta\n1\tb\n2\tc\n"
+    assert (tmp_path / "g.dict").read_text("utf-8") == "0\t[a]\tah\n1\t[b]\tb iy\n"
+    assert (tmp_path / "g.term").read_text("utf-8") == "0\ta\n1\tb\n2\tc\n"
 
 
 def test_files_as_people_type_them(tmp_path):
@@ -211,7 +211,7 @@ def test_nesting_alone_does_not_explode(tmp_path):
 
 def test_a_forward_automaton_past_the_limit_leaves_no_outdated_file(tmp_path, monkeypatch):
     monkeypatch.setattr(automaton, "MAX_STATES", 100)
-    (tmp_path / "g.dfa.forward").write_text("outdated")
+    (tmp_path / "g.dfa.forward").write_text("outdated", "utf-8")
     rules = "S : L a X X X X X X X X\nL : L X\nL : X\nX : a\nX : b\n"
     compile_grammar(read_grammar(write(tmp_path, rules)), tmp_path / "g")
     assert (tmp_path / "g.dfa").exists()

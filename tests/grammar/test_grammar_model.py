@@ -14,9 +14,9 @@ from lmtools.grammar.sentences import sample_grammar
 
 
 def write(folder, rules, **categories):
-    (folder / "g.grammar").write_text(rules)
+    (folder / "g.grammar").write_text(rules, "utf-8")
     voca = [f"% {name}\n" + "".join(f"{w} a\n" for w in words.split()) for name, words in categories.items()]
-    (folder / "g.voca").write_text("".join(voca))
+    (folder / "g.voca").write_text("".join(voca), "utf-8")
     return folder / "g.grammar"
 
 

@@ -21,7 +21,7 @@ def test_pruning_is_refused_from_the_header_of_a_pipe(cli):
 
 def test_merging_is_refused_from_all_the_headers_before_any_row(cli, tmp_path):
     files = tmp_path / "a.arpa", tmp_path / "b.arpa.gz"
-    files[0].write_text(HEADER)
+    files[0].write_text(HEADER, "utf-8")
     files[1].write_bytes(gzip.compress(HEADER.encode()))
     assert "merging these models needs about 1.6G" in cli("merge", *files).err
     assert "a.arpa:8" in cli("merge", *files, "--order", 1).err

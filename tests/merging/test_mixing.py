@@ -38,7 +38,7 @@ def test_tuning_finds_the_likeliest_weights(cli, tmp_path):
     for seed in (0, 1):
         lmtools.train(zipf_sentences(1000, seed=seed)).save(tmp_path / f"{seed}.arpa")
     files, dev = [tmp_path / "0.arpa", tmp_path / "1.arpa"], tmp_path / "dev.txt"
-    dev.write_text("\n".join(zipf_sentences(1300)[1000:] + zipf_sentences(1100, seed=1)[1000:]))
+    dev.write_text("\n".join(zipf_sentences(1300)[1000:] + zipf_sentences(1100, seed=1)[1000:]), "utf-8")
     result = cli("ppl", files[0], dev, "--mix", files[1], "--tune", dev, "--json")
     weight = float(result.err.split("--weights ")[1].split(",")[0])
     for nearby in (weight - 0.02, weight + 0.02):

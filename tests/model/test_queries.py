@@ -217,7 +217,7 @@ def test_transparent_words_are_scored_but_not_remembered(cli, model_file, tmp_pa
     scores = list(lmtools.Transparent(model, ["uh", "um"]).full_scores("hot uh um green tea"))
     assert scores[:1] + scores[3:] == list(model.full_scores("hot green tea"))
     assert scores[1:3] == [list(model.full_scores(f"hot {filler}"))[1] for filler in ("uh", "um")]
-    (tmp_path / "fillers.txt").write_text("uh\num\n")
+    (tmp_path / "fillers.txt").write_text("uh\num\n", "utf-8")
     out = cli(
         "ppl", model_file, "--transparent", tmp_path / "fillers.txt", "--json", stdin="hot uh um green tea"
     ).out

@@ -84,7 +84,7 @@ UNUSUAL = {
 @pytest.mark.parametrize("name", UNUSUAL)
 def test_unusual_models(tmp_path, name, method):
     file = tmp_path / "model.arpa"
-    file.write_text(f"\\data\\\nngram 1=3\nngram 2=4\n\\1-grams:\n{UNUSUAL[name]}\n\\end\\\n")
+    file.write_text(f"\\data\\\nngram 1=3\nngram 2=4\n\\1-grams:\n{UNUSUAL[name]}\n\\end\\\n", "utf-8")
     small = lmtools.prune(file, ngrams=2, method=method)
     assert_sound(small)
     assert small.counts == [3, 2]

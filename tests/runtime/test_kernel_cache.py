@@ -29,20 +29,20 @@ UPGRADE = "import pathlib; file = pathlib.Path('helper.py'); file.write_text(fil
 
 def test_a_kernel_is_cached_until_something_in_it_changes(tmp_path):
     def run(factor, step, meanwhile=""):
-        (tmp_path / "helper.py").write_text(HELPER.format(factor=factor, step=step))
+        (tmp_path / "helper.py").write_text(HELPER.format(factor=factor, step=step), "utf-8")
         done = subprocess.run(
             [sys.executable, "-B", "program.py", meanwhile],
             cwd=tmp_path,
             env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
             capture_output=True,
-            text=True,
+            encoding="utf-8",
         )
         assert done.returncode == 0, done.stderr
         result, compiler_loaded = done.stdout.split()
         assert compiler_loaded == str("Compiling" in done.stderr)
         return int(result), "Compiling" in done.stderr
 
-    (tmp_path / "program.py").write_text(PROGRAM)
+    (tmp_path / "program.py").write_text(PROGRAM, "utf-8")
     assert run(2, 1) == (21, True)
     assert run(2, 1) == (21, False)
     assert run(3, 1, UPGRADE) == (31, True)

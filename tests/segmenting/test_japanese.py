@@ -185,7 +185,7 @@ def test_wrong_dictionaries_are_explained(tmp_path, user_dictionary):
 
 
 def test_an_empty_unidic_package_is_ignored(tmp_path):
-    (tmp_path / "unidic.py").write_text(f"DICDIR = {str(tmp_path)!r}")
+    (tmp_path / "unidic.py").write_text(f"DICDIR = {str(tmp_path)!r}", "utf-8")
     command = [sys.executable, "-m", "lmtools", "segment"]  # With -m, the current folder is on the path.
     result = subprocess.run(command, input="猫が寝る".encode(), cwd=tmp_path, capture_output=True)
     assert result.stdout.decode() == "猫 が 寝る\n"

@@ -101,7 +101,9 @@ def test_jobs_do_not_leak_to_the_caller():
 
 def test_a_script_needs_no_main_guard(tmp_path):
     script = tmp_path / "script.py"
-    script.write_text("from lmtools import segment\nprint('start')\nprint(len(list(segment('-', jobs=2))))")
+    script.write_text(
+        "from lmtools import segment\nprint('start')\nprint(len(list(segment('-', jobs=2))))", "utf-8"
+    )
     text = "猫が寝る。\n".encode() * 40_000
     result = subprocess.run([sys.executable, script], input=text, capture_output=True)
     assert (result.stdout, result.stderr) == (b"start\n40000\n", b"")

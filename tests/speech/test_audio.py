@@ -39,7 +39,7 @@ def test_ids_are_names_unless_names_repeat(tmp_path):
 def test_bad_audio_is_named_before_the_model_is_read(cli, tmp_path):
     assert "has no WAV or FLAC" in cli("recognize", "model.arpa", tmp_path).err
     assert "gone.wav: cannot read it" in cli("recognize", "model.arpa", tmp_path / "gone.wav").err
-    (tmp_path / "text.wav").write_text("not sound")
+    (tmp_path / "text.wav").write_text("not sound", "utf-8")
     assert "text.wav: not audio" in cli("recognize", "model.arpa", tmp_path).err
     assert cli("recognize", tmp_path).status == cli("recognize", "a.wav", "b.wav").status == 2
 

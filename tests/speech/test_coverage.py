@@ -11,7 +11,7 @@ PHONES = {"a": "p", "bb": "q r", "c": "r p p", "dd": "s", "e": "t q s"}
 @pytest.fixture(scope="module")
 def lexicon(tmp_path_factory):
     file = tmp_path_factory.mktemp("coverage") / "words.dict"
-    file.write_text("".join(f"{word} {phones}\n" for word, phones in PHONES.items()))
+    file.write_text("".join(f"{word} {phones}\n" for word, phones in PHONES.items()), "utf-8")
     return file
 
 

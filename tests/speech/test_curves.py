@@ -36,19 +36,19 @@ def test_the_command_draws_other_models_too(cli, model, tmp_path):
     ]
     assert [row[0] for row in rows] == ["model", "unpruned", "refit", "Theirs"]
     assert (rows[2][2], rows[3][1]) == ("50.0%", "77")
-    assert "Theirs" in (tmp_path / "curve.svg").read_text()
+    assert "Theirs" in (tmp_path / "curve.svg").read_text("utf-8")
 
 
 def test_word_error_is_measured_for_each_model(model, tmp_path, monkeypatch):
     pytest.importorskip("rapidfuzz")
     pytest.importorskip("matplotlib")
-    (tmp_path / "text").write_text("one W1 W2 W3 W4\n")
+    (tmp_path / "text").write_text("one W1 W2 W3 W4\n", "utf-8")
     heard = iter(["w1 w2 w3 w4", "w1 w2 w3"])
     monkeypatch.setattr(curves, "recognize", lambda *_, **__: {"one": next(heard)})
     options = {"keep": [0.1], "methods": ["auto"], "transcripts": "text"}
     points = curves.curve(model, TEST, audio={"one": "one.wav"}, plot="curve.svg", **options)
     assert [line.split("\t")[-1] for line in curves.table_lines(points)] == ["word_error", "0.00%", "25.00%"]
-    assert "Word error" in (tmp_path / "curve.svg").read_text()
+    assert "Word error" in (tmp_path / "curve.svg").read_text("utf-8")
     with pytest.raises(lmtools.LmtoolsError, match="two"):
         curves.curve(model, TEST, audio={"two": "two.wav"}, **options)
 

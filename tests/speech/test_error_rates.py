@@ -142,7 +142,7 @@ def test_the_command(cli, tmp_path):
     ],
 )
 def test_bad_files(cli, tmp_path, text, cause):
-    (tmp_path / "ref.txt").write_text("u1 hot tea\n")
+    (tmp_path / "ref.txt").write_text("u1 hot tea\n", "utf-8")
     result = cli("wer", tmp_path / "ref.txt", stdin=text)
     assert result.status == 1
     assert cause in result.err
@@ -220,7 +220,7 @@ def test_each_layout_gives_the_same_errors(cli, tmp_path, name, reference, hypot
 
 
 def test_lines_with_no_ids_must_be_unmistakable(cli, tmp_path):
-    (tmp_path / "ref.txt").write_text("hot tea\ngreen tea\n")
+    (tmp_path / "ref.txt").write_text("hot tea\ngreen tea\n", "utf-8")
     assert "--input-format plain" in cli("wer", tmp_path / "ref.txt", stdin="hot sea\ngreen tea\n").err
     assert "has 1 lines, not 2" in cli("wer", tmp_path / "ref.txt", stdin="got tea\n").err
     assert wer(["hot tea", "green tea"], ["hot sea", "green tea"]).rate == 0.25

@@ -5,7 +5,7 @@ from lmtools.speech.lexicon import read_lexicon
 
 
 def lexicon(folder, name, text):
-    (folder / name).write_text(text)
+    (folder / name).write_text(text, "utf-8")
     return read_lexicon(folder / name)
 
 

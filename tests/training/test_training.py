@@ -106,7 +106,7 @@ def test_high_orders_end_at_the_longest_sentence(order, smoothing):
 
 
 def test_the_output_does_not_depend_on_jobs(tmp_path):
-    (tmp_path / "t.txt").write_text("\n".join(zipf_sentences(60_000, words=30_000)))
+    (tmp_path / "t.txt").write_text("\n".join(zipf_sentences(60_000, words=30_000)), "utf-8")
     texts = {
         arpa_text(lmtools.train(tmp_path / "t.txt", smoothing="kneser-ney", jobs=jobs)) for jobs in (1, 2, 5)
     }
@@ -130,7 +130,7 @@ def test_kneser_ney_equals_lmplz(cutoffs):
     corpus = zipf_sentences(20_000, words=20_000)
     command = ["lmplz", "-o", "4", "-S", "100M", "--prune", "0", *map(str, cutoffs)]
     text = subprocess.run(
-        command, input="\n".join(corpus) + "\n", capture_output=True, text=True, check=True
+        command, input="\n".join(corpus) + "\n", capture_output=True, encoding="utf-8", check=True
     ).stdout
     theirs, ours = (
         Backoff.parse(text),

@@ -46,5 +46,5 @@ def temp_dir(tmp_path, monkeypatch):
 def text_file(tmp_path_factory):
     """Several blocks of text."""
     path = tmp_path_factory.mktemp("text") / "text.txt"
-    path.write_text("\n".join(zipf_sentences(60_000, words=30_000)))
+    path.write_text("\n".join(zipf_sentences(60_000, words=30_000)), "utf-8")
     return path

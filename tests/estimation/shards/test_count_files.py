@@ -66,8 +66,8 @@ def test_fractional_weights_are_not_rounded():
 
 
 def test_fractional_counts_survive_a_file(cli, tmp_path):
-    (tmp_path / "a").write_text("a b\n" * 3)
-    (tmp_path / "b").write_text("a b\na c\n")
+    (tmp_path / "a").write_text("a b\n" * 3, "utf-8")
+    (tmp_path / "b").write_text("a b\na c\n", "utf-8")
     arguments = [tmp_path / "a", tmp_path / "b", "--weights", "0.1,0.005"]
     counts = cli("count", *arguments).out
     assert "a b\t0.305\n" in counts and "a c\t0.005\n" in counts
@@ -88,7 +88,7 @@ def test_counts_past_2_to_the_32(cli):
 def test_text_counts_past_2_to_the_32(tmp_path, shards_of):
     shards_of(1000)
     count(["a " * 5001], tmp_path / "counts", weights=[1_000_000])
-    assert parsed((tmp_path / "counts").read_text())["a", "a"] == 5_000_000_000
+    assert parsed((tmp_path / "counts").read_text("utf-8"))["a", "a"] == 5_000_000_000
 
 
 def test_counts_as_other_tools_write_them(cli):

@@ -45,7 +45,7 @@ def test_the_same_bytes(cluster, saved, text_file, options):
 
 
 def test_files_of_every_kind(cluster, saved, text_file, tmp_path):
-    text = text_file.read_text()[:1_200_000] + " 猫 ソ\n\ufeffb\n"
+    text = text_file.read_text("utf-8")[:1_200_000] + " 猫 ソ\n\ufeffb\n"
     contents = {
         "packed.gz": gzip.compress(text.encode("shift_jis", "ignore"), 1),
         "wide": text.encode("utf-16"),
@@ -74,8 +74,8 @@ def test_workers_read_layouts(cluster, saved, text_file, tmp_path, header, row, 
 
 def test_counts_weights_and_segmenting(cluster, saved, tmp_path):
     files, on_cluster = [tmp_path / "a", tmp_path / "b"], {"scheduler": cluster.scheduler_address}
-    files[0].write_text("\n".join(zipf_sentences(20_000)))
-    files[1].write_text("It's raw text. Isn't it?\n")
+    files[0].write_text("\n".join(zipf_sentences(20_000)), "utf-8")
+    files[1].write_text("It's raw text. Isn't it?\n", "utf-8")
     options = {"order": 2, "lang": "en"}
     count(files, tmp_path / "counts", weights=[0.3, 2], **options, **on_cluster)
     spread = lmtools.train(tmp_path / "counts", counts=True, **options, **on_cluster)
@@ -109,7 +109,7 @@ def test_a_fault_late_in_a_file_has_its_line(cluster, cli, text_file, tmp_path):
 
 
 def test_json_lines_are_refused_as_on_one_machine(cluster, cli, tmp_path):
-    (tmp_path / "crawl").write_text('{"text": "It is raw text."}\n' * 20_000)
+    (tmp_path / "crawl").write_text('{"text": "It is raw text."}\n' * 20_000, "utf-8")
     arguments = ["train", tmp_path / "crawl", "--lang", "en"]
     result = cli(*arguments, "--scheduler", cluster.scheduler_address)
     assert (result.status, result.err) == (1, cli(*arguments).err)
@@ -162,6 +162,6 @@ def test_the_command_ends_quietly(cluster, cli, text_file):
         "--scheduler",
         cluster.scheduler_address,
     ]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout == cli("train", text_file).out

@@ -67,7 +67,7 @@ def test_a_switch_in_the_middle_of_a_pipe(cli, shards_of, text_file, temp_dir, r
 
 
 def test_a_corpus_on_one_line(shards_of, saved, text_file):
-    lines = text_file.read_text().split("\n") * 2
+    lines = text_file.read_text("utf-8").split("\n") * 2
     whole = saved(lmtools.train(lines))
     assert saved(lmtools.train([" </s> <s> ".join(lines)])) == whole
     shards_of(200_000)
@@ -141,7 +141,7 @@ def large_file(tmp_path_factory):
     """Its 5-grams take about 380 MB to train in memory."""
     rng, words = random.Random(0), [f"w{number}" for number in range(5000)]
     path = tmp_path_factory.mktemp("large") / "large.txt"
-    path.write_text("".join(" ".join(rng.choices(words, k=40)) + "\n" for _ in range(60_000)))
+    path.write_text("".join(" ".join(rng.choices(words, k=40)) + "\n" for _ in range(60_000)), "utf-8")
     return path
 
 

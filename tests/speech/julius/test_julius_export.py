@@ -46,7 +46,7 @@ def load_arpa(path, encoding):
 
 def load(folder, encoding="utf-8"):
     """The two models and the dictionary's lines, if Julius would take them without a complaint."""
-    files = dict(re.findall(r"^(-\w+) (.+)", (folder / "julius.jconf").read_text(), re.M))
+    files = dict(re.findall(r"^(-\w+) (.+)", (folder / "julius.jconf").read_text("utf-8"), re.M))
     forward, backward = (load_arpa(folder / files[flag], encoding) for flag in ("-nlr", "-nrl"))
     assert len(forward) == 2
     assert backward[0]["<s>",][0] == -99  # Exactly this makes Julius swap the backward model's markers.

@@ -42,7 +42,8 @@ def words(tmp_path):
     """A dictionary that is quicker to read than the English one."""
     (tmp_path / "words.dict").write_text(
         ";;; comment\nOPEN OW P AH N\nCLOSE K L OW S\nCLOSE(2) K L OW Z\nTHE DH AH\nKITCHEN K IH CH AH N\n"
-        "GARDEN G AA R D AH N\nWINDOW W IH N D OW\nDOOR D AO R\n"
+        "GARDEN G AA R D AH N\nWINDOW W IH N D OW\nDOOR D AO R\n",
+        "utf-8",
     )
     return tmp_path / "words.dict"
 
@@ -52,8 +53,8 @@ def test_the_command_feeds_wer_and_reports_missing_words(cli, speech, tmp_path):
     result = cli("recognize", tmp_path / "m.arpa.gz", speech, "--missing-words", tmp_path / "missing")
     assert result.out == "".join(f"{name} {text.upper()}\n" for name, text in SAID.items())
     assert "2 of the model's 9 words: ZZQ, QQZ" in result.err
-    assert (tmp_path / "missing").read_text() == "ZZQ\nQQZ\n"
-    (tmp_path / "ref").write_text(result.out.lower())
+    assert (tmp_path / "missing").read_text("utf-8") == "ZZQ\nQQZ\n"
+    (tmp_path / "ref").write_text(result.out.lower(), "utf-8")
     assert cli("wer", tmp_path / "ref", stdin=result.out).out.startswith("WER 0.00%")
 
 
@@ -87,7 +88,9 @@ def test_a_long_recording_is_cut_between_words(model, speech, words, tmp_path, m
 
 
 def test_every_public_rule_of_a_grammar_counts(cli, speech, words, tmp_path):
-    (tmp_path / "rooms.gram").write_text("#JSGF V1.0;\ngrammar rooms;\npublic <room> = kitchen | garden;\n")
+    (tmp_path / "rooms.gram").write_text(
+        "#JSGF V1.0;\ngrammar rooms;\npublic <room> = kitchen | garden;\n", "utf-8"
+    )
     rules = (
         "import <rooms.room>;\npublic <o> = open the <room> window; // public <not> = this\n"
         'public <c>\xa0= "close"\u3000the <room> door {tag};'
@@ -98,9 +101,9 @@ def test_every_public_rule_of_a_grammar_counts(cli, speech, words, tmp_path):
 
 
 def test_a_julian_grammar(speech, words, tmp_path):
-    (tmp_path / "home.grammar").write_text("S : NS_B WORDS NS_E\nWORDS : WORD\nWORDS : WORDS WORD\n")
+    (tmp_path / "home.grammar").write_text("S : NS_B WORDS NS_E\nWORDS : WORD\nWORDS : WORDS WORD\n", "utf-8")
     listed = "".join(f"{word} x\n" for word in sorted(set(" ".join(TEXT).split())))
-    (tmp_path / "home.voca").write_text(f"% NS_B\n<s> silB\n% NS_E\n</s> silE\n% WORD\n{listed}")
+    (tmp_path / "home.voca").write_text(f"% NS_B\n<s> silB\n% NS_E\n</s> silE\n% WORD\n{listed}", "utf-8")
     assert recognize(None, speech, grammar=tmp_path / "home.grammar", lexicon=words) == SAID
 
 
@@ -115,7 +118,7 @@ def test_a_julian_grammar(speech, words, tmp_path):
     ],
 )
 def test_bad_grammars(speech, words, tmp_path, grammar, cause):
-    (tmp_path / "bad.gram").write_text(grammar)
+    (tmp_path / "bad.gram").write_text(grammar, "utf-8")
     with pytest.raises(LmtoolsError, match=cause):
         recognize(None, speech, grammar=tmp_path / "bad.gram", lexicon=words)
 
@@ -133,10 +136,10 @@ def test_unusable_models_and_dictionaries(model, speech, words, tmp_path):
         recognize(lmtools.train(["電気 を"]), speech, lexicon=words)
     with pytest.raises(LmtoolsError, match="not an acoustic model"):
         recognize(model, speech, acoustic_model=tmp_path)
-    (tmp_path / "mdef").write_text("damaged")
+    (tmp_path / "mdef").write_text("damaged", "utf-8")
     with pytest.raises(LmtoolsError, match="pocketsphinx cannot use it"):
         recognize(model, speech, lexicon=words, acoustic_model=tmp_path)
-    words.write_text("door D AO1 R\n")
+    words.write_text("door D AO1 R\n", "utf-8")
     with pytest.raises(LmtoolsError, match=r"words\.dict.*'AO1' is missing in the acoustic model"):
         recognize(model, speech, lexicon=words)
 
