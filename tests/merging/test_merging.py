@@ -140,5 +140,5 @@ def test_a_model_put_in_one_case_merges_with_any_of_that_case():
     domain = lmtools.train(["Green tea."], lang=lmtools.Segmenter("en", case="upper", spoken=True))
     merged = lmtools.merge([vendor, domain])
     assert merged.score("Hot green tea!") == merged.score(["HOT", "GREEN", "TEA"])
-    with pytest.raises(lmtools.LmtoolsError, match="segmented differently"):
+    with pytest.raises(lmtools.LmtoolsError, match="--force"):
         lmtools.merge([lmtools.convert(vendor, case="lower"), domain])
