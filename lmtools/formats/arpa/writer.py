@@ -12,6 +12,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.kernels import (
     Bytes,
     Longs,
+    choose,
     copy32,
     inline,
     int64,
@@ -28,7 +29,7 @@ from lmtools.text.tokens import NEWLINE
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
 UNKNOWN_WORD_KEY = "unknown word"
-_ROWS_AHEAD = 16
+_ROWS_AHEAD = 24
 _PACKED = 32
 _TAB = ord("\t")
 
@@ -39,7 +40,11 @@ class _Spellings(NamedTuple):
     data: Bytes
     offsets: Longs
     packed: Bytes
-    """`_PACKED` bytes for each word: the start of the word and its space, and last their length, if they fit."""
+    """`_PACKED` bytes for each word: the word and its space, and last their length.
+
+    A word that does not fit has its start and its length in `data` there, and `_PACKED` as the last byte.
+    """
+    has_many_long: bool
 
 
 @kernel
@@ -48,6 +53,9 @@ def _pack(start: int, stop: int, words: _Spellings) -> None:
         begin, length = words.offsets[word], words.offsets[word + 1] - words.offsets[word]
         for done in range(0, min(length, _PACKED), 8):
             store8(words.packed, _PACKED * word + done, load8(words.data, begin + done))
+        if length >= _PACKED:
+            store8(words.packed, _PACKED * word, begin)
+            store8(words.packed, _PACKED * word + 8, length)
         words.packed[_PACKED * word + _PACKED - 1] = min(length, _PACKED)
 
 
@@ -57,9 +65,9 @@ def _write_word(words: _Spellings, word: int, out: Bytes, end: int) -> int:
     copy32(words.packed, _PACKED * word, out, end)
     length = int64(words.packed[uint64(_PACKED * word + _PACKED - 1)])
     if length == _PACKED:
-        length = words.offsets[word + 1] - words.offsets[word]
-        for done in range(_PACKED - 8, length, 8):
-            store8(out, end + done, load8(words.data, words.offsets[word] + done))
+        begin, length = load8(words.packed, _PACKED * word), load8(words.packed, _PACKED * word + 8)
+        for done in range(0, length, 8):
+            store8(out, end + done, load8(words.data, begin + done))
     return end + length
 
 
@@ -73,6 +81,10 @@ def _format(rows: Piece, start: int, words: _Spellings, out: Bytes, limit: int) 
             return row, end
         for position in range(order > 1, order):  # The first words come in order.
             prefetch(words.packed, _PACKED * rows.ngrams[position, uint64(min(row + _ROWS_AHEAD, count - 1))])
+            if words.has_many_long:
+                place = _PACKED * rows.ngrams[position, uint64(min(row + _ROWS_AHEAD // 2, count - 1))]
+                is_long = words.packed[uint64(place + _PACKED - 1)] == _PACKED
+                prefetch(words.data, choose(is_long, load8(words.packed, place), 0))
         end = write_decimal(min(rows.log10_prob[row], np.float32(0)), out, end)
         out[uint64(end)] = _TAB
         end += 1
@@ -89,11 +101,14 @@ class _LineFormatter:
     """Turns rows into ARPA lines. Threads may share one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
+        lengths = np.diff(vocabulary.offsets)
         packed = np.empty(_PACKED * (len(vocabulary) + 1), np.uint8)
         aligned = packed[-packed.ctypes.data % _PACKED :]  # No word then lies across two cache lines.
-        self._words = _Spellings(vocabulary.data, vocabulary.offsets, aligned)
+        self._words = _Spellings(
+            vocabulary.data, vocabulary.offsets, aligned, bool(np.mean(lengths >= _PACKED) > 0.01)
+        )
         over_rows(_pack, range(len(vocabulary)), self._words)
-        self._longest_word = int(np.diff(vocabulary.offsets).max())
+        self._longest_word = int(lengths.max())
         self._spare: list[Bytes] = []
 
     def format(self, rows: Piece) -> list[Bytes]:
