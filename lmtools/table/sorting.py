@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmtools.runtime.kernels import AHEAD, Ids, Rows, gather, kernel, prefetch, uint32, uint64
+from lmtools.runtime.parallel import in_turn
 
 
 @kernel
@@ -34,11 +35,15 @@ def distribute(items: Any, keys: Rows, next_place: Rows, out: Any) -> None:
         next_place[key] = place + 1
 
 
+def _distribute_range(start: int, stop: int, items: Any, keys: Rows, next_place: Rows, out: Any) -> None:
+    distribute(items[start:stop], keys[start:stop], next_place, out)
+
+
 def sorted_by(keys: Rows, starts: Rows, items: NDArray[Any]) -> NDArray[Any]:
     """The items in the order of their keys, given the `bucket_starts`. The last axis of `items` is sorted."""
     out = np.empty(items.shape, items.dtype)
     for line, out_line in zip(np.atleast_2d(items), np.atleast_2d(out), strict=True):
-        distribute(line, keys, starts.copy(), out_line)
+        in_turn(_distribute_range, range(len(keys)), line, keys, starts.copy(), out_line)
     return out
 
 

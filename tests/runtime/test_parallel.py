@@ -2,10 +2,14 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 
+import lmtools
+from lmtools.estimation import counting
 from lmtools.runtime import parallel
 from lmtools.runtime.parallel import job_count, map_all, ordered_map, using_jobs
+from lmtools.table import sorting
 from tests.texts import zipf_sentences
 
 
@@ -32,3 +36,21 @@ def test_many_jobs_under_an_address_space_limit(tmp_path):
     command = f"ulimit -v 1000000; {sys.executable} -m lmtools train -q --jobs 64 text -o model.arpa"
     subprocess.run(["sh", "-c", command], cwd=tmp_path, check=True)
     assert (tmp_path / "model.arpa").read_bytes().endswith(b"\\end\\\n")
+
+
+def test_long_work_comes_in_parts_so_that_ctrl_c_is_heard(monkeypatch):
+    text = zipf_sentences(3000, words=500)
+    whole = lmtools.train(text, order=5, smoothing="kneser-ney").table
+    lengths = []
+
+    def distribute(items, *others):
+        lengths.append(len(items))
+        sorting.distribute(items, *others)
+
+    monkeypatch.setattr(counting, "distribute", distribute)
+    monkeypatch.setattr(counting, "_MOST_SLOTS_PER_PART", 1000)
+    monkeypatch.setattr(parallel, "ROWS_PER_RANGE", 100)
+    parts = lmtools.train(text, order=5, smoothing="kneser-ney").table
+    assert max(lengths) == 1000 and np.array_equal(parts.log10_prob, whole.log10_prob)
+    keys = np.random.default_rng(0).integers(50, size=(1, 5000), dtype=np.int32)
+    assert np.array_equal(sorting.sorted_rows(keys), np.argsort(keys[0], kind="stable"))

@@ -1,1 +1,1 @@
-"""Training in pieces, for corpora larger than memory or than one machine. docs/guides/scaling.md has the design."""
+"""Training in pieces, for corpora larger than memory or than one machine. docs/methods/training.md has the design."""
