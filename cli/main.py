@@ -44,7 +44,7 @@ def _show_version(wanted: bool) -> None:
 def _root(
     version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
 ) -> None:
-    """N-gram language models: segment, train, merge, prune and score.
+    """N-gram language models: train, convert, merge, prune, score and decode.
 
     Example: lmtools train corpus.txt | lmtools prune --keep 0.1 > small.arpa
     """

@@ -53,7 +53,7 @@ def command(
     output: Output = "-",
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Recognise speech with a model or a grammar, and write `id text` lines.
+    """Recognise speech with pocketsphinx, or find the recordings that differ from their prompts.
 
     Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
     """
