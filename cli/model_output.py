@@ -35,7 +35,7 @@ def _model_output(
         ),
     ] = None,
     symbols: Annotated[
-        Path | None, _model_file("FILE", "Number an FST's words as this words.txt does.", exists=True)
+        Path | None, _model_file("FILE", "Number an FST's words as this words.txt does.")
     ] = None,
     write_symbols: Annotated[
         str | None,

@@ -75,6 +75,8 @@ class ModelOutput:
     def check(self, order: int = 1, counts: Sequence[int] = (0,), *, has_classes: bool = False) -> None:
         """Refuse a model that the format cannot hold, from as much as is known of it."""
         entry = self.format
+        if self.options.symbols and not os.path.exists(self.options.symbols):
+            raise UsageError(f"there is no file {self.options.symbols}; to make a table, use --write-symbols")
         if has_classes and not entry.holds_classes:
             raise UsageError(
                 f"{entry.title} cannot hold classes; pipe the model through lmtools convert --expand to get words"

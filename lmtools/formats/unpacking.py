@@ -83,7 +83,7 @@ class Unpacker:
 
     def parents(self, pointers: NDArray[Any], most: int) -> Rows:
         """The parent of each row of an order, given where each parent's rows start and where the last one's end."""
-        sizes: Longs = np.diff(pointers.astype(np.int64))
+        sizes: Longs = np.subtract(pointers[1:], pointers[:-1], dtype=np.int64)
         in_order = pointers[0] == 0 and pointers[-1] <= min(most, MAX_ROWS) and sizes.min(initial=0) >= 0
         self.require(in_order, "its pointers are out of order")
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
