@@ -63,7 +63,8 @@ class _Plan:
 
     own: list[int]
     """The inputs that have a model of their own."""
-    class_counts: list[int]
+    classes: list[tuple[int, int | None]]
+    """For each class model: its number of classes, and the input that it is trained on, or None for all."""
     settings: Settings
 
     @classmethod
@@ -71,13 +72,18 @@ class _Plan:
         likeliest = np.argsort(-shares, kind="stable")[: MAX_OWN_MODELS if len(inputs) > 1 else 0]
         own = sorted(int(number) for number in likeliest if shares[number] >= _LEAST_LIKENESS)
         # More text supports finer classes. Those of the two sizes make different mistakes, so both help.
-        words = sum(map(word_count, inputs))
-        fine = min(round(math.sqrt(words) / 2), len(plain.vocabulary) // 5, MAX_CLASSES)
-        return cls(own, [count for count in (fine // 9, fine) if count >= 4], settings)
+        sizes, most = list(map(word_count, inputs)), min(len(plain.vocabulary) // 5, MAX_CLASSES)
+        fine, best = min(round(math.sqrt(sum(sizes)) / 2), most), int(np.argmax(shares))
+        coarse: tuple[int, int | None] = fine // 9, None
+        # If the dev text is most like a small input, the other inputs would drown that one in the classes.
+        if shares[best] > 0.5 > sizes[best] / sum(sizes):
+            coarse = min(round(math.sqrt(sizes[best]) / 4), most), best
+        return cls(own, [model for model in (coarse, (fine, None)) if model[0] >= 4], settings)
 
     def names(self, input_names: Sequence[str]) -> list[str]:
         own = [input_names[number] for number in self.own]
-        return ["all the text", *own, *(f"{count} classes" for count in self.class_counts)]
+        of = {None: "", **{number: f" of {name}" for number, name in enumerate(input_names)}}
+        return ["all the text", *own, *(f"{count} classes{of[number]}" for count, number in self.classes)]
 
     def union(self, inputs: Sequence[Sentences], plain: Model) -> Union:
         """The models of some inputs, laid over one trie. `plain` is the model of them all."""
@@ -91,10 +97,10 @@ class _Plan:
             models += [
                 NormalisedTable.of(kneser_ney([inputs[number]], same_words).table) for number in self.own
             ]
-            for count in self.class_counts:
-                classes = train_classes(
-                    chain.from_iterable(inputs), None, count, self.settings, "none", "utf-8"
-                )
+            for count, number in self.classes:
+                text = chain.from_iterable(inputs) if number is None else iter(inputs[number])
+                settings = self.settings if number is None else same_words
+                classes = train_classes(text, None, count, settings, "none", "utf-8")
                 models.append(NormalisedTable.of(classes.expanded(budget)))
         return union_of(models, plain.vocabulary.unk_word)
 
@@ -105,7 +111,7 @@ def teacher(
     """The teacher, or None if held-out text does not show it to be better than `plain`, the inputs' own model."""
     shares = likeness(inputs, dev)
     plan, split = _Plan.of(inputs, shares, plain, settings), split_for_fitting(inputs, dev, shares)
-    if word_count(split.held_out) < _LEAST_HELD_OUT_WORDS or not (plan.own or plan.class_counts):
+    if word_count(split.held_out) < _LEAST_HELD_OUT_WORDS or not (plan.own or plan.classes):
         return None
     if split.taken:
         log.info(
