@@ -10,8 +10,8 @@ _weights = flags_under("Weights")
 
 
 def _given_weights(
-    alpha: Annotated[float | None, _weights("A", "The weight of the language model. Default: 0.75.")] = None,
-    beta: Annotated[float | None, _weights("B", "A bonus for each word. Default: -3.")] = None,
+    alpha: Annotated[float | None, _weights("A", "The weight of the language model. Default: 0.8.")] = None,
+    beta: Annotated[float | None, _weights("B", "A bonus for each word. Default: -3.5.")] = None,
     oov_rate: Annotated[
         float | None, _weights("SHARE", "The share of words that the model lacks. Default: 0.02.")
     ] = None,

@@ -27,14 +27,14 @@ def command(
         Path | None, flag("LOGITS", "Tune the weights on these arrays first.", readable=False)
     ] = None,
     transcripts: ctc_options.Transcripts = None,
-    beam: Annotated[int, flag("N", "Keep this many hypotheses.")] = 32,
+    beam: Annotated[int, flag("N", "Keep this many hypotheses.")] = 48,
     blank: Annotated[
         int | None, flag("N", "The blank's column, if the alphabet omits it. Default: the last.")
     ] = None,
     hotwords: Annotated[
         Path | None, flag("FILE", "Words and phrases to favour, one a line.", readable=False)
     ] = None,
-    hotword_weight: Annotated[float, flag("W", "How much to favour them.")] = 10.0,
+    hotword_weight: Annotated[float, flag("W", "How much to favour them.")] = 14.0,
     nbest: ctc_options.Nbest = 0,
     ctm: Annotated[
         bool, typer.Option("--ctm", help="Write each word's time and confidence, as CTM.")

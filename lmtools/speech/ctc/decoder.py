@@ -22,7 +22,7 @@ from lmtools.speech.ctc.weights import Weights, fewest_errors
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.text.alphabet import AlphabetSource, read_alphabet
 
-DEFAULT_BEAM = 32
+DEFAULT_BEAM = 48
 MAX_BEAM = 1_000_000
 MAX_NBEST = 10_000
 TUNING_FRAMES = 100_000
@@ -130,7 +130,7 @@ class Decoder:
             eos=self.model.vocabulary.eos,
             beam=self._beam,
             # The margins grow with the beam, so that a very wide one prunes nothing.
-            margin=8 + self._beam / 5,
+            margin=9.6 + self._beam / 10,
             rival_margin=(self._beam / 100) ** 2,
         )
 

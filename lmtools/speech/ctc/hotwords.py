@@ -29,11 +29,13 @@ log = logging.getLogger(__name__)
 HotWordList = File | Iterable[str] | Mapping[str, float]
 """A file; the words and phrases; or the weight of each."""
 
-DEFAULT_WEIGHT = 10.0
+DEFAULT_WEIGHT = 14.0
 MAX_WEIGHT = 1000
 MAX_CHARACTERS = 2_000_000
 
 _LOG_FLOOR = -8.0
+"""A hot word counts as at least this likely, as a natural logarithm, before it gets its weight."""
+
 _FULL_LENGTH = 10
 """A phrase with fewer letters gets that much less of its weight, since it is more often heard by mistake."""
 

@@ -22,7 +22,7 @@ from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids
 from lmtools.table.scoring import START
 
 MAX_OOV_SHARE = 0.8
-_FIRST_ALPHAS = [0.75 * 2.0**power for power in sorted(range(-5, 10), key=abs)]
+_FIRST_ALPHAS = [Weights.alpha * 2.0**power for power in sorted(range(-5, 10), key=abs)]
 """Other recognisers' scores come in many scales, so tuning first tries each of these."""
 
 

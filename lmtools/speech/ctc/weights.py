@@ -13,7 +13,7 @@ from lmtools.speech.error_rates import wer
 
 log = logging.getLogger(__name__)
 
-_PULL = 0.1
+_PULL = 0.3
 """Tuning counts this many errors for each squared step from its start, so that it does not chase chance."""
 
 
@@ -21,8 +21,8 @@ _PULL = 0.1
 class Weights:
     """A text scores ln P(speech) + `alpha` · ln P(text) + `beta` · its number of words."""
 
-    alpha: float = 0.75
-    beta: float = -3.0
+    alpha: float = 0.8
+    beta: float = -3.5
     oov_rate: float = 0.02
     """The probability of all the words that the model lacks, which share it by their spellings."""
 
@@ -30,7 +30,7 @@ class Weights:
         if not (0 <= self.alpha <= 1e4 and abs(self.beta) <= 1e6 and 0 <= self.oov_rate <= 1):
             raise UsageError(
                 "--alpha runs from 0 to 10,000, --beta is a number and --oov-rate runs from 0 to 1, "
-                "as in --alpha 0.75 --beta -3 --oov-rate 0.02"
+                "as in --alpha 0.8 --beta -3.5 --oov-rate 0.02"
             )
 
     @classmethod
