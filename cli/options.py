@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from lmtools.cli.flag_groups import EXAMPLE, FlagGroup, flag, flags_under
+from lmtools.cli.standard_streams import is_terminal
 from lmtools.errors import UsageError
 
 T = TypeVar("T")
@@ -88,14 +89,14 @@ def inputs(files: Sequence[Path] | None) -> list[Path]:
     from_stdin = sum(os.fspath(file) == "-" for file in files)
     if from_stdin > 1:
         raise UsageError("standard input (-) can be read only once; name the other files")
-    if from_stdin and sys.stdin.isatty():
+    if from_stdin and is_terminal(sys.stdin):
         raise UsageError(f"name a file or pipe one in, as in: {EXAMPLE.get()}")
     return files
 
 
 def model_output(output: str) -> str:
     """Where a model goes, which cannot be a terminal."""
-    if output == "-" and sys.stdout.isatty():
+    if output == "-" and is_terminal(sys.stdout):
         raise UsageError(f"a model is too long for a terminal; name a file, as in: {EXAMPLE.get()}")
     return file_output(output)
 

@@ -3,6 +3,7 @@
 Whatever is not plainly right is left to typer, and so to pydantic, which then words the error.
 """
 
+import glob
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -30,6 +31,11 @@ def _plain(value: Any, kind: Any) -> Any:
     raise ValueError(value)
 
 
+def _matching(name: str | Path) -> list[str | Path]:
+    """The files that a pattern names, since Windows shells leave `*` and `?` to the program. No name has those."""
+    return [*sorted(glob.glob(os.fspath(name).replace("[", "[[]")))] or [name]
+
+
 def convert_quickly(parameter: Any) -> None:
     """Have a typer parameter take the quick way first."""
     by_typer: Callable[[], Any] = parameter.get_runtime_param
@@ -38,6 +44,8 @@ def convert_quickly(parameter: Any) -> None:
     def coerce(value: Any, **context: Any) -> Any:
         if kind is Path and isinstance(value, str | Path) and not (checks.exists or os.path.exists(value)):
             return Path(value)
+        if os.name == "nt" and value and kind == list[Path]:
+            value = [file for name in value for file in _matching(name)]
         try:
             return _plain(value, kind)
         except ValueError:

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from typing import TextIO, cast
 
 
 def prepare() -> None:
@@ -20,6 +21,23 @@ def prepare() -> None:
     if isinstance(sys.stdout.buffer, io.RawIOBase):
         buffer = open(sys.stdout.fileno(), "wb", closefd=False)  # noqa: SIM115
         sys.stdout = io.TextIOWrapper(buffer, sys.stdout.encoding, sys.stdout.errors, line_buffering=True)
+    # Results are always UTF-8. Windows would put help and messages in a code page that lacks most characters.
+    if os.name == "nt":
+        for stream in sys.stdout, sys.stderr:
+            cast(io.TextIOWrapper, stream).reconfigure(
+                encoding="utf-8", errors="backslashreplace", newline="\n"
+            )
+
+
+def is_terminal(stream: TextIO) -> bool:
+    """Like `isatty`, which on Windows is true of the null device too."""
+    if sys.platform == "win32" and stream.isatty():
+        import ctypes
+        import msvcrt
+
+        handle, mode = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno())), ctypes.c_ulong()
+        return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
+    return stream.isatty()
 
 
 def abandon_output() -> None:

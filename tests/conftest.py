@@ -31,7 +31,7 @@ def cli(capsysbinary, monkeypatch):
 
     def call(*arguments, stdin=b""):
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "utf-8"))
         capsysbinary.readouterr()
         status = run([str(argument) for argument in arguments])
         out, err = capsysbinary.readouterr()

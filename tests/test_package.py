@@ -4,6 +4,9 @@ import ast
 import graphlib
 import inspect
 import re
+import shutil
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -34,6 +37,18 @@ def test_each_export_is_documented(name):
 def test_the_wheel_lists_every_package():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
     assert set(settings["tool"]["setuptools"]["packages"]) == set(SOURCES.values())
+
+
+def test_a_checkout_without_symlinks_runs(tmp_path):
+    """Git on Windows writes a link as a text file that names its target."""
+    for folder in "lmtools", "cli", "corpora":
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=lambda *_: ["cli", "corpora", "__pycache__"])
+    for name in "cli", "corpora":
+        (tmp_path / "lmtools" / name).write_text(f"../{name}", "utf-8")
+    code = "import lmtools.cli.main as a, lmtools.corpora as b; print(ascii([a.__file__, b.__file__]))"
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, encoding="ascii")
+    files = [Path(name).resolve() for name in ast.literal_eval(printed)]
+    assert files == [tmp_path / "cli" / "main.py", tmp_path / "corpora" / "__init__.py"]
 
 
 def modules_named(file):

@@ -18,6 +18,7 @@ from lmtools.files.compression import decompressed
 from lmtools.files.encoding import LENIENT, STRICT, find_encoding
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import is_stream, note_input
+from lmtools.files.windows import shared_opener
 from lmtools.files.workbooks import WORKBOOK_SUFFIXES, first_sheet_as_csv
 from lmtools.runtime import progress
 
@@ -96,7 +97,9 @@ def _read_bytes(file: File) -> Iterator[bytes]:
     with ExitStack() as stack:
         with _read_errors(file):
             is_stdin = os.fspath(file) == "-"
-            raw = sys.stdin.buffer if is_stdin else stack.enter_context(open(file, "rb"))
+            raw = (
+                sys.stdin.buffer if is_stdin else stack.enter_context(open(file, "rb", opener=shared_opener))
+            )
             size = os.path.getsize(file) if not is_stdin and raw.seekable() else 0
         is_workbook = os.fspath(file).lower().endswith(WORKBOOK_SUFFIXES)
         chunks = (

@@ -1,5 +1,6 @@
 """Every output is opened here, and is written whole or not at all."""
 
+import errno
 import io
 import os
 import re
@@ -16,6 +17,7 @@ from lmtools.files.encoding import find_encoding
 from lmtools.files.jobs import File, note_output
 from lmtools.files.jobs import is_stream as is_stream
 from lmtools.files.tables import quoted
+from lmtools.files.windows import replace_file
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 FORMULA_STARTS = "=+-@"
@@ -82,10 +84,10 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     partial = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.partial")
     try:
         with open(partial, "xb") as stream:
-            if path.exists():
+            if path.exists() and os.name == "posix":  # On Windows the mode only says "read-only".
                 shutil.copymode(path, partial)
             yield stream
-        os.replace(partial, path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -112,6 +114,8 @@ def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        if os.name == "nt" and error.errno == errno.EINVAL and os.fspath(file) == "-":
+            raise BrokenPipeError(errno.EPIPE, "the pipe is closed") from None  # This is how Windows says so.
         name = "standard output" if os.fspath(file) == "-" else path
         raise LmtoolsError(f"{name}: cannot write it: {error.strerror or error}") from None
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from lmtools.errors import LmtoolsError
 from lmtools.files.reading import joined
+from lmtools.files.windows import shared_opener
 from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Bytes
 
@@ -14,7 +15,7 @@ def mapped_bytes(source: ModelInput) -> Bytes:
     """The whole file. A pipe or a compressed file cannot be mapped, and is read into memory."""
     if not (path := source.path()):
         return np.frombuffer(joined(source.chunks()), np.uint8)
-    with open(path, "rb") as file:
+    with open(path, "rb", opener=shared_opener) as file:
         # A private mapping shares its pages like a read-only one, and saves compiling each kernel a second time
         # for read-only arrays. But the system counts it as memory, and refuses one that is larger than it has.
         for access in (mmap.ACCESS_COPY, mmap.ACCESS_READ):

@@ -4,7 +4,6 @@ import hashlib
 import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -53,7 +52,10 @@ def _cache_folder(source_folder: Path) -> Path:
     for folder in [*([Path(chosen, name)] if chosen else []), beside, Path(home, "lmtools", name)]:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+            # On Windows, `tempfile` would go on trying other names for hours in a folder that is forbidden.
+            probe = folder / f"probe-{os.urandom(8).hex()}"
+            probe.touch()
+            probe.unlink()
             return folder
     return beside
 

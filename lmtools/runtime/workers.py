@@ -39,7 +39,9 @@ class ProcessPool(ThreadPoolExecutor):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-                process_group=0 if os.name == "posix" else None,  # Ctrl-C is for the parent to handle.
+                # Ctrl-C is for the parent to handle.
+                process_group=0 if os.name == "posix" else None,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         process = self._processes[thread]
         assert process.stdin and process.stdout
@@ -56,12 +58,12 @@ class ProcessPool(ThreadPoolExecutor):
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         super().shutdown(cancel_futures=cancel_futures)
         while self._processes:
-            with suppress(BrokenPipeError), self._processes.popitem()[1] as process:
+            with suppress(OSError), self._processes.popitem()[1] as process:
                 process.kill()
 
 
 def _serve() -> None:
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             call = pickle.load(sys.stdin.buffer)
             try:

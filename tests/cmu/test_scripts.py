@@ -23,6 +23,8 @@ idngram2lm -vocab_type 0 -idngram home.idngram -vocab home.vocab -arpa home.lm
 
 
 def shell(script):
+    if os.name != "posix":
+        pytest.skip("needs a Unix shell")
     path = os.path.abspath("my bin") + os.pathsep + os.environ["PATH"]
     subprocess.run(["sh", "-ec", script], env=os.environ | {"PATH": path}, check=True)
 

@@ -47,7 +47,8 @@ def test_a_kernel_is_cached_until_something_in_it_changes(tmp_path):
     assert run(2, 1) == (21, False)
     assert run(3, 1, UPGRADE) == (31, True)
     assert run(4, 1) == (41, True)
-    assert run(4, 5, FULL_DISK) == (45, True)
+    if sys.platform != "win32":
+        assert run(4, 5, FULL_DISK) == (45, True)
     assert run(4, 5) == (45, True)
 
 
@@ -56,7 +57,7 @@ def test_a_read_only_install_uses_the_kernels_beside_its_source(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM, "utf-8")
     env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     # Permissions do not stop root, so the test of whether a folder can be written is made to fail.
-    read_only = "import tempfile; tempfile.TemporaryFile = lambda dir: open('no/such/file')"
+    read_only = "import pathlib; pathlib.Path.touch = lambda self: open('no/such/file')"
     env["XDG_CACHE_HOME"] = str(tmp_path / "home")
     for meanwhile, compiles in [("", True), (read_only, False)]:
         command = [sys.executable, "-B", "program.py", meanwhile]

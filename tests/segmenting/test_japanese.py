@@ -1,4 +1,6 @@
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -18,6 +20,8 @@ SENTENCES = [
     "ズンドコベロンチョという言葉を彼は知らない。",
 ]
 
+link = os.symlink if os.name == "posix" else shutil.copy  # On Windows, making a link takes a privilege.
+
 
 def segmented(*lines, **options):
     return list(segment(lines, lang="ja", **options))
@@ -34,7 +38,7 @@ def user_dictionary(tmp_path_factory):
     build = "from fugashi.cli import build_dict; build_dict()"
     arguments = ["-d", unidic_lite.DICDIR, "-u", "user.dic", "words.csv"]
     subprocess.run([sys.executable, "-c", build, *arguments], cwd=folder, check=True, capture_output=True)
-    return folder / "user.dic"
+    return (folder / "user.dic").rename(folder / "表 user.dic")
 
 
 @pytest.mark.parametrize("sentence", SENTENCES)
@@ -165,8 +169,8 @@ def test_a_user_dictionary_is_recorded_and_required(user_dictionary):
 
 
 def test_a_dictionary_is_known_by_its_content(tmp_path):
-    (tmp_path / "my dic").symlink_to(unidic_lite.DICDIR)
-    moved = Segmenter(dictionary=tmp_path / "my dic")
+    shutil.copytree(unidic_lite.DICDIR, tmp_path / "私の 辞書", copy_function=link)
+    moved = Segmenter(dictionary=tmp_path / "私の 辞書")
     assert moved.record() == Segmenter().record()
     assert moved.tokenize(SENTENCES[0]) == Segmenter().tokenize(SENTENCES[0])
 
@@ -179,7 +183,7 @@ def test_wrong_dictionaries_are_explained(tmp_path, user_dictionary):
     (tmp_path / "euc.dic").write_bytes(user_dictionary.read_bytes().replace(b"utf8\0\0", b"euc-jp", 1))
     with pytest.raises(FormatError, match="in euc-jp"):
         Segmenter(user_dictionary=tmp_path / "euc.dic")
-    (tmp_path / "sys.dic").symlink_to(f"{unidic_lite.DICDIR}/sys.dic")
+    link(f"{unidic_lite.DICDIR}/sys.dic", tmp_path / "sys.dic")
     with pytest.raises(FormatError, match="is a file missing"):
         segmented("猫", dictionary=tmp_path)
 

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import soundfile
@@ -28,7 +30,8 @@ def test_long_audio_is_cut_in_its_pauses():
 
 def test_ids_are_names_unless_names_repeat(tmp_path):
     touch(tmp_path, "s1/a.wav", "s1/._a.wav", "s1/notes.txt", "s2/a.WAV", "s2/b c.flac")
-    (tmp_path / "s2" / "loop").symlink_to(tmp_path)
+    if os.name == "posix":
+        (tmp_path / "s2" / "loop").symlink_to(tmp_path)
     assert list(find_recordings([tmp_path / "s1", tmp_path / "s1/a.wav"])) == ["a"]
     assert list(find_recordings(tmp_path)) == ["s1/a", "s2/a", "s2/b_c"]
     touch(tmp_path, "s1/a.flac")

@@ -4,6 +4,7 @@ pocketsphinx holds the GIL, keeps global state and exits on some bad files, so i
 This file is run as a script, and imports nothing from lmtools.
 """
 
+import locale
 import math
 import os
 import pickle
@@ -74,6 +75,8 @@ class Worker:
 
 
 def main() -> None:
+    if os.name == "nt":  # pocketsphinx gives file names to the C library in UTF-8.
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # The JSGF scanner prints what it cannot match.
     calls, worker = os.fdopen(0, "rb"), Worker()
