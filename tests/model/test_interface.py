@@ -1,5 +1,7 @@
 """Every kind of model, inside every wrapper, keeps the promises of the one interface."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 
 import lmtools
 from lmtools.cmu.distant_bigram import DistantBigram
+from lmtools.estimation.shards.model import ShardRows
 from lmtools.table.scorer import TableScorer
 
 TEXT = ["go to new york now", "go to york", "uh go to the new shop", "new york is new", "the shop is uh shut"]
@@ -117,3 +120,17 @@ def test_a_mixture_saves_its_present_weights(tmp_path):
         mixture.score("hot tea"), abs=1e-3
     )
     assert lmtools.load(tmp_path / "before.arpa").score("hot tea") < mixture.score("hot tea") - 0.1
+
+
+def test_a_sharded_model_is_loaded_once_by_many_threads(monkeypatch):
+    model, loads, load = lmtools.train([TEXT, TEXT], weights=[1, 2]), [], ShardRows.table
+
+    def slow_load(rows):
+        loads.append(rows)
+        time.sleep(0.05)
+        return load(rows)
+
+    monkeypatch.setattr(ShardRows, "table", slow_load)
+    with ThreadPoolExecutor(4) as pool:
+        scores = set(pool.map(model.score, [TEXT[0]] * 4))
+    assert (len(loads), len(scores)) == (1, 1)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lmtools.errors import LmtoolsError, UsageError
+from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.runtime.kernels import Floats
 from lmtools.runtime.parallel import map_all, ordered_map
@@ -27,6 +27,10 @@ MAX_BEAM = 1_000_000
 MAX_NBEST = 10_000
 TUNING_FRAMES = 100_000
 """Tuning takes an even sample of a set that has more frames, which is half an hour at 50 a second."""
+
+_FRAMES_TO_TELL_BLANK = 50
+_BLANK_MARKS = ("-", "_", "ε")
+"""How some alphabets, such as torchaudio's, spell the blank in their first column."""
 
 
 class Decoder:
@@ -135,7 +139,14 @@ class Decoder:
         )
 
     def _frames(self, array: Any, name: str) -> Floats:
-        return checked_frames(array, len(self._labels), name)
+        frames = checked_frames(array, len(self._labels), name)
+        if self._labels[0] and not self._labels[-1] and len(frames) >= _FRAMES_TO_TELL_BLANK:
+            best = frames.argmax(axis=1)
+            if 2 * np.count_nonzero(best == 0) > len(best) and len(self._labels) - 1 not in best:
+                raise FormatError(
+                    f"{name}: the blank seems to be the first column, not the last; pass --blank 0"
+                )
+        return frames
 
     def _trail(self, search: Search, utterance: int) -> Trail:
         return Trail(
@@ -197,7 +208,12 @@ def _labels(source: AlphabetSource, blank: int | None, encoding: str) -> list[st
     """What each column of a frame writes."""
     alphabet = read_alphabet(source, encoding)
     labels = list(alphabet.spellings)
-    if alphabet.blank is None:
+    column = blank if blank is not None and 0 <= blank < len(labels) else 0
+    if alphabet.blank is None and (
+        labels[column] in _BLANK_MARKS or (column == blank and not labels[column])
+    ):
+        labels[column] = ""
+    elif alphabet.blank is None:
         if not -len(labels) - 1 <= (blank or 0) <= len(labels):
             raise UsageError(f"--blank takes a column from 0 to {len(labels)}, as in --blank 0")
         labels.insert(len(labels) if blank is None else blank % (len(labels) + 1), "")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
 from lmtools.files.reading import File, display_name
-from lmtools.files.tables import delimiter_of, table_rows
+from lmtools.files.tables import Row, delimiter_of, table_rows
 from lmtools.files.writing import FORMULA_STARTS
 from lmtools.text.typed_text import typed_lines
 
@@ -23,6 +23,7 @@ _SCORE_COLUMNS = ("acoustic", "acoustic_score", "am", "am_score", "logit_score",
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _JULIUS_FILE = re.compile(r"input (?:speechfile|MFCC file): (.+)")
 _JULIUS_RESULT = re.compile(r"(sentence|score)\d+:(?:.*AM: (\S+).*|(.*))")
+_ADD_HEADER = "add a header that names id, acoustic and text"
 _FORM = "write an id, an acoustic log probability and a text on each line, with tabs between them"
 
 
@@ -46,7 +47,9 @@ def read_nbest_lists(source: NbestLists, encoding: str = "utf-8") -> dict[str, l
         except (TypeError, ValueError):
             acoustic = math.nan
         if not (math.isfinite(acoustic) and isinstance(text, str) and str(key).split() == [str(key)]):
-            raise FormatError(f"{name}:{place}: expected an id, a finite score and a text; {_FORM}")
+            raise FormatError(
+                f"{name}:{place}: expected an id and a finite score, not {key!r:.40} and {score!r:.40}; {_FORM}"
+            )
         lists.setdefault(str(key), []).append(Candidate(" ".join(text.split()), acoustic))
     if not lists:
         raise FormatError(f"{name}: there are no hypotheses; {_FORM}")
@@ -78,7 +81,8 @@ def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
             if [cell.lower() for cell in cells] != titles
         )
         return (_named(line, record, name) for line, record in records)
-    return _plain_rows(lines, name)
+    is_table = delimiter and " " not in titles[0]  # Otherwise the mark is only a part of the first text.
+    return _plain_rows(lines, name, delimiter if is_table else None)
 
 
 def _unguarded(cell: str) -> str:
@@ -128,25 +132,23 @@ def _julius_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
             yield number, key, text, result[2] or result[3]
 
 
-def _plain_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
-    """Lines of an id, a score and a text. Where tabs part them, the score may come last."""
-    rows = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    cells = [line.split("\t") for _, line in rows]
-    if all(len(row) == 3 and _NUMBER.fullmatch(row[2].strip()) for row in cells) and not all(
-        _NUMBER.fullmatch(row[1].strip()) for row in cells
-    ):
-        return (
-            (number, row[0].strip(), row[1], row[2]) for (number, _), row in zip(rows, cells, strict=True)
-        )
-    fields = [[*line.split(None, 2), "", ""] for _, line in rows]
-    if rows and all(
-        _NUMBER.fullmatch([*row[2].split(), ""][0]) or _NUMBER.fullmatch(row[2].rpartition("\t")[2])
-        for row in fields
-    ):
-        raise FormatError(
-            f"{name}: each line has several numbers; add a header that names id, acoustic and text"
-        )
-    return ((number, row[0], row[2], row[1]) for (number, _), row in zip(rows, fields, strict=True))
+def _plain_rows(lines: Sequence[str], name: str, delimiter: str | None) -> Iterator[tuple[Any, ...]]:
+    """Lines of an id, a score and a text. In a table, the score may come last."""
+    if delimiter:
+        rows = list(table_rows(lines, name, delimiter))
+    else:
+        rows = [Row(number, line.split(None, 2)) for number, line in enumerate(lines, 1) if line.strip()]
+    for line, cells in rows:
+        if any(cells[3:]):
+            raise FormatError(f"{name}:{line}: it has over three columns; {_ADD_HEADER}")
+        cells += [""] * (3 - len(cells))
+    second, third = (
+        all(_NUMBER.fullmatch(row.cells[place].partition(" ")[0]) for row in rows) for place in (1, 2)
+    )
+    if rows and second and third:
+        raise FormatError(f"{name}: each line has several numbers; {_ADD_HEADER}")
+    text, score = (1, 2) if delimiter and third else (2, 1)
+    return ((line, cells[0], cells[text], cells[score]) for line, cells in rows)
 
 
 def _without_ranks(lists: dict[str, list[Candidate]]) -> dict[str, list[Candidate]]:

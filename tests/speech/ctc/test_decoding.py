@@ -157,6 +157,14 @@ def test_the_blank_of_an_alphabet_that_omits_it(model):
     assert lmtools.Decoder(model, LETTERS[1:]).decode(np.roll(logits, -1, axis=1)) == "A DOG"
 
 
+def test_a_blank_that_the_alphabet_does_not_name(model):
+    logits = spoken([*"A|DOG", *["<pad>"] * 30])
+    assert lmtools.Decoder(model, ["-", *LETTERS[1:]]).decode(logits) == "A DOG"
+    assert lmtools.Decoder(model, ["<s>", *LETTERS[1:]], blank=0).decode(logits) == "A DOG"
+    with pytest.raises(lmtools.FormatError, match="--blank 0"):
+        lmtools.Decoder(model, LETTERS[1:]).decode(logits)
+
+
 def test_hot_words_and_phrases(model):
     logits, decoder = (
         misheard("a cat met zog in old york", "a cat met dog in new york"),

@@ -11,6 +11,7 @@ FILES = [
     "u1\t-1\tTHE COT SAT\nu1\t-2\tTHE CAT SAT\nu2\t-1.5\tTHE DOG\nu2\t-40\t\n",
     "\ufeffu1 -1 THE COT SAT\r\nu2 -1.5 THE DOG\r\n\r\nu1 -2e0 THE  CAT SAT\r\nu2 -40",
     "u1\tTHE COT SAT\t-1\nu1\tTHE CAT SAT\t-2\nu2\tTHE DOG\t-1.5\n",
+    '"u1","-1","THE COT SAT"\n"u1","-2","THE CAT SAT"\n"u2","-1.5","THE DOG"\n',
     "u1-1 -1 THE COT SAT\nu1-2 -2 THE CAT SAT\nu2-1 -1.5 THE DOG\n",
     'Text,ID,score,acoustic\n"THE COT SAT",u1,0,-1\nTHE CAT SAT,u1,-99,-2\nTHE DOG,u2,0,-1.5\n',
     '{"id": "u1", "nbest": [{"text": "THE COT SAT", "score": -1}, {"text": "THE CAT SAT", "score": -2}]}\n'
@@ -57,7 +58,7 @@ def test_its_table_reads_back(cli, model_file):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("u1 THE CAT\n", ":1: expected an id, a finite score"),
+        ("u1 THE CAT\n", ":1: expected an id and a finite score, not 'u1' and 'THE'"),
         ("u1 -1 THE CAT\nu1 nan THE COT\n", ":2: expected"),
         ("u1 1 -3.5 THE CAT\nu1 2 -4 THE COT\n", "several numbers"),
         ("id\ttext\nu1\tTHE CAT\n", "no column 'acoustic'"),
