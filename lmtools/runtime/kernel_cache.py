@@ -74,8 +74,10 @@ class _Compiler(Compiler):  # type: ignore[misc]
     """numba's compiler, with a `_Library`."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
-        self.state.library.enable_object_caching()
+        codegen = self.state.targetctx.codegen()
+        if hasattr(codegen, "_pass_builder"):  # numba 0.61 sets up its passes once for a module.
+            self.state.library = _Library(codegen, function.__qualname__)
+            self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
