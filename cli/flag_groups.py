@@ -92,10 +92,13 @@ def _mark_texts(
         return
     from lmtools.text.sources import with_layout
 
+    has_side_text = any(arguments[name] for name, is_side_text in texts.items() if is_side_text)
     for name, is_side_text in texts.items():
         default = [Path("-")] if name in ("text", "texts") else None
         if text := arguments[name] or default:
-            arguments[name] = with_layout(text, field, input_format, is_side_text=is_side_text)
+            arguments[name] = with_layout(
+                text, field, input_format, is_side_text=is_side_text, is_one_of_several=has_side_text
+            )
 
 
 def with_flag_groups(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -18,7 +18,7 @@ from lmtools.files.jsonl import read_jsonl, starts_with_record
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
-from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids
+from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids, hardly_repeat
 from lmtools.files.workbooks import WORKBOOK_SUFFIXES
 from lmtools.files.writing import content_suffix
 
@@ -37,6 +37,7 @@ _MODEL_MAGICS = (
 _ARPA_HEADER = re.compile(rb"^(?:[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d|# tokenizer-data: )", re.MULTILINE)
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 100
+_TITLE_LINES = 10
 
 
 def is_model(head: bytes) -> bool:
@@ -59,6 +60,8 @@ class TextFile(os.PathLike[str]):
     input_format: str | None = None
     is_side_text: bool = False
     """For a text such as --tune's: the flags were meant for the main text, and apply only if they fit this too."""
+    is_one_of_several: bool = False
+    """The flags may have been meant for another text of the job, so they leave this one alone if it is prose."""
 
     def __post_init__(self) -> None:
         if self.input_format not in (None, *READABLE):
@@ -118,6 +121,8 @@ class OpenText:
         asked, is_side_text = self.file.input_format, self.file.is_side_text
         if self.is_parquet:
             return LAYOUTS["parquet"]
+        if self.file.is_one_of_several and self._flags_are_for_another_text():
+            asked, is_side_text = None, True
         if asked and (asked == "plain" or not is_side_text):
             return LAYOUTS[asked]
         if named := next(
@@ -142,6 +147,22 @@ class OpenText:
             f"{self.name}: this looks like {found.description}; {remedy}, "
             "or pass --input-format plain to take each line as a sentence"
         )
+
+    def _flags_are_for_another_text(self) -> bool:
+        """Whether the start of the file rules out the layout or the field that was asked for."""
+        asked, field = self.file.input_format, self.file.field
+        if asked == "kaldi":
+            starts = [word for line in self.sample for word in line.split()[:1]]
+            is_table = bool(field) and looks_like_table(self.sample)
+            return is_table or not (hardly_repeat(starts) or are_ids(starts) or "".join(starts).isdecimal())
+        if asked == "jsonl":
+            return not any(line.lstrip().startswith("{") for line in self.sample)
+        if form := next((form for form in (TRN, STM, FESTIVAL) if form.layout == asked), None):
+            return not any(form.pattern.fullmatch(line.strip()) for line in self.sample)
+        if field and not field.isdecimal() and asked != "plain":
+            cells = re.split(r"[\t,;|\n]", "\n".join(self.sample[:_TITLE_LINES]).casefold())
+            return field.casefold() not in (cell.strip('" ') for cell in cells)
+        return False
 
     def records(self, *, only_text: bool = False) -> Iterator[Records]:
         """With `only_text`, the other columns may be left out."""

@@ -128,5 +128,5 @@ def not_text(field: str) -> str:
 
 
 def no_such_field(field: str, names: Sequence[Any]) -> str:
-    present = ", ".join(repr(name)[:40] for name in names[:12]) or "none"
+    present = ", ".join(repr(name[:40] if isinstance(name, str) else name) for name in names[:12]) or "none"
     return f"there is no field {field!r}; the fields are {present}, and --field names the one with the text"

@@ -18,6 +18,7 @@ _LIKELY_AN_ID = re.compile(
     r"(?=.{7})(?:\D*\d){3}.*|.+-.+-.+|(?:u|s|id|utt\w*|sent\w*|seg|spk|rec|file|audio|clip|sample|test)-?\d+"
 )
 _PADDED_NUMBER = re.compile(r"(?:\d+[-_])*0\d\d+(?:[-_]\d+)*")
+_MANY_NUMBERED_LINES = 5
 
 
 def are_ids(words: Sequence[str]) -> bool:
@@ -38,6 +39,10 @@ def are_ids(words: Sequence[str]) -> bool:
     return most(_LIKELY_AN_ID) or len(stems) <= len(words) // 5
 
 
+def hardly_repeat(ids: Sequence[str]) -> bool:
+    return 10 * len(set(ids)) >= 9 * len(ids)
+
+
 class LineForm(NamedTuple):
     """The form of each line. The pattern's groups, among them `id` and `text`, become the columns."""
 
@@ -52,8 +57,10 @@ class LineForm(NamedTuple):
         ids, texts = ([match[group] or "" for match in found if match] for group in ("id", "text"))
         words = " ".join(texts).split()
         has_words = 2 * sum(bool(_NAME_OF_RECORDING.fullmatch(word)) for word in words) < len(words)
+        # A few sentences may start with a number, but not all of many. Many may end in a year in brackets.
+        is_numbered = self.layout == "kaldi" and len(ids) >= _MANY_NUMBERED_LINES and "".join(ids).isdecimal()
         # An STM file names a recording once for each of its stretches.
-        return has_words and (self.layout == "stm" or (10 * len(set(ids)) >= 9 * len(ids) and are_ids(ids)))
+        return has_words and (self.layout == "stm" or (hardly_repeat(ids) and (is_numbered or are_ids(ids))))
 
     def read(self, blocks: Iterable[bytes], name: str, lenient: bool) -> Iterator[Records]:
         first = 1

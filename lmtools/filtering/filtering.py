@@ -7,10 +7,11 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from lmtools.files.jobs import job
+from lmtools.files.layouts import READABLE
 from lmtools.files.reading import File
 from lmtools.filtering.inputs import InputReader
 from lmtools.runtime.parallel import using_jobs
-from lmtools.text.sources import Text, with_layout
+from lmtools.text.sources import Text, text_parts, with_layout
 
 if TYPE_CHECKING:
     from lmtools.filtering.report import Report
@@ -50,9 +51,9 @@ def filter(
     Japanese and English are built in. Other languages need a clean `reference` text or a `model`. `buckets` is
     True, or the two limits. The other arguments are the flags of `lmtools filter`.
     """
-    reader = InputReader(
-        input_format or (jsonl and "jsonl"), field or jsonl, encoding, split_sentences, extract
-    )
+    input_format, field = input_format or (jsonl and "jsonl"), field or jsonl
+    has_several_texts = reference is not None or len(text_parts(text)) > 1
+    reader = InputReader(input_format, field, encoding, split_sentences, extract, has_several_texts)
     with using_jobs(jobs), closing(reader.batches(text)) as stream:
         first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
         from lmtools.filtering.cut import PerplexityCut
@@ -62,7 +63,9 @@ def filter(
 
         outputs = Outputs(output, format, rejects, plot, buckets=bool(buckets))
         cut = PerplexityCut(max_perplexity, min_perplexity, percentile, per, buckets, as_ccnet)
-        reference = reference if reference is None else with_layout(reference, field, None, is_side_text=True)
+        if reference is not None:
+            layout = input_format if input_format in READABLE else None
+            reference = with_layout(reference, field, layout, is_side_text=True)
         judge = choose_judge(lang, reference, model, cut, encoding, tokenizer, case)
         sieve = Sieve(judge, cut, keep_repeats=keep_repeats)
         return outputs.write(sieve.sift(chain(first, stream)), sieve)

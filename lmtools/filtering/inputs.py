@@ -52,6 +52,7 @@ class InputReader:
     encoding: str = "utf-8"
     split_sentences: bool = False
     extract: str = "all"
+    has_several_texts: bool = False
 
     def __post_init__(self) -> None:
         if self.input_format == "text":
@@ -92,7 +93,8 @@ class InputReader:
             charset = find_encoding(self.encoding).name
             yield Page(name, body, None if charset == "utf-8" else f"text/html; charset={charset}")
         else:
-            text = OpenText(TextFile(file, self.field, kind), self.encoding, lenient=True, chunks=chunks)
+            marked = TextFile(file, self.field, kind, is_one_of_several=self.has_several_texts)
+            text = OpenText(marked, self.encoding, lenient=True, chunks=chunks)
             if _is_mostly_garbled(text.first_block):
                 next(
                     decode_blocks([head], name, self.encoding)

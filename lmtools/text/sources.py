@@ -84,19 +84,25 @@ def _record_text(value: Any) -> Any:
 
 
 def with_layout(
-    text: Text, field: str | None, input_format: str | None, *, is_side_text: bool = False
+    text: Text,
+    field: str | None,
+    input_format: str | None,
+    *,
+    is_side_text: bool = False,
+    is_one_of_several: bool = False,
 ) -> Text:
-    """The text, such that it is read as `field` and `input_format` say. See `TextFile` for `is_side_text`."""
+    """The text, such that it is read as `field` and `input_format` say. See `TextFile` for the other arguments."""
     if field is None and input_format is None:
         return text
+    is_one_of_several |= isinstance(text, list | tuple) and len(text) > 1
 
     def marked(item: Any) -> Any:
         if isinstance(item, os.PathLike):
-            return TextFile(item, field, input_format, is_side_text)
+            return TextFile(item, field, input_format, is_side_text, is_one_of_several)
         return {DEFAULT_FIELD: _field_of(item, field)} if field and isinstance(item, Mapping) else item
 
     if isinstance(text, str | os.PathLike):
-        return TextFile(text, field, input_format, is_side_text)
+        return TextFile(text, field, input_format, is_side_text, is_one_of_several)
     if column_names(text) is not None:
         return {DEFAULT_FIELD: _field_of(text, field)} if field else text
     if _is_column(text):

@@ -34,9 +34,9 @@ def read_records(
     if (names := column_names(text)) is not None:
         yield from _table_records(text, names, field or DEFAULT_FIELD)
         return
-    for part in text_parts(text):
+    for part in (parts := text_parts(text)):
         if isinstance(part, str | os.PathLike):
-            file: Any = with_layout(part, field, input_format)
+            file: Any = with_layout(part, field, input_format, is_one_of_several=len(parts) > 1)
             yield from OpenText(file, encoding, lenient=lenient).records()
         else:
             yield from _item_records(part, encoding, field, input_format)

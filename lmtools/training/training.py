@@ -163,7 +163,7 @@ def train(
 
         limit = SizeLimit.of(ngrams, size, to, bits)
     smoothing = smoothing or ("witten-bell" if tune is None else "kneser-ney")
-    text = with_layout(text, field, input_format)
+    text = with_layout(text, field, input_format, is_one_of_several=tune is not None)
     method, limits, lang = find_smoothing(smoothing), cutoffs_by_order(cutoffs, order), choose_segmenter(lang)
     resources = Resources(memory, temp_dir, scheduler)
     if classes is not None:

@@ -259,3 +259,43 @@ def test_a_workbook_is_read_as_its_csv_would_be(cli, tmp_path):
     assert ours.out == expected.out and "thé" in ours.out
     (tmp_path / "a.xlsx").write_bytes((tmp_path / "a.xlsx").read_bytes()[:2000])
     assert "not a workbook, or damaged" in cli("train", tmp_path / "a.xlsx").err
+
+
+@pytest.mark.parametrize("ids", ["1 2 3 4 5", "1088 19 7302 118 26"])
+def test_plain_numbers_that_start_many_lines_do_not_become_words(tmp_path, ids):
+    content = "".join(f"{name} boil the rice\n" for name in ids.split())
+    with pytest.raises(FormatError, match="kaldi"):
+        read(tmp_path, "a.txt", content)
+    assert read(tmp_path, "text", content) == ["boil the rice"] * 5
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "train prose.txt {}",
+        "train prose.txt --order 2 --tune {}",
+        "select prose.txt -n 2 --like {}",
+        "filter prose.txt --max-perplexity 1000 --reference {}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("name", "form", "flags"),
+    [
+        ("a.csv", "u_{},{}", "--field said"),
+        ("a.ids", "u_{} {}", "--input-format kaldi"),
+        ("a.ref", "{1} (u_{0})", "--input-format trn"),
+    ],
+)
+def test_flags_for_one_text_leave_the_prose_beside_it_whole(
+    cli, tmp_path, monkeypatch, call, name, form, flags
+):
+    monkeypatch.chdir(tmp_path)
+    foods = ["rice", "tea", "fish", "miso", "beans", "noodles", "eggs", "leeks", "tofu", "yams"]
+    said = [f"we boil the {one} with the {other} for an hour" for one in foods for other in foods]
+    Path("prose.txt").write_text("".join(f"we boil the {food} for an hour\n" for food in foods), "utf-8")
+    Path("a.txt").write_text("\n".join(said), "utf-8")
+    titles = ["id,said"] if name == "a.csv" else []
+    Path(name).write_text("\n".join(titles + [form.format(*row) for row in enumerate(said)]), "utf-8")
+    plain, laid_out = cli(*call.format("a.txt").split()), cli(*call.format(name).split(), *flags.split())
+    assert (plain.status, laid_out.status) == (0, 0)
+    assert laid_out.out == plain.out != ""
