@@ -31,7 +31,7 @@ _DUE_LEFTOVER = 0.8
 
 # The curves below were chosen on held-out text. Each is some inputs, and then the outputs between which to interpolate.
 _CORRECTION_BY_DOUBT = (0.52, 0.62), (1, 0)
-_POWER_BY_DOUBT = (0.3, 0.42), (0.1, 1.15)
+_POWER_BY_DOUBT = (0.34, 0.42), (0.1, 1.15)
 _POWER_BY_LOG10_NGRAMS = (4.7, 5.35), (0.25, 1.15)
 _UNSEEN_FACTOR_BY_DENSITY = (0.005, 0.02), (0, 8)
 _POWER_BY_DENSITY = (0.005, 0.02), (1.15, 0.1)

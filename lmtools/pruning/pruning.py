@@ -20,11 +20,13 @@ from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
 from lmtools.pruning.refit import refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.pruning.safeguard import (
+    FLATTENINGS,
     NOVELTIES,
     TOO_FEW_TO_FIT,
     Candidate,
+    is_small_or_dense,
+    is_too_sure,
     less_predictable_text,
-    needs_safeguard,
     safest,
 )
 from lmtools.pruning.sizing import Sizer, parse_file_size, within_size
@@ -103,12 +105,12 @@ def stolcke_rows(table: NormalisedTable, target: Target) -> Flags:
 def _texts(table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool) -> dict[str, Frequencies]:
     """The frequencies to fit to, by name: the blend's own, or several if the model needs the safeguard."""
     smoothed = blend.smoothed(table)
-    if not (guarded and needs_safeguard(table, blend.recounted)):
+    if not (guarded and (is_small_or_dense(table) or is_too_sure(table, blend.recounted))):
         return {str(blend): blend.of_smoothed(table, smoothed)}
     return {
         f"{blend}, for {novelty.of_words:.0%} new words": blend.of_smoothed(table, smoothed, novelty)
         for novelty in NOVELTIES
-    } | {f"{blend}, for less predictable text": less_predictable_text(smoothed)}
+    } | {f"{blend}, {share:.0%} flatter": less_predictable_text(smoothed, share) for share in FLATTENINGS}
 
 
 class Pruner:
@@ -144,11 +146,10 @@ class Pruner:
 
         texts = self._texts(blend, guarded=guarded)
         candidates = starmap(fitted, texts.items())
-        return (
-            next(candidates)
-            if len(texts) == 1
-            else safest(self._plain(target), candidates, [*texts.values()])
-        )
+        if len(texts) == 1:
+            return next(candidates)
+        too_sure = is_too_sure(self._table, blend.recounted)
+        return safest(self._plain(target), candidates, [*texts.values()], too_sure=too_sure)
 
     def model(self, target: Target, blend: FrequencyBlend | None, *, guarded: bool = False) -> LanguageModel:
         """The model of one size. If nothing is dropped, the probabilities stay as they are."""

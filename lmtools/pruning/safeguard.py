@@ -7,7 +7,6 @@ most of what is used. So such a model is fitted to texts that are newer than it 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,9 @@ NOVELTIES = Novelty(0.02, 0.02), Novelty(0.1, 0.25), Novelty(0.25, 0.6), Novelty
 TOO_FEW_TO_FIT = 500
 """With fewer n-grams than this, chance decides which method is better, and the default changes no probability."""
 
-_FLATTENING = 0.4
+FLATTENINGS = 0.15, 0.4
+"""Shares of each context's mass that go to the lower order, in texts that are less predictable than the model says."""
+
 _FEW_NGRAMS = 100_000
 _DENSE = 0.02
 _LEAST_DISCOUNTED_BY_RECOUNTED = (0.2, 0.45), (0.55, 0.3)
@@ -45,26 +46,26 @@ def is_small_or_dense(table: NormalisedTable | BackoffTable) -> bool:
     return table.trie.size < _FEW_NGRAMS or density(table) > _DENSE
 
 
-def needs_safeguard(table: NormalisedTable, recounted: float) -> bool:
-    """Whether a model is small, dense, or too sure of its longest n-grams for its `recounted` share to mend that."""
+def is_too_sure(table: NormalisedTable, recounted: float) -> bool:
+    """Whether a model is too sure of its longest n-grams for its `recounted` share to mend that."""
     least = np.interp(recounted, *_LEAST_DISCOUNTED_BY_RECOUNTED)
-    return is_small_or_dense(table) or bool(Doubt.of(table, table.trie.order - 1).discounted < least)
+    return bool(Doubt.of(table, table.trie.order - 1).discounted < least)
 
 
 @kernel
-def _flatten(start: int, stop: int, level: Level) -> None:
+def _flatten(start: int, stop: int, level: Level, share: float) -> None:
     for context in range(start, stop):
         lower_left = lower_leftover(level, context, listed_mass(level, context)[1])
-        level.leftover[context] += _FLATTENING * (lower_left - level.leftover[context])
+        level.leftover[context] += share * (lower_left - level.leftover[context])
         for row in range(level.first[context], level.first[context + 1]):
-            level.prob[row] += _FLATTENING * (level.prob[level.suffix[row]] - level.prob[row])
+            level.prob[row] += share * (level.prob[level.suffix[row]] - level.prob[row])
 
 
-def less_predictable_text(table: NormalisedTable) -> Frequencies:
+def less_predictable_text(table: NormalisedTable, share: float) -> Frequencies:
     """The frequencies if the model has learnt its text too closely, and the truth is nearer the lower orders."""
     flat = replace(table, prob=table.prob.copy(), leftover=table.leftover.copy())
     for order in range(1, flat.trie.order):
-        over_rows(_flatten, flat.trie.rows(order), flat.level(order))
+        over_rows(_flatten, flat.trie.rows(order), flat.level(order), share)
     return stationary(flat, novelty=NOVELTIES[2])
 
 
@@ -81,13 +82,19 @@ def cross_entropy(frequencies: Frequencies, candidate: Candidate) -> float:
     return float(-log10 * np.log(10))
 
 
-def safest(plain: Candidate, fitted: Iterable[Candidate], texts: Sequence[Frequencies]) -> Candidate:
-    """The candidate that does best, beside `plain`, in the text that suits it least."""
+def safest(
+    plain: Candidate, fitted: Iterable[Candidate], texts: Sequence[Frequencies], *, too_sure: bool
+) -> Candidate:
+    """Of the candidates that lose to `plain` in none of the texts, the one whose worst result is best.
+
+    The texts run from the most like the model's own to the least. If it is `too_sure`, the last two count as well.
+    """
     plain_costs = np.array([cross_entropy(text, plain) for text in texts])
-
-    def worst_loss(candidate: Candidate) -> float:
-        return float(np.max([cross_entropy(text, candidate) for text in texts] - plain_costs))
-
-    loss, best = min(((worst_loss(candidate), candidate) for candidate in fitted), key=itemgetter(0))
     bar = -_LEAST_GAIN_IF_DENSE if density(texts[0]) > _DENSE else _TOLERATED_NATS
-    return best if loss < bar else plain
+    best, least_loss = plain, np.inf
+    for candidate in fitted:
+        losses = np.array([cross_entropy(text, candidate) for text in texts]) - plain_costs
+        loss = losses.max() + too_sure * losses[-2:].mean()
+        if losses.max() < bar and loss < least_loss:
+            best, least_loss = candidate, loss
+    return best
