@@ -280,13 +280,13 @@ def _prune(rules: Rules, answers: Answers, work: Workspace, size: int, frame: in
 def search(rules: Rules, answers: Answers, work: Workspace, frames: Floats) -> int:
     """Take each utterance as far as it can go without new answers or more room. Return how many are unfinished."""
     hash_new_states(answers)
-    unfinished = 0
+    unfinished, no_frame = 0, answers.log10_prob[:0]
     for index in range(len(work.utterances)):
         utterance, beam = work.utterances[index], work.beams[index]
         while utterance.row < utterance.stop + utterance.must_end:
             is_last = utterance.row == utterance.stop
             margin = rules.margin - utterance.narrowing
-            frame = frames[0, :0] if is_last else frames[utterance.row]
+            frame = no_frame if is_last else frames[utterance.row]
             size = _candidates(rules, answers, work, beam[: utterance.count], frame, margin)
             is_trail_full = work.counts[TRAIL_LENGTH] + 2 * len(work.pool) > len(work.trail)
             if size == BLOCKED or work.counts[NEEDS_ROOM] or is_trail_full:
