@@ -32,7 +32,6 @@ class Format:
     declared_counts: Callable[[bytes], Sequence[int]] = lambda head: ()
     """The n-grams of each order, as far as a file's first bytes tell."""
     max_order: int = 20
-    max_words: float = float("inf")
     max_ngrams: float = 2**31 - 3
     max_ngrams_of_an_order: float = float("inf")
     holds_classes: bool = False

@@ -87,7 +87,6 @@ class ModelOutput:
                 "or write ARPA"
             )
         limits = {
-            "words": (counts[0], entry.max_words),
             "n-grams": (sum(counts), entry.max_ngrams),
             "n-grams of one order": (max(counts), entry.max_ngrams_of_an_order),
         }

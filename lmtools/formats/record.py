@@ -1,21 +1,29 @@
-"""Keeps a model's record in another program's binary format."""
+"""Keeps a model's record, and its spelling of the unknown word, in another program's format."""
 
 import json
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lmtools.errors import FormatError
-from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
 from lmtools.runtime.kernels import Bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
+UNKNOWN_WORD_KEY = "unknown word"
 ENCODING_KEY = "encoding"
 """In a trailer: that of the words, if it is not UTF-8."""
 
 _RECORD_END = struct.Struct("<I8s")
 _RECORD_MARK = b"lmtools1"
 _MAX_RECORD_BYTES = 1 << 28
+
+
+def with_unknown_word(
+    record: Mapping[str, str], vocabulary: Vocabulary, usual: Sequence[str] = UNKNOWN_WORDS
+) -> Mapping[str, str]:
+    """The record, with the spelling of the unknown word unless that is one of the `usual` ones."""
+    unk = vocabulary.unk_word
+    return record if unk is None or unk in usual else {**record, UNKNOWN_WORD_KEY: unk}
 
 
 def packed_record(record: Mapping[str, str]) -> bytes:
@@ -46,6 +54,4 @@ def record_at_end(room: Bytes, name: str) -> dict[str, str]:
 
 def trailer(vocabulary: Vocabulary, record: Mapping[str, str]) -> bytes:
     """The record and any unusual spelling of the unknown word, for a decoder that never reads to a file's end."""
-    if vocabulary.unk_word not in (None, *UNKNOWN_WORDS):
-        record = {**record, UNKNOWN_WORD_KEY: str(vocabulary.unk_word)}
-    return packed_record(record)
+    return packed_record(with_unknown_word(record, vocabulary))

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lmtools.errors import FormatError
-from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
 from lmtools.formats.file_words import vocabulary_of
 from lmtools.formats.mapping import mapped_bytes
-from lmtools.formats.record import ENCODING_KEY, record_at_end
+from lmtools.formats.record import ENCODING_KEY, UNKNOWN_WORD_KEY, record_at_end
 from lmtools.formats.reverse_trie import in_range
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.runtime.kernels import Ids, Longs, Rows, gather
@@ -25,7 +24,7 @@ ROUNDING_SLACK = 1e-3
 """A log10 probability above this is damage, and not a rounded zero."""
 
 
-class FileWords(NamedTuple):
+class WordsAndRecord(NamedTuple):
     vocabulary: Vocabulary
     our_ids: Ids
     """For each of the file's ids."""
@@ -69,7 +68,7 @@ class Unpacker:
         self.require(len(words) == count > 0 and not rest, "its list of words is broken")
         return words
 
-    def words_and_record(self, spellings: list[bytes]) -> FileWords:
+    def words_and_record(self, spellings: list[bytes]) -> WordsAndRecord:
         """Call this at the end of the format, after which only our record may follow."""
         rest = self._data[self._place :]
         record = record_at_end(rest, self._source.name)
@@ -79,7 +78,7 @@ class Unpacker:
             spellings, self._source.name, encoding, record.pop(UNKNOWN_WORD_KEY, None)
         )
         self.require(len(vocabulary) == len(spellings), "it lists a word twice")
-        return FileWords(vocabulary, ids, record)
+        return WordsAndRecord(vocabulary, ids, record)
 
     def parents(self, pointers: NDArray[Any], most: int) -> Rows:
         """The parent of each row of an order, given where each parent's rows start and where the last one's end."""
@@ -93,7 +92,7 @@ class Unpacker:
         self.require(not len(indices) or indices.max() < len(values), "a number in it is out of range")
         return gather(values, indices.astype(np.int32))
 
-    def model(self, words: FileWords, orders: Iterable[NgramRows]) -> OpenedModel:
+    def model(self, words: WordsAndRecord, orders: Iterable[NgramRows]) -> OpenedModel:
         """The model of the rows of each order from 1, which have the file's word ids."""
         try:
             table = build_table(

@@ -18,7 +18,7 @@ from lmtools.formats.arpa.class_section import read_class_section
 from lmtools.formats.arpa.conventions import with_usual_markers
 from lmtools.formats.arpa.quirks import Layout, Quirks, head_layout, order_layout, rows_layout
 from lmtools.formats.arpa.rows import BadLineError, ParsedRows, parse_rows
-from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
+from lmtools.formats.record import UNKNOWN_WORD_KEY
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.runtime.kernels import Ids, S
 from lmtools.runtime.parallel import ordered_map

@@ -7,6 +7,7 @@ import numpy as np
 
 from lmtools.formats.arpa.class_section import class_section
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, write_decimal
+from lmtools.formats.record import with_unknown_word
 from lmtools.formats.stored import StoredModel
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import (
@@ -26,9 +27,8 @@ from lmtools.runtime.kernels import (
 from lmtools.runtime.parallel import over_rows
 from lmtools.table.sorted_rows import ROWS_PER_PIECE, Piece
 from lmtools.text.tokens import NEWLINE
-from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
+from lmtools.text.vocabulary import Vocabulary
 
-UNKNOWN_WORD_KEY = "unknown word"
 _ROWS_AHEAD = 24
 _PACKED = 32
 _TAB = ord("\t")
@@ -138,8 +138,7 @@ class _LineFormatter:
 
 def _header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, str]) -> bytes:
     """Everything before the first section."""
-    if vocabulary.unk_word not in (None, *UNKNOWN_WORDS):
-        record = {**record, UNKNOWN_WORD_KEY: str(vocabulary.unk_word)}
+    record = with_unknown_word(record, vocabulary)
     lines = [f"# {key}: {' '.join(value.splitlines())}" for key, value in record.items()]
     lines += ["\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(counts, 1))]
     return "".join(line + "\n" for line in lines).encode()

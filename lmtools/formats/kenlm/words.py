@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.formats.arpa.writer import UNKNOWN_WORD_KEY
 from lmtools.formats.file_words import vocabulary_of
 from lmtools.formats.kenlm.header import cut_short, damaged
+from lmtools.formats.record import UNKNOWN_WORD_KEY, with_unknown_word
 from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Bytes, Ids, Longs, int64, kernel, load8, uint64
 from lmtools.table.scoring import LOG10_UNLISTED
@@ -55,11 +55,7 @@ def list_bytes(vocabulary: Vocabulary) -> int:
 
 def full_record(vocabulary: Vocabulary, record: Mapping[str, str]) -> Mapping[str, str]:
     """The record, with the model's own spelling of the unknown word, which KenLM always lists as `<unk>`."""
-    return (
-        record
-        if vocabulary.unk_word in (None, _UNKNOWN)
-        else {**record, UNKNOWN_WORD_KEY: str(vocabulary.unk_word)}
-    )
+    return with_unknown_word(record, vocabulary, usual=[_UNKNOWN])
 
 
 class WordsToWrite(NamedTuple):
