@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from lmtools.files.compression import compression_of
 from lmtools.formats.arpa.quirks import LONG_LINE_BYTES, Layout, Quirks
-from lmtools.formats.model_files import LMB, Format
+from lmtools.formats.bingram.layout import MAX_SHORT_WORDS
+from lmtools.formats.model_files import FORMATS, LMB, Format
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.text.vocabulary import BOS, EOS
 
 KENLM, POCKETSPHINX, KALDI, JULIUS = DECODERS = ("KenLM", "pocketsphinx", "Kaldi", "Julius")
-JULIUS_WORDS = 65_535
-"""The most that Julius takes, unless it was built with --enable-words-int."""
 POCKETSPHINX_NGRAMS = 1 << 25
 
 
@@ -54,14 +54,8 @@ _BY_LAYOUT = {
 }
 
 
-_COMPRESSIONS = {
-    b"BZh": ("bzip2", (KALDI, JULIUS)),
-    b"\xfd7zXZ": ("xz", (POCKETSPHINX, KALDI, JULIUS)),
-    b"\x28\xb5\x2f\xfd": ("Zstandard", DECODERS),
-    b"\x50\x2a\x4d\x18": ("Zstandard", DECODERS),
-}
-"""By a file's first bytes: its compression, and who cannot undo it. All read gzip, Kaldi through its scripts."""
-
+_CANNOT_DECOMPRESS = {"bzip2": (KALDI, JULIUS), "xz": (POCKETSPHINX, KALDI, JULIUS), "Zstandard": DECODERS}
+"""All the decoders read gzip, Kaldi through its scripts."""
 _DECODER_OF_FORMAT = {"kenlm": KENLM, "kenlm-trie": KENLM, "sphinx": POCKETSPHINX, "bingram": JULIUS}
 
 
@@ -72,9 +66,10 @@ def packaging_obstacles(entry: Format, first_bytes: bytes) -> Iterator[Obstacle]
         yield Obstacle(f"it is {entry.title}", tuple(name for name in DECODERS if name != owner), (), remedy)
         if first_bytes and not first_bytes.startswith(entry.magic) and owner == KENLM:
             yield Obstacle("it is compressed, and so cannot be mapped", (KENLM,), (), remedy)
-    for magic, (name, refusing) in _COMPRESSIONS.items() if entry is not LMB else ():
-        if first_bytes.startswith(magic):
-            yield Obstacle(f"it is compressed with {name}", refusing, (), f"{remedy}, plain or as .gz")
+    if entry is not LMB and (name := compression_of(first_bytes)) in _CANNOT_DECOMPRESS:
+        yield Obstacle(
+            f"it is compressed with {name}", _CANNOT_DECOMPRESS[name], (), f"{remedy}, plain or as .gz"
+        )
 
 
 def file_obstacles(quirks: Quirks, counts: list[int]) -> Iterator[Obstacle]:
@@ -117,7 +112,7 @@ def model_obstacles(table: BackoffTable, has_classes: bool) -> Iterator[Obstacle
         yield Obstacle("it is a backward model", (), forward_only, "train it without --reverse")
     if order == 1:
         yield Obstacle("it has only 1-grams", (KENLM,), (), "train it with --order 2")
-    for decoder, limit in ((KENLM, 6), (POCKETSPHINX, 5)):
+    for decoder, limit in ((KENLM, FORMATS["kenlm"].max_order), (POCKETSPHINX, FORMATS["sphinx"].max_order)):
         if order > limit:
             yield Obstacle(
                 f"its order is above {limit}", (decoder,), (), f"use `lmtools convert --order {limit}`"
@@ -140,6 +135,6 @@ def model_obstacles(table: BackoffTable, has_classes: bool) -> Iterator[Obstacle
     for symbol in ("<eps>", "#0"):
         if symbol in vocabulary:
             yield Obstacle(f"it has the word {symbol}, a symbol of FSTs", (KALDI,), (), "leave that word out")
-    if len(vocabulary) > JULIUS_WORDS:
+    if len(vocabulary) > MAX_SHORT_WORDS:
         remedy = "train it with --vocab-size, or build Julius with --enable-words-int"
-        yield Obstacle(f"it has over {JULIUS_WORDS:,} words", (JULIUS,), (), remedy)
+        yield Obstacle(f"it has over {MAX_SHORT_WORDS:,} words", (JULIUS,), (), remedy)

@@ -8,9 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any, cast
 
-_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
-_ZSTD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
-"""A frame of data, or one to skip, such as pzstd starts with."""
+_SIGNS = {
+    "gzip": rb"\x1f\x8b",
+    "bzip2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
+    "xz": rb"\xfd7zXZ\0",
+    # A frame of data, or one to skip, such as pzstd starts with.
+    "Zstandard": rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
+}
 _MAGIC_BYTES = 10
 
 
@@ -30,18 +34,24 @@ class _Rewound(io.RawIOBase):
         return len(data)
 
 
+def compression_of(head: bytes) -> str | None:
+    """The name of the compression that a file's first bytes show, if they show one."""
+    return next((name for name, sign in _SIGNS.items() if re.match(sign, head)), None)
+
+
 def decompressed(raw: IO[bytes], size: int) -> Iterator[bytes]:
     """The contents of a stream, compressed or not, in chunks of `size` bytes."""
     head = raw.read(max(size, _MAGIC_BYTES))
-    if _BZIP2.match(head):
+    compression = compression_of(head)
+    if compression == "bzip2":
         yield from _all_streams(bz2.BZ2Decompressor, head, raw, size)
-    elif head.startswith(b"\xfd7zXZ\0"):
+    elif compression == "xz":
         yield from _all_streams(partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), head, raw, size)
-    elif head.startswith(b"\x1f\x8b") or _ZSTD.match(head):
+    elif compression:
         from xopen import xopen
 
         stream = io.BufferedReader(_Rewound(head, raw))
-        with xopen(stream, "rb", threads=0, format="zst" if _ZSTD.match(head) else "gz") as contents:
+        with xopen(stream, "rb", threads=0, format="gz" if compression == "gzip" else "zst") as contents:
             yield from iter(partial(cast(IO[bytes], contents).read, size), b"")
     elif head:
         yield head
