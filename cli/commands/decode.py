@@ -55,7 +55,8 @@ def command(
 
     from lmtools.files.writing import write_lines
     from lmtools.speech.ctc.decoding import decode_each
-    from lmtools.speech.ctc.results import ctm_lines, nbest_lines, text_lines
+    from lmtools.speech.ctc.results import ctm_lines, nbest_lines
+    from lmtools.speech.transcripts import transcript_lines
 
     results = decode_each(
         wrapping.open(model, None, encoding)[0] if wrapping else model,
@@ -72,11 +73,7 @@ def command(
         encoding=encoding,
         **weights or {},
     )
-    lines = (
-        ctm_lines(results, frame_seconds)
-        if ctm
-        else nbest_lines(results, nbest)
-        if nbest
-        else text_lines(results)
-    )
-    write_lines(output, lines)
+    if ctm:
+        write_lines(output, ctm_lines(results, frame_seconds))
+    else:
+        write_lines(output, nbest_lines(results, nbest) if nbest else transcript_lines(results))

@@ -39,10 +39,11 @@ def command(
 
     from lmtools.files.writing import write_lines
     from lmtools.speech.ctc.rescoring import rescore
-    from lmtools.speech.ctc.results import nbest_lines, text_lines
+    from lmtools.speech.ctc.results import nbest_lines
+    from lmtools.speech.transcripts import transcript_lines
 
     scorer, how = wrapping.open(model, lang, encoding) if wrapping else (model, lang)
     results = rescore(
         scorer, lists, tune=tune, transcripts=transcripts, lang=how, encoding=encoding, **weights or {}
     ).items()
-    write_lines(output, nbest_lines(results, nbest) if nbest else text_lines(results))
+    write_lines(output, nbest_lines(results, nbest) if nbest else transcript_lines(results))

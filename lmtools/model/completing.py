@@ -23,16 +23,21 @@ def words_starting(vocabulary: Vocabulary, prefix: str) -> range:
     return range(bisect_left(ids, start, key=spelling), bisect_left(ids, start + b"\xff", key=spelling))
 
 
+def probabilities_after(model: Predictor, history: Ids, words: range) -> Doubles:
+    """The probability of each of some words after a stream, found by scoring them all in its state."""
+    state = np.zeros((1, model.state_width), np.int32)
+    for entry in history:
+        state = model.advance(state, entry[None])[1]
+    ids = np.arange(words.start, words.stop, dtype=np.int32)
+    return 10 ** model.advance(state.repeat(len(ids), 0), ids)[0].log10_prob.astype(np.float64)
+
+
 def completions(model: Predictor, history: Ids, words: range) -> Doubles:
     """The probability of each of some words after a stream. Those that nobody types get zero."""
     if len(words) > MAX_SCORED_ONE_BY_ONE:
         prob = model.distribution(history)[words.start : words.stop]
     else:
-        state = np.zeros((1, model.state_width), np.int32)
-        for entry in history:
-            state = model.advance(state, entry[None])[1]
-        ids = np.arange(words.start, words.stop, dtype=np.int32)
-        prob = 10 ** model.advance(state.repeat(len(ids), 0), ids)[0].log10_prob.astype(np.float64)
+        prob = probabilities_after(model, history, words)
     vocabulary = model.vocabulary
     for marker in (vocabulary.bos, vocabulary.eos, vocabulary.unk):
         if marker in words:

@@ -12,6 +12,7 @@ from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File, display_name
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
+from lmtools.model.completing import probabilities_after
 from lmtools.model.entries import Entries
 from lmtools.model.kenlm_api import Config
 from lmtools.model.language_model import LanguageModel, Sentence
@@ -88,10 +89,7 @@ class Model(LanguageModel):
         if isinstance(self._scorer, TableScorer):
             prob = self._from_rows(int(contexts_of(self._scorer.arrays, history[None])[0]))
         else:
-            state, words = self.start_states(bos=False), np.arange(len(self.vocabulary), dtype=np.int32)
-            for entry in history[-self.order :]:
-                state = self.advance(state, entry[None])[1]
-            prob = 10 ** self.advance(state.repeat(len(words), 0), words)[0].log10_prob.astype(np.float64)
+            prob = probabilities_after(self, history[-self.order :], range(len(self.vocabulary)))
         if self.vocabulary.bos != ABSENT:
             prob[self.vocabulary.bos] = 0
         return prob
@@ -177,9 +175,9 @@ def full_path(file: File) -> bytes | None:
     return None if is_stream(file) else os.fsencode(os.path.abspath(file))
 
 
-def _map_again(path: str, checksum: int) -> Model:
+def _map_again(path: str, stamp: int) -> Model:
     file = read_model(ModelInput.open(path))
-    if file.mapped != (path, checksum):
+    if file.mapped != (path, stamp):
         raise LmtoolsError(f"{path}: the model has changed since it was opened; load it again")
     model = Model(file)
     model.path = full_path(path)

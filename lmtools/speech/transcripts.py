@@ -188,6 +188,7 @@ def source_name(source: object, role: str) -> str:
     return display_name(source) if isinstance(source, str | os.PathLike) else role
 
 
-def transcript_lines(texts: Mapping[str, str]) -> Iterator[str]:
-    """The lines of a transcript file."""
-    return (f"{utterance} {text}".rstrip() for utterance, text in texts.items())
+def transcript_lines(texts: Mapping[str, str] | Iterable[tuple[str, str]]) -> Iterator[str]:
+    """The lines of a transcript file, from the text of each id."""
+    pairs = texts.items() if isinstance(texts, Mapping) else texts
+    return (f"{utterance} {text}".rstrip() for utterance, text in pairs)

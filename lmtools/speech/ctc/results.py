@@ -34,10 +34,6 @@ class Transcript(str):
     words: Sequence[Word] = ()
 
 
-def text_lines(results: Iterable[tuple[str, Transcript]]) -> Iterator[str]:
-    return (f"{name} {text}".rstrip() for name, text in results)
-
-
 def nbest_lines(results: Iterable[tuple[str, Transcript]], size: int) -> Iterator[str]:
     """A tab-separated table with a header, which `rescore` reads."""
     yield "id\trank\tscore\tacoustic\tlog10_prob\ttext"
