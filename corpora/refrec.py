@@ -10,11 +10,10 @@ from pathlib import Path
 
 from lmtools.corpora.speechdat import Database, Item
 from lmtools.corpora.utterances import Stats
-from lmtools.errors import FormatError, LmtoolsError
+from lmtools.errors import FormatError, LmtoolsError, require_extra
 from lmtools.files.reading import File
 from lmtools.files.writing import open_output, write_lines
 from lmtools.grammar.jsgf import jsgf_token
-from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.folders import make_folder, require_unused
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.transcripts import transcript_lines
@@ -55,7 +54,7 @@ def refrec(
     require_unused(folder)
     database = Database(path, encoding)
     if database.signals:
-        require_speech_extra("writing SpeechDat's audio", "soundfile")
+        require_extra("writing SpeechDat's audio", "speech", "soundfile")
     dictionary = read_lexicon(lexicon or _find_lexicon(database), encoding)
     everyone = held_out is None and database.listed_sessions("TST") is None
     tested = database.items if everyone else database.part("test", held_out)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from lmtools.errors import FormatError, UsageError
+from lmtools.errors import FormatError
 from lmtools.files.reading import File, display_name
 from lmtools.files.tables import delimiter_of, table_rows
 from lmtools.text.sources import split_tokens, text_lines
+from lmtools.text.word_lists import check_words
 
 Renames = File | Mapping[str, str]
 """A file, or the new spelling of each old word."""
@@ -14,8 +15,7 @@ Renames = File | Mapping[str, str]
 def read_renames(source: Renames, encoding: str = "utf-8") -> dict[str, str]:
     """The new spelling of each old word. A file's columns are separated by white space, or as in a CSV file."""
     if isinstance(source, Mapping):
-        if bad := [word for word in (*source, *source.values()) if split_tokens(word) != [word]]:
-            raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
+        check_words([*source, *source.values()])
         return dict(source)
     name, lines = display_name(source), list(text_lines(source, encoding))
     rows = [(number, fields) for number, line in enumerate(lines, 1) if (fields := split_tokens(line))]

@@ -3,11 +3,10 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lmtools.errors import MissingExtraError, UsageError
+from lmtools.errors import UsageError, require_extra
 from lmtools.files.reading import File
 from lmtools.files.writing import open_output
 
@@ -20,8 +19,7 @@ def figure_format(file: File) -> str:
     kind = Path(file).suffix[1:].lower()
     if kind not in ("png", "svg", "pdf"):
         raise UsageError("--plot takes a .png, .svg or .pdf file, as in --plot picture.png")
-    if not find_spec("matplotlib"):
-        raise MissingExtraError("--plot", "plot")
+    require_extra("--plot", "plot", "matplotlib")
     return kind
 
 

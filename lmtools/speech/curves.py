@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lmtools.errors import UsageError
+from lmtools.errors import UsageError, require_extra
 from lmtools.files.figures import figure_format, saved_figure
 from lmtools.files.jobs import job
 from lmtools.files.reading import File
@@ -23,7 +23,6 @@ from lmtools.speech.audio import Audio, find_recordings
 from lmtools.speech.ctc.decoding import decode
 from lmtools.speech.ctc.frames import Logits, read_logits
 from lmtools.speech.error_rates import wer
-from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
 from lmtools.text.alphabet import AlphabetSource, read_alphabet
@@ -141,7 +140,7 @@ def _word_error(
     audio: Audio, transcripts: File, lexicon: File | None, acoustic_model: File | None, encoding: str
 ) -> Callable[[LanguageModel], float]:
     """The function from a model to its word error rate. Unpaired recordings are refused at once."""
-    require_speech_extra("--audio", "pocketsphinx", "rapidfuzz")
+    require_extra("--audio", "speech", "pocketsphinx", "rapidfuzz")
     recordings, truth = find_recordings(audio), read_transcripts(transcripts, encoding)
     wer(truth, dict.fromkeys(recordings, ""))
 

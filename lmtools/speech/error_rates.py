@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from lmtools.errors import FormatError, UsageError
+from lmtools.errors import FormatError, UsageError, require_extra
 from lmtools.files.layouts import TextFile
-from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
 from lmtools.speech.transcripts import Transcripts, paired_transcripts, source_name
 from lmtools.text.typed_text import fold, strip_punctuation
@@ -71,7 +70,7 @@ def wer(
     ids that they share. Lines with no ids, and lists of sentences, are paired in order.
     With `unit="char"`, white space is not counted.
     """
-    require_speech_extra("wer", "rapidfuzz")
+    require_extra("wer", "speech", "rapidfuzz")
     if unit not in ("word", "char"):
         raise UsageError(f"--unit takes word or char, not {unit!r}")
 

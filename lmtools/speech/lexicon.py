@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from lmtools.errors import FormatError
+from lmtools.errors import FormatError, require_extra
 from lmtools.files.reading import File, display_name
 from lmtools.files.tables import table_rows
-from lmtools.speech.extra import require_speech_extra
 from lmtools.text.typed_text import fold, strip_punctuation, typed_lines
 
 Entries = dict[str, list[str]]
@@ -73,7 +72,7 @@ def read_lexicon(file: File | None = None, encoding: str = "utf-8") -> Lexicon:
     """Read a dictionary; by default pocketsphinx's English one. A .tbl file is a SpeechDat table."""
     name = "pocketsphinx's English dictionary" if file is None else display_name(file)
     if file is None:
-        require_speech_extra("the English dictionary", "pocketsphinx")
+        require_extra("the English dictionary", "speech", "pocketsphinx")
         from pocketsphinx import get_model_path
 
         file, encoding = get_model_path("en-us/cmudict-en-us.dict"), "utf-8"

@@ -22,6 +22,12 @@ _EPSILON = re.compile(r"(?i)<(?!unk>).+>|-|ε|eps|epsilon|@0@|@_EPSILON_SYMBOL_@
 _COLUMNS = re.compile(r".[,;]")
 
 
+def check_words(words: Iterable[str]) -> None:
+    """Refuse strings that are not each one token."""
+    if bad := [word for word in words if split_tokens(word) != [word]]:
+        raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
+
+
 def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     """The distinct words of a list, in order.
 
@@ -30,8 +36,7 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     """
     if not isinstance(source, str | os.PathLike):
         words = list(source)
-        if bad := [word for word in words if split_tokens(word) != [word]]:
-            raise UsageError(f"{bad[0]!r} is not a word: a word cannot be empty or hold white space")
+        check_words(words)
         return list(dict.fromkeys(words))
     rows = [fields for line in text_lines(source, encoding) if (fields := split_tokens(line))]
     rows = [fields for fields in rows if fields[0] not in ("##", ";;;")]

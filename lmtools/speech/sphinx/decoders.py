@@ -13,13 +13,12 @@ from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
-from lmtools.errors import LmtoolsError
+from lmtools.errors import LmtoolsError, require_extra
 from lmtools.files.reading import File
 from lmtools.files.writing import write_lines
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import job_count
 from lmtools.speech.audio import Audio, Samples, find_recordings, read_header, read_samples
-from lmtools.speech.extra import require_speech_extra
 from lmtools.speech.lexicon import Lexicon
 from lmtools.speech.sphinx import worker
 from lmtools.text.listing import first_few
@@ -83,7 +82,7 @@ class Recordings:
     """Recordings to decode. They and the acoustic model are checked at once, before any slow work."""
 
     def __init__(self, audio: Audio, acoustic_model: File | None) -> None:
-        require_speech_extra("recognize", "pocketsphinx", "soundfile", "soxr")
+        require_extra("recognize", "speech", "pocketsphinx", "soundfile", "soxr")
         if acoustic_model is not None and not os.path.isfile(os.path.join(acoustic_model, "mdef")):
             raise LmtoolsError(f"{acoustic_model}: not an acoustic model; name the folder that holds 'mdef'")
         self._acoustic_model = acoustic_model
