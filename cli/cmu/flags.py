@@ -165,9 +165,8 @@ def _keep_second_file(file: str | None, name: str) -> None:
     if not file or is_stream(file) or not os.path.exists(file):
         return
     head = next(read_bytes(file), b"")
-    if head and not (
-        name == "wfreq2vocab" and head.startswith(b"## A vocabulary")
-    ):  # That is its own earlier output.
+    # A vocabulary that wfreq2vocab wrote earlier may be replaced.
+    if head and not (name == "wfreq2vocab" and head.startswith(b"## A vocabulary")):
         raise UsageError(
             f"{name} writes its second file, and {file} would be lost; "
             f"to replace it, use `> {file}` or --dialect palmkit, and to read both, pipe them in with cat"

@@ -201,9 +201,8 @@ class _PageParser:
         paragraphs: list[Paragraph] = []
         for number, (text, reason, depth) in enumerate(self._blocks):
             if reason != Reason.LINKS and main.first <= number < main.last and depth <= main.depth:
-                reason = (
-                    Reason.KEPT
-                )  # Even if it is hidden: a script shows the article once the page has loaded.
+                # The article is kept even if it is hidden, since a script shows it once the page has loaded.
+                reason = Reason.KEPT
             elif self._article_only:
                 reason = Reason.OUTSIDE_ARTICLE
             paragraphs += [(line, reason) for line in _lines(text)]

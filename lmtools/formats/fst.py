@@ -70,9 +70,8 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
     if BOS not in table.vocabulary or EOS not in table.vocabulary:
         raise LmtoolsError(f"an FST needs {BOS} and {EOS} in the model; train it on sentences")
     given, new = model.options.symbols, model.options.write_symbols
-    if (
-        new and os.path.isfile(new) and _holds_a_model(new)
-    ):  # `convert` may replace its input, but not with this.
+    # `convert` may replace its input, but not with this.
+    if new and os.path.isfile(new) and _holds_a_model(new):
         raise UsageError(f"{new} is a model, and would be lost; give --write-symbols another name")
     symbols = _read_symbols(given) if given else _new_symbols(table)
     labels = np.array([symbols.get(word, NO_LABEL) for word in table.vocabulary], np.int32)

@@ -80,9 +80,8 @@ class _Linker:
         ctypes.c_void_p.from_address(engine.get_global_value_address(saved.environment)).value = id(self)
         wrapper = engine.get_function_address(saved.wrapper)
         method = _MethodDefinition(b"kernel", wrapper, _TAKES_ARGUMENTS_AND_KEYWORDS)
-        ctypes.pythonapi.Py_IncRef(
-            ctypes.py_object(method)
-        )  # The function reads it until it is freed itself.
+        # The function goes on reading its definition, so that is never freed.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(method))
         return cast(Callable[..., Any], _new_builtin(ctypes.addressof(method), None, None))
 
 

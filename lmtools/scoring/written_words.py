@@ -49,9 +49,8 @@ class WordScorer:
         """The words of a text, given the scores of its tokens. Sentence markers are not words."""
         tokens = [token for token in scores if token.word != EOS]
         words = [word for word in self._split(text) if word not in (BOS, EOS)]
-        if len(words) == 1 and _UNSPACED_SCRIPT.search(
-            text
-        ):  # The user marked no words, so the model's serve.
+        # The user marked no words, so the model's serve.
+        if len(words) == 1 and _UNSPACED_SCRIPT.search(text):
             words = [token.word for token in tokens]
         shares: list[list[TokenScore]] = [[] for _ in words]
         for owner, token in zip(self._owners(words, [token.word for token in tokens]), tokens, strict=True):

@@ -62,9 +62,8 @@ class IcuWords(Tokenizer):
         last_words = [parts[index].rstrip().rpartition(" ")[2].lstrip(_MARKS) for index in inside_lines]
         abbreviations = self._abbreviations_among(last_words)
         for index, word in zip(inside_lines, last_words, strict=True):
-            if (
-                parts[index + 1].startswith("» ") and parts[index][-1] == " "
-            ):  # French spaces its closing mark.
+            # French spaces its closing mark.
+            if parts[index + 1].startswith("» ") and parts[index][-1] == " ":
                 parts[index], parts[index + 1] = parts[index] + "» ", parts[index + 1][2:] or " "
             if word not in abbreviations and not _goes_on(parts[index], parts[index + 1]):
                 parts[index] += "\n"

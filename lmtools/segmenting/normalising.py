@@ -46,9 +46,8 @@ def _tidy(match: re.Match[str]) -> str:
     if character == "’":
         around = match.string[max(match.start() - 1, 0) : match.end() + 1]
         return "'" if around[0].isalpha() and around[-1].isalpha() else character
-    if character == "\u200b" or _SPACE.match(
-        character
-    ):  # Thai and Khmer put a zero-width space between words.
+    # Thai and Khmer put a zero-width space between words.
+    if character == "\u200b" or _SPACE.match(character):
         return " "
     return "" if _INVISIBLE.match(character) else unicodedata.normalize("NFKC", character)
 

@@ -97,9 +97,8 @@ def is_said_as(phrase: str, kana: str) -> bool:
 def listed_reading(word: str) -> str:
     """The likeliest reading of a word alone, if the dictionary has it as one word and not as a name."""
     words = _front_end().g2p_mapping_detailed(word)
-    if (
-        len(words) == 2 and words[0].pos_group1 == "数"
-    ):  # A number and its counter, such as 何時, count as one.
+    # A number and its counter, such as 何時, count as one.
+    if len(words) == 2 and words[0].pos_group1 == "数":
         return _kana(words[0].pron + words[1].pron)
     is_listed = len(words) == 1 and not words[0].is_unknown and words[0].pos_group1 != "固有名詞"
     return _kana(words[0].pron) if is_listed else ""

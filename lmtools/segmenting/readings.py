@@ -108,9 +108,8 @@ class _WordReader:
         if [token.word for token in said[-2:]] == [number, counter]:
             return said[-2].reading, said[-1].reading
         if said[-1].word == number + counter and number in "12一二":
-            return said[-1].reading[:2], said[-1].reading[
-                2:
-            ]  # These are one word, as ツイタチ and ヒトリ are.
+            # These are one word, as ツイタチ and ヒトリ are.
+            return said[-1].reading[:2], said[-1].reading[2:]
         return "", ""
 
     def _of_number(self, word: str, given: str) -> Iterator[str]:

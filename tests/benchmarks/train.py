@@ -37,9 +37,8 @@ def main():
         for smoothing in args.smoothings:
             for order in args.orders:
                 train = f"lmtools train --lang none --order {order} --smoothing {smoothing}"
-                subprocess.run(
-                    f"{train} {corpus} -q -o {output}", shell=True, check=True
-                )  # Warms both caches.
+                # Warms both caches.
+                subprocess.run(f"{train} {corpus} -q -o {output}", shell=True, check=True)
                 work = (
                     f"{args.corpus.stem}, {smoothing} {order}-gram, {ngram_count(output) / 1e6:.1f}M n-grams"
                 )

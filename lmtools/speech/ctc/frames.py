@@ -81,9 +81,8 @@ def _read_file(file: File) -> Iterator[tuple[str, Any]]:
     note_input(file)
     try:
         with nullcontext(sys.stdin.buffer) if os.fspath(file) == "-" else open(file, "rb") as given:
-            stream = (
-                io.BytesIO(given.read()) if is_stream(file) else given
-            )  # A zip archive is read from its end.
+            # A zip archive is read from its end.
+            stream = io.BytesIO(given.read()) if is_stream(file) else given
             if not stream.read(6).startswith((b"PK", b"\x93NUMPY")):
                 raise FormatError(f"{name}: this is no .npz or .npy file; {_HOW_TO_SAVE}")
             stream.seek(0)

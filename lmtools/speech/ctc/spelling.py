@@ -165,9 +165,8 @@ def _spell_tokens(model: LanguageModel, unigram: Doubles, labels: Sequence[str])
         pieces = Alphabet(tuple(text.split(" ")[:-1])).spellings
     elif is_common("##"):
         pieces = tuple(word[2:] if word.startswith("##") else " " + word for word in vocabulary.words)
-    elif is_common("@@") or is_common(
-        "</w>"
-    ):  # These marks end a token, so it is left to the model to heed them.
+    # These marks end a token, so it is left to the model to heed them.
+    elif is_common("@@") or is_common("</w>"):
         return re.sub("(@@|</w>) ", " ", text), np.full(len(vocabulary), WORD_ROOT, np.int32), True
     else:
         return text, np.full(len(vocabulary), WORD_ROOT, np.int32), False

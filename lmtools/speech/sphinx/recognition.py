@@ -52,9 +52,8 @@ def recognize(
             settings, word_of = write_jsgf(grammar, copy, encoding)
             settings |= _GRAMMAR_SEARCH
         elif model is not None:
-            from lmtools.speech.sphinx.model import (
-                write_trigram,
-            )  # Loads numba, which a grammar does not need.
+            # This loads numba, which a grammar does not need.
+            from lmtools.speech.sphinx.model import write_trigram
 
             settings, word_of = {"lm": copy}, {word: word for word in write_trigram(model, copy, encoding)}
         entries = {token: known.pronunciations(word) for token, word in word_of.items()}
