@@ -5,7 +5,7 @@ from typing import NamedTuple, NewType
 import numpy as np
 
 from lmtools.runtime.kernels import Doubles, Floats, Rows, inline, int64, kernel, prefetch_ahead, uint32
-from lmtools.runtime.parallel import over_rows
+from lmtools.runtime.parallel import in_turn, over_rows
 from lmtools.table.normalised_table import Level, NormalisedTable, backoff_weight, listed_mass, lower_leftover
 from lmtools.table.trie import ROOT
 from lmtools.text.word_table import ABSENT
@@ -138,7 +138,7 @@ def stationary(
             joint[words.stop : trie.context_count] *= 1 - novelty.of_ngrams
         for order in range(min(done + 1, trie.order - 1), -1, -1):
             rows = trie.rows(order)
-            _advance(rows.start, rows.stop, model, joint, unlisted, (extra_visits, extra_joint))
+            in_turn(_advance, rows, model, joint, unlisted, (extra_visits, extra_joint))
         settled = np.abs(joint[words] - before[words]).sum() < tolerance * joint[words].sum()
         if (settled and done >= trie.order) or done == trie.order + _MAX_PASSES - 1:
             break
