@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import importlib
 import inspect
 import re
 import shutil
@@ -19,10 +20,14 @@ LAYERS = """
     errors runtime files text segmenting table formats model estimation classes loading scoring pruning merging
     editing checking training filtering collecting grammar speech cmu corpora cli
 """.split()  # noqa: SIM905
+FOLDERS = {
+    name: Path(importlib.import_module(name).__file__).resolve().parent
+    for name in ("lmtools", "lmtools.cli", "lmtools.corpora")
+}
 SOURCES = {
-    file: ".".join(["lmtools", *file.relative_to(ROOT).parts[folder == "lmtools" : -1]])
-    for folder in ("lmtools", "cli", "corpora")
-    for file in (ROOT / folder).rglob("*.py")
+    file: ".".join([name, *file.relative_to(folder).parts[:-1]])
+    for name, folder in FOLDERS.items()
+    for file in folder.rglob("*.py")
     if file.resolve() == file
 }
 
@@ -41,8 +46,8 @@ def test_the_wheel_lists_every_package():
 
 def test_a_checkout_without_symlinks_runs(tmp_path):
     """Git on Windows writes a link as a text file that names its target."""
-    for folder in "lmtools", "cli", "corpora":
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=lambda *_: ["cli", "corpora", "__pycache__"])
+    for folder in FOLDERS.values():
+        shutil.copytree(folder, tmp_path / folder.name, ignore=lambda *_: ["cli", "corpora", "__pycache__"])
     for name in "cli", "corpora":
         (tmp_path / "lmtools" / name).write_text(f"../{name}", "utf-8")
     code = "import lmtools.cli.main as a, lmtools.corpora as b; print(ascii([a.__file__, b.__file__]))"

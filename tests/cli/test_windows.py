@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ def test_a_file_that_another_program_holds_is_kept(cli, folder):
     before = {file: file.read_bytes() for file in folder.iterdir()}
     with open("m.arpa", "rb"):
         result = cli("train", "t.txt", "--order", 2, "-o", "m.arpa")
-    assert (result.status, "used by another process" in result.err or "haring" in result.err) == (1, True)
+    assert (result.status, "m.arpa: cannot write it" in result.err) == (1, True)
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
 
 
@@ -53,6 +54,18 @@ def test_paths_with_spaces_and_japanese(cli, tmp_path):
     assert cli("convert", model, "-o", small).status == 0
     assert cli("next", small, "猫").out.split()[0] == "が"
     assert sorted(folder.iterdir()) == sorted([text, model, small])
+
+
+def test_recognition_under_a_japanese_user_name(cli, folder, monkeypatch):
+    """pocketsphinx opens the model and the dictionary by name, in the temporary folder."""
+    pytest.importorskip("pocketsphinx")
+    (home := folder / "山田 太郎").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(home))
+    pytest.importorskip("soundfile").write(home / "無音.wav", [0.0] * 8000, 16000)
+    (home / "文法.gram").write_text("#JSGF V1.0;\ngrammar food;\npublic <food> = hot rice;\n", "utf-8")
+    for search in ["m.lmb"], ["--grammar", home / "文法.gram"]:
+        result = cli("recognize", *search, home)
+        assert (result.status, result.out.split()) == (0, ["無音"]), result.err
 
 
 @pytest.mark.parametrize("code_page", ["cp1252", "cp932"])

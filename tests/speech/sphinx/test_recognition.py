@@ -17,8 +17,6 @@ from lmtools.speech.sphinx.grammar import write_jsgf
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.sphinx.screening import screen
 
-pytestmark = pytest.mark.skipif(not shutil.which("flite"), reason="needs flite, to synthesise speech")
-
 SAID = {"a": "open the kitchen window", "b": "close the garden door", "c": "open the garden window"}
 TEXT = [*SAID.values(), "close the kitchen door", "open the door"]
 JSGF = "#JSGF V1.0;\ngrammar home;\n"
@@ -26,6 +24,8 @@ JSGF = "#JSGF V1.0;\ngrammar home;\n"
 
 @pytest.fixture(scope="module")
 def speech(tmp_path_factory):
+    if not shutil.which("flite"):
+        pytest.skip("needs flite, to synthesise speech")
     folder = tmp_path_factory.mktemp("speech")
     for name, text in SAID.items():
         subprocess.run(["flite", "-voice", "rms", "-t", text, "-o", folder / f"{name}.wav"], check=True)
