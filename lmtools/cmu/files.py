@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Literal
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, decode_blocks, display_name, read_bytes
 from lmtools.files.writing import open_output
-from lmtools.text.sources import refuse_model
 
 Dialect = Literal["cmu", "palmkit"]
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from lmtools.cmu.files import Dialect, is_binary, line_blocks, open_input, write_blocks
 from lmtools.cmu.tables import format_rows, parse_numbers
 from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, display_name, joined
 from lmtools.runtime.parallel import ordered_map, split
-from lmtools.text.sources import refuse_model
 
 MAX_ORDER = 20  # That of a trie, whose module would import numba.
 MAX_DISTANCE = 1000

@@ -15,6 +15,7 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.files import parquet
 from lmtools.files.jobs import note_corpus
 from lmtools.files.jsonl import read_jsonl, starts_with_record
+from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
@@ -22,33 +23,9 @@ from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, 
 from lmtools.files.workbooks import WORKBOOK_SUFFIXES
 from lmtools.files.writing import content_suffix
 
-BINARY_MODEL_MAGIC = b"\x89LMB\r\n\x1a\n"
-KENLM_MAGIC = b"mmap lm http"
-_MODEL_MAGICS = (
-    BINARY_MODEL_MAGIC,
-    KENLM_MAGIC,
-    b"Trie Language Model",
-    b"julius_bingram",
-    b"\x11\0\0\0Darpa",
-    b"\0\0\0\x11Darpa",
-    b"\xd6\xfd\xb2\x7e",
-)
-# A model that holds its tokenizer has megabytes of that before its counts.
-_ARPA_HEADER = re.compile(rb"^(?:[ \t]*\\data\\\s+ngram\s+1\s*=\s*\d|# tokenizer-data: )", re.MULTILINE)
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 100
 _TITLE_LINES = 10
-
-
-def is_model(head: bytes) -> bool:
-    """Whether the first bytes of a file are those of a language model."""
-    return head.startswith(_MODEL_MAGICS) or bool(_ARPA_HEADER.search(head, 0, 1 << 16))
-
-
-def refuse_model(head: bytes, name: str) -> None:
-    """Raise an error if the first bytes of a supposed text are those of a model."""
-    if is_model(head):
-        raise FormatError(f"{name}: this is a language model, where text was expected")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from xopen import xopen
 
 from lmtools.errors import FormatError, LmtoolsError, UsageError
-from lmtools.files.layouts import is_model
+from lmtools.files.model_signs import FST_MAGIC, is_model
 from lmtools.files.reading import File, display_name
 from lmtools.files.writing import write_lines
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 EPSILON, BACKOFF = "<eps>", "#0"
 NO_LABEL = -1
 
-_FST_MAGIC, _SYMBOLS_MAGIC, _VERSION, _HAS_BOTH_SYMBOL_TABLES = 2125659606, 2125658996, 2, 3
+_SYMBOLS_MAGIC, _VERSION, _HAS_BOTH_SYMBOL_TABLES = 2125658996, 2, 3
 _PROPERTIES = 0x1 | 0x2 | 0x10000000
 """Expanded, mutable, and with each state's arcs sorted by input label. OpenFst works out the others if need be."""
 
@@ -94,7 +94,7 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
     )
     start = int(states[vocabulary.bos + 1]) if trie.order > 1 else ROOT
     flags = 0 if given or new else _HAS_BOTH_SYMBOL_TABLES
-    stream.write(struct.pack("<i", _FST_MAGIC) + _string("vector") + _string("standard"))
+    stream.write(FST_MAGIC + _string("vector") + _string("standard"))
     stream.write(struct.pack("<iiQqqq", _VERSION, flags, _PROPERTIES, start, np.count_nonzero(is_state), 0))
     stream.write(2 * _symbol_table(symbols) if flags else b"")
     with progress.task("Writing the model", trie.context_count) as advance:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
 
+from lmtools.files.model_signs import BINGRAM_MAGIC, FST_MAGIC, KENLM_MAGIC, LMB_MAGIC, SPHINX_MAGICS
 from lmtools.formats.options import WriteOptions
-from lmtools.text.sources import BINARY_MODEL_MAGIC, KENLM_MAGIC
 
 if TYPE_CHECKING:
     from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
@@ -63,7 +63,7 @@ ARPA = Format(
 LMB = Format(
     "lmb",
     "an .lmb file",
-    (BINARY_MODEL_MAGIC[:4],),
+    (LMB_MAGIC[:4],),
     (".lmb",),
     _later("lmb.columns:read"),
     _later("lmb.columns:write"),
@@ -100,7 +100,7 @@ KENLM_TRIE = Format(
 SPHINX = Format(
     "sphinx",
     "a Sphinx model",
-    (b"Trie Language Model", b"\x11\0\0\0Darpa Trigram LM", b"\0\0\0\x11Darpa Trigram LM"),
+    SPHINX_MAGICS,
     (".lm.bin",),
     _later("sphinx.trie:read"),
     _later("sphinx.trie:write"),
@@ -113,7 +113,7 @@ SPHINX = Format(
 BINGRAM = Format(
     "bingram",
     "a Julius bingram",
-    (b"julius_bingram",),
+    (BINGRAM_MAGIC,),
     (".bingram",),
     _later("bingram.reader:read"),
     _later("bingram.writer:write"),
@@ -122,7 +122,7 @@ BINGRAM = Format(
 FST = Format(
     "fst",
     "an FST",
-    (b"\xd6\xfd\xb2\x7e",),
+    (FST_MAGIC,),
     (".fst",),
     _later("fst:read"),
     _later("fst:write"),

@@ -7,10 +7,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from lmtools.errors import UsageError
-from lmtools.files.layouts import BINARY_MODEL_MAGIC as BINARY_MODEL_MAGIC
-from lmtools.files.layouts import KENLM_MAGIC as KENLM_MAGIC
 from lmtools.files.layouts import OpenText, TextFile
-from lmtools.files.layouts import refuse_model as refuse_model
 from lmtools.files.reading import BLOCK_BYTES, File, as_lines, display_name
 from lmtools.files.records import DEFAULT_FIELD, as_sentences, as_text, no_such_field
 

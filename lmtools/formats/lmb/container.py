@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from zlib_ng import zlib_ng
 
 from lmtools.errors import FormatError
+from lmtools.files.model_signs import LMB_MAGIC
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import ordered_map, split
 from lmtools.table.sorted_rows import Column
-from lmtools.text.sources import BINARY_MODEL_MAGIC
 
 VERSION = 1
 _PREAMBLE = struct.Struct("<8sIII")
@@ -48,7 +48,7 @@ def write_binary(stream: IO[bytes], facts: Mapping[str, Any], columns: Mapping[s
         checksum, size = zlib_ng.crc32(data, checksum), size + len(data)
         stream.write(data)
 
-    write(_PREAMBLE.pack(BINARY_MODEL_MAGIC, VERSION, len(header), zlib_ng.crc32(header)) + header)
+    write(_PREAMBLE.pack(LMB_MAGIC, VERSION, len(header), zlib_ng.crc32(header)) + header)
     for column in columns.values():
         write(bytes(-size % _ALIGNMENT))
         for chunk in column.chunks:

@@ -12,6 +12,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lmtools.files.model_signs import SPHINX_TRIE_MAGIC as MAGIC
 from lmtools.formats.bit_fields import pack_fields, unpack_field
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.quantising import codebooks
@@ -27,7 +28,6 @@ from lmtools.table.rows import NgramRows
 from lmtools.table.sorted_rows import TableRows
 from lmtools.text.vocabulary import Vocabulary
 
-MAGIC = b"Trie Language Model"
 MAX_ORDER = 5
 CODE_BITS = 16
 

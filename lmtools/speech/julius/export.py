@@ -14,7 +14,8 @@ from lmtools.classes.training import Classes
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import VocabularyRule
 from lmtools.files.jobs import job
-from lmtools.files.layouts import TextFile, is_model
+from lmtools.files.layouts import TextFile
+from lmtools.files.model_signs import is_model
 from lmtools.files.reading import File, peek
 from lmtools.grammar.julius_encoding import julius_encoding
 from lmtools.loading.loading import ModelSource, as_model
