@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import chain, starmap
 
+from lmtools.classes.model import ClassModel
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File
 from lmtools.formats.options import WriteOptions
@@ -223,6 +224,7 @@ def prune(
         raise UsageError("--tune chooses the method; leave out --method")
     with using_jobs(jobs), spilling([model], memory, temp_dir):
         [model] = FOOTPRINTS[method].read([model], encoding)
+        output.check(has_classes=isinstance(model, ClassModel))
         sentences = [] if tune is None else held_out(model, tune, lang, encoding)
 
         def pruner_of(whole: LanguageModel) -> Sizer:

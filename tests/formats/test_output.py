@@ -65,6 +65,13 @@ def test_too_high_an_order_is_refused_from_the_header(cli, tmp_path):
     assert "at most order 6" in cli("prune", tmp_path / "m.arpa", "--keep", 0.5, "--to", "kenlm").err
 
 
+def test_classes_are_refused_before_they_are_pruned(cli, tmp_path, monkeypatch):
+    assert cli("train", "--classes", 5, "-o", tmp_path / "m.arpa", stdin=TEXT).status == 0
+    monkeypatch.delattr("lmtools.pruning.pruning.Pruner")
+    result = cli("prune", tmp_path / "m.arpa", "--keep", 0.5, "-o", tmp_path / "m.trie")
+    assert (result.status, "cannot hold classes" in result.err) == (2, True)
+
+
 @pytest.mark.parametrize("name", ["m.bin", "m.trie"])
 def test_a_kenlm_file_keeps_preparing_text_as_its_model_did(tmp_path, name):
     model = lmtools.train(["Boil the rice, then serve it.", "Serve the tea!"], lang="en")
