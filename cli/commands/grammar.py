@@ -12,7 +12,8 @@ from lmtools.cli.options import Encoding, Output, Seed, Texts, inputs, model_out
 from lmtools.cli.speech_options import OutputEncoding
 from lmtools.cli.training_options import Order
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.files.writing import open_output, table_cell, write_lines
+from lmtools.files.cells import table_cell
+from lmtools.files.writing import open_output, write_lines
 
 command = typer.Typer(
     no_args_is_help=True,

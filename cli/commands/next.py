@@ -6,7 +6,8 @@ import typer
 
 from lmtools.cli import options, scoring
 from lmtools.cli.flag_groups import flag
-from lmtools.files.writing import table_cell, write_lines
+from lmtools.files.cells import table_cell
+from lmtools.files.writing import write_lines
 
 
 def command(

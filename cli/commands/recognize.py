@@ -57,7 +57,8 @@ def command(
 
     Example: lmtools recognize model.arpa recordings/ | lmtools wer reference.txt
     """
-    from lmtools.files.writing import table_cell, write_lines
+    from lmtools.files.cells import table_cell
+    from lmtools.files.writing import write_lines
     from lmtools.speech.folders import AUDIO_SUFFIXES
     from lmtools.speech.sphinx import screening
     from lmtools.speech.sphinx.recognition import recognize

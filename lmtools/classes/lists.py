@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, NoReturn
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.cells import FORMULA_STARTS, table_cell
 from lmtools.files.reading import File, display_name
 from lmtools.files.tables import Row, delimiter_of, table_rows
-from lmtools.files.writing import FORMULA_STARTS, table_cell, write_lines
+from lmtools.files.writing import write_lines
 from lmtools.table.members import MAX_MEMBER_WORDS
 from lmtools.text.sources import split_tokens, text_lines
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS

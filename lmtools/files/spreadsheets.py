@@ -8,11 +8,11 @@ from operator import itemgetter
 from typing import IO, Any
 
 from lmtools.errors import FormatError, LmtoolsError
+from lmtools.files.cells import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text, quoted
 from lmtools.files.jsonl import as_list, format_json, written_numbers
 from lmtools.files.reading import BLOCK_BYTES, as_lines
 from lmtools.files.records import Columns, Damaged, Records, is_missing, no_such_field
-from lmtools.files.tables import Row, quoted, table_rows
-from lmtools.files.writing import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text
+from lmtools.files.tables import Row, table_rows
 
 _DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"

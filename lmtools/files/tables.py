@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
+from lmtools.files.cells import quoted
 
 MAX_CELL_BYTES = 1 << 28
 
@@ -61,8 +62,3 @@ def table_rows(
         raise FormatError(
             f"{name}:{line}: a quoted cell does not end clearly ({error}); close its quotes, or {remedy}"
         ) from None
-
-
-def quoted(cell: str) -> str:
-    """A cell in quotation marks, with its own ones doubled."""
-    return '"' + cell.replace('"', '""') + '"'

@@ -16,11 +16,9 @@ from lmtools.errors import LmtoolsError, UsageError
 from lmtools.files.encoding import find_encoding
 from lmtools.files.jobs import File, note_output
 from lmtools.files.jobs import is_stream as is_stream
-from lmtools.files.tables import quoted
 from lmtools.files.windows import replace_file
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-FORMULA_STARTS = "=+-@"
 
 _UNWRITTEN_SUFFIXES = (
     ".xlsx",
@@ -35,8 +33,6 @@ _UNWRITTEN_SUFFIXES = (
     ".7z",
     ".lz4",
 )
-_FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
-_SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 
 
 def content_suffix(file: File) -> str:
@@ -118,23 +114,6 @@ def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
             raise BrokenPipeError(errno.EPIPE, "the pipe is closed") from None  # This is how Windows says so.
         name = "standard output" if os.fspath(file) == "-" else path
         raise LmtoolsError(f"{name}: cannot write it: {error.strerror or error}") from None
-
-
-def as_spreadsheet_text(cell: str) -> str:
-    """A cell with an apostrophe before it, if a spreadsheet would otherwise take it for a formula."""
-    return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
-
-
-def from_spreadsheet_text(cell: str) -> str:
-    """The cell that `as_spreadsheet_text` was given."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
-
-
-def table_cell(token: str) -> str:
-    """A token as a cell of a tab-separated table, such that a spreadsheet or CSV reader takes it as text."""
-    if token.startswith('"'):
-        return quoted(token)
-    return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
 
 
 def write_lines(file: File, lines: Iterable[str], encoding: str = "utf-8") -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lmtools.files.writing import FORMULA_STARTS
+from lmtools.files.cells import FORMULA_STARTS
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, write_fixed
 from lmtools.model.text_scores import ScoredBlock, SentenceScores
 from lmtools.runtime.kernels import Bytes, Doubles, Flags, inline, kernel
@@ -31,7 +31,7 @@ def _number(value: float, decimals: int, out: Bytes, end: int) -> int:
 
 @kernel
 def _word(data: Bytes, position: int, out: Bytes, end: int) -> int:
-    """Like `_number`, for the token at `data[position]`, escaped as `writing.table_cell` does it."""
+    """Like `_number`, for the token at `data[position]`, escaped as `cells.table_cell` does it."""
     quoted = data[position] == _QUOTE
     if quoted or (_STARTS_FORMULA[data[position]] and data[position + 1] > SPACE):
         out[end] = _QUOTE if quoted else _APOSTROPHE

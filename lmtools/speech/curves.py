@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from lmtools.errors import UsageError, require_extra
+from lmtools.files.cells import table_cell
 from lmtools.files.figures import figure_format, saved_figure
 from lmtools.files.jobs import job
 from lmtools.files.reading import File
-from lmtools.files.writing import table_cell
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, as_model, model_in

@@ -10,8 +10,8 @@ import pytest
 
 import lmtools
 from lmtools import FormatError, UsageError
+from lmtools.files.cells import quoted
 from lmtools.files.layouts import OpenText
-from lmtools.files.tables import quoted
 from lmtools.text.sources import sentence_lines, with_layout
 
 SENTENCES = ["boil the rice", 'say "tea", please', "hot tea; green tea"]

@@ -9,9 +9,9 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
+from lmtools.files.cells import without_apostrophe
 from lmtools.files.reading import File, display_name
 from lmtools.files.tables import Row, delimiter_of, table_rows
-from lmtools.files.writing import FORMULA_STARTS
 from lmtools.text.typed_text import typed_lines
 
 NbestLists = File | Mapping[str, Iterable[Any]]
@@ -76,18 +76,13 @@ def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
     if delimiter and set(titles) & set(_TEXT_COLUMNS) and not any(map(_NUMBER.fullmatch, titles)):
         rows = table_rows(lines, name, delimiter)
         records = (
-            (line, dict(zip(titles, [*map(_unguarded, cells), *[""] * len(titles)], strict=False)))
+            (line, dict(zip(titles, [*map(without_apostrophe, cells), *[""] * len(titles)], strict=False)))
             for line, cells in rows
             if [cell.lower() for cell in cells] != titles
         )
         return (_named(line, record, name) for line, record in records)
     is_table = delimiter and " " not in titles[0]  # Otherwise the mark is only a part of the first text.
     return _plain_rows(lines, name, delimiter if is_table else None)
-
-
-def _unguarded(cell: str) -> str:
-    """A cell without the apostrophe that kept a spreadsheet from taking it for a formula."""
-    return cell[1:] if len(cell) > 2 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell
 
 
 def _named(line: int, record: Mapping[str, Any], name: str) -> tuple[Any, ...]:

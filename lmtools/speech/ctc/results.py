@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lmtools.files.writing import table_cell
+from lmtools.files.cells import table_cell
 
 
 class Hypothesis(NamedTuple):

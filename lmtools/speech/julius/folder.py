@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from lmtools.errors import UsageError
+from lmtools.files.cells import table_cell
 from lmtools.files.encoding import find_encoding
 from lmtools.files.jobs import note_output
-from lmtools.files.writing import open_output, table_cell
+from lmtools.files.writing import open_output
 from lmtools.formats.bingram.layout import MAX_SHORT_WORDS
 from lmtools.formats.bingram.writer import write_bingram
 from lmtools.formats.model_files import ARPA

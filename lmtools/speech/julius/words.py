@@ -5,8 +5,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
+from lmtools.files.cells import without_apostrophe
 from lmtools.files.reading import File, display_name
-from lmtools.files.writing import FORMULA_STARTS
 from lmtools.segmenting.normalising import normalise
 from lmtools.speech.julius.kana import Phonemes, kana_to_phonemes
 from lmtools.speech.transcripts import source_name
@@ -23,7 +23,6 @@ _WITH_READING = re.compile(r"(.+)\+([^+]*)\+([^+]+)")
 _WITH_TAG = re.compile(r"(.+)\+([^\x00-\x7f][^+]*)")
 _SEPARATOR = re.compile('[,;、]* +|[,;、]+(?=["ぁ-ー])')
 """What separates a word from its kana in a file of readings. A word can hold a comma, as 1,000 does."""
-_SPREADSHEET_ESCAPE = re.compile(f"^'(?=[{re.escape(FORMULA_STARTS)}].)")
 
 
 class Word(NamedTuple):
@@ -75,7 +74,7 @@ def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
 def _unescaped(cell: str) -> str:
     """Undo what a spreadsheet, or `table_cell`, does to a word."""
     is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return _SPREADSHEET_ESCAPE.sub("", cell[1:-1].replace('""', '"') if is_quoted else cell)
+    return without_apostrophe(cell[1:-1].replace('""', '"') if is_quoted else cell)
 
 
 def read_fillers(source: WordList, encoding: str) -> set[str]:

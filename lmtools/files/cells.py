@@ -1,0 +1,34 @@
+"""Cells that a spreadsheet takes as text, and never as a formula."""
+
+import re
+
+FORMULA_STARTS = "=+-@"
+_FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
+_SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
+
+
+def quoted(cell: str) -> str:
+    """A cell in quotation marks, with its own ones doubled."""
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def as_spreadsheet_text(cell: str) -> str:
+    """A cell with an apostrophe before it, if a spreadsheet would otherwise take it for a formula."""
+    return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
+
+
+def from_spreadsheet_text(cell: str) -> str:
+    """The cell that `as_spreadsheet_text` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def table_cell(token: str) -> str:
+    """A token as a cell of a tab-separated table, such that a spreadsheet or CSV reader takes it as text."""
+    if token.startswith('"'):
+        return quoted(token)
+    return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
+
+
+def without_apostrophe(cell: str) -> str:
+    """A cell without the apostrophe that `table_cell` puts before a formula."""
+    return cell[1:] if len(cell) > 2 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell
