@@ -204,6 +204,11 @@ def as_lines(block: bytes) -> list[str]:
     return block.decode().split("\n")[:-1]
 
 
+def as_block(lines: Iterable[str]) -> bytes:
+    """Lines as UTF-8, each ending in LF. Half of a surrogate pair becomes a question mark."""
+    return "\n".join([*lines, ""]).encode(errors="replace")
+
+
 def count_lines(data: bytes) -> int:
     """The number of LFs. numpy is several times faster, but a small file is not worth importing it for."""
     if len(data) < BLOCK_BYTES // 2:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from lmtools.errors import FormatError
-from lmtools.files.reading import as_lines, count_lines
+from lmtools.files.reading import as_block, as_lines, count_lines
 
 Columns = Mapping[str, Sequence[Any]]
 """A list of values for each name. All the lists are equally long."""
@@ -55,11 +55,9 @@ class Records:
 
     def block(self, *, keep_lines: bool) -> bytes:
         """The texts as lines. With `keep_lines` each is one line, with `</s> <s>` where it had a line end."""
-        block = "\n".join([*self.texts, ""]).encode(errors="replace")
+        block = as_block(self.texts)
         if b"\r" in block or (keep_lines and count_lines(block) != len(self)):
-            return "\n".join([*(as_sentences(text, keep_lines) for text in self.texts), ""]).encode(
-                errors="replace"
-            )
+            return as_block(as_sentences(text, keep_lines) for text in self.texts)
         return block
 
     def _data_at(self, rows: Sequence[int]) -> Any:
@@ -91,9 +89,13 @@ class PlainLines(Records):
         return "".join(self.texts[row] + "\n" for row in rows).encode()
 
 
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def as_sentences(text: str, keep_lines: bool) -> str:
     """A record's text with LF between its lines or, with `keep_lines`, the markers that part two sentences."""
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n", " </s> <s> " if keep_lines else "\n")
+    return with_plain_line_ends(text).replace("\n", " </s> <s> " if keep_lines else "\n")
 
 
 def is_missing(value: Any) -> bool:

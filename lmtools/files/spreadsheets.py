@@ -10,7 +10,7 @@ from typing import IO, Any
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.cells import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text, quoted
 from lmtools.files.jsonl import as_list, format_json, written_numbers
-from lmtools.files.reading import BLOCK_BYTES, as_lines
+from lmtools.files.reading import BLOCK_BYTES, as_block, as_lines
 from lmtools.files.records import Columns, Damaged, Records, is_missing, no_such_field
 from lmtools.files.tables import Row, table_rows
 
@@ -189,4 +189,4 @@ class SpreadsheetWriter:
         self._write_rows(zip(*cells, strict=True))
 
     def _write_rows(self, rows: Iterable[Sequence[str]]) -> None:
-        self._stream.write("\n".join([*map(self._delimiter.join, rows), ""]).encode(errors="replace"))
+        self._stream.write(as_block(map(self._delimiter.join, rows)))

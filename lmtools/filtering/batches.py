@@ -9,8 +9,8 @@ from itertools import chain, groupby, islice, tee
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from lmtools.files.reading import BLOCK_BYTES
-from lmtools.files.records import Records
+from lmtools.files.reading import BLOCK_BYTES, as_block
+from lmtools.files.records import Records, with_plain_line_ends
 from lmtools.filtering.extraction import PageError, Paragraph
 from lmtools.filtering.pages import Page
 from lmtools.filtering.reasons import Reason
@@ -60,10 +60,6 @@ class Batch:
         )
 
 
-def with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
-
-
 def _sentences(text: str) -> list[str]:
     """Each paragraph is split by the rules of its own script, since the language is judged later."""
     runs = groupby(text.split("\n"), lambda paragraph: "ja" if JAPANESE.search(paragraph) else "en")
@@ -90,7 +86,7 @@ def _split(article_only: bool, documents: list[Page | str]) -> Batch:
         if len(lines) == before and isinstance(document, Page):
             skipped[fault] += 1
         sizes.append(len(lines) - before)
-    return Batch("\n".join([*lines, ""]).encode(errors="replace"), sizes, bytes(marks), skipped)
+    return Batch(as_block(lines), sizes, bytes(marks), skipped)
 
 
 def _as_they_are(records: Records) -> Batch:

@@ -5,9 +5,8 @@ import unicodedata
 from functools import cache
 from itertools import pairwise
 
-from lmtools.files.reading import as_lines
+from lmtools.files.reading import as_block, as_lines
 from lmtools.runtime.kernels import Longs
-from lmtools.segmenting.lines import as_block
 
 _PLAIN_MARKS = {
     '"': "„”“«»」「《》",

@@ -11,8 +11,8 @@ import numpy as np
 
 from lmtools.errors import UsageError
 from lmtools.files.jobs import job
-from lmtools.files.reading import File
-from lmtools.filtering.batches import with_plain_line_ends
+from lmtools.files.reading import File, as_block
+from lmtools.files.records import with_plain_line_ends
 from lmtools.filtering.ccnet import normalise_documents
 from lmtools.filtering.cut import BUCKETS, PerplexityCut, cut_lines
 from lmtools.filtering.inputs import InputReader
@@ -127,7 +127,7 @@ class Filter:
 
     def _sift(self, texts: list[str]) -> tuple[list[int], list[float]]:
         """The reason of each line, and the perplexity of each text."""
-        block = "\n".join([*texts, ""]).encode(errors="replace")
+        block = as_block(texts)
         ends = np.array([*accumulate(text.count("\n") + 1 for text in texts)], np.int64)
         cut = self._cut
         assessment = self._judge.assess_block(normalise_documents(block, ends) if cut.as_ccnet else block)

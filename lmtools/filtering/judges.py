@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 from lmtools.errors import UsageError
-from lmtools.files.reading import File
+from lmtools.files.reading import File, as_block
 from lmtools.filtering.batches import JAPANESE, Batch
 from lmtools.filtering.cut import PerplexityCut
 from lmtools.filtering.model_judge import ModelJudge, segmenter_for
@@ -15,7 +15,7 @@ from lmtools.filtering.prose import ProseJudge, built_in_judge
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.reference_texts import BUILT_IN, clean_sample
 from lmtools.loading.loading import ModelSource, as_model
-from lmtools.segmenting.lines import as_block, take_lines
+from lmtools.segmenting.lines import take_lines
 from lmtools.text.sources import Text, sentence_lines, text_name
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.files.reading import as_lines, count_lines
+from lmtools.files.reading import as_block, as_lines, count_lines
 from lmtools.filtering.prose import TAIL_PERCENT, Assessment, ProseJudge
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.reference_texts import clean_sample
@@ -19,7 +19,7 @@ from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_bloc
 from lmtools.runtime.kernels import Doubles
 from lmtools.runtime.parallel import ordered_map
 from lmtools.segmenting.characters import SPACE_TOKEN
-from lmtools.segmenting.lines import as_block, regroup, sum_lines, tokenised_lines
+from lmtools.segmenting.lines import regroup, sum_lines, tokenised_lines
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.files.reading import count_lines
+from lmtools.files.reading import as_block, count_lines
 from lmtools.filtering.characters import Alphabet, decode
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.reference_texts import ANY_SCRIPT, BUILT_IN, own_script, sample_lines
@@ -21,7 +21,6 @@ from lmtools.filtering.shapes import blank_or_repetitive, character_kinds, damag
 from lmtools.filtering.trigrams import MODELS, Scores, TrigramTable, build_table, score_line, train_characters
 from lmtools.runtime.kernels import Bytes, Doubles, Flags, Longs, inline, kernel
 from lmtools.runtime.parallel import ordered_map
-from lmtools.segmenting.lines import as_block
 from lmtools.text.tokens import padded
 
 FOLDS = 5

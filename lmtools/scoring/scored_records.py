@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from lmtools.files.reading import count_lines
-from lmtools.files.records import Columns, Records, as_sentences
+from lmtools.files.records import Columns, Records, with_plain_line_ends
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import ScoredBlock, SentenceMarking, score_block, sentence_scores
 from lmtools.runtime.parallel import ordered_map
@@ -67,7 +67,7 @@ def _record_blocks(batches: Iterator[Records], lang: Lang) -> Iterator[tuple[Rec
 
 def _line_for_each(records: Records, block: bytes) -> bytes:
     lines = iter(block.split(b"\n"))
-    counts = (as_sentences(text, keep_lines=False).count("\n") + 1 for text in records.texts)
+    counts = (with_plain_line_ends(text).count("\n") + 1 for text in records.texts)
     return b"".join(b" </s> <s> ".join(islice(lines, count)) + b"\n" for count in counts)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
 
+from lmtools.files.reading import as_block
 from lmtools.runtime.parallel import job_count, ordered_map
 from lmtools.runtime.workers import ProcessPool
 from lmtools.segmenting.segmenter import Segmenter
@@ -21,7 +22,7 @@ MAX_TASK_BYTES = 1 << 20
 def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
     """Give each sentence of a corpus on one line a line of its own, so that all cores can share it."""
     if len(block) > 16 * TASK_BYTES and block.count(b"\n") * TASK_BYTES < len(block):
-        return "\n".join([*segmenter.sentences(block.decode()), ""]).encode()
+        return as_block(segmenter.sentences(block.decode()))
     return block
 
 

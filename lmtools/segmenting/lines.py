@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,11 +16,6 @@ from lmtools.text.markers import standard_markers
 
 if TYPE_CHECKING:  # Readers use this module before numba is loaded.
     from lmtools.runtime.kernels import Doubles, Flags, Longs
-
-
-def as_block(lines: Sequence[str]) -> bytes:
-    """Lines as UTF-8, each ending in LF."""
-    return "\n".join([*lines, ""]).encode()
 
 
 def line_starts(block: bytes) -> Longs:

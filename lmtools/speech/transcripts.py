@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from lmtools.errors import FormatError
 from lmtools.files.layouts import LAYOUTS, Layout, OpenText
-from lmtools.files.reading import File, as_lines, display_name
+from lmtools.files.reading import File, as_block, as_lines, display_name
 from lmtools.files.records import Records
 from lmtools.files.transcript_lines import KALDI, TRN
 from lmtools.files.writing import content_suffix
@@ -43,7 +43,7 @@ class _Utterances:
 
     def by_id(self) -> dict[str, str]:
         if self.may_have_ids:
-            block = "\n".join([*self.texts, ""]).encode()
+            block = as_block(self.texts)
             return _of_records(self.name, KALDI.read([block], self.name, False)).by_id()
         if self.ids is None:
             raise FormatError(f"{self.name}: the utterances have no ids; add a column named id")
