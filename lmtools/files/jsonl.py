@@ -9,7 +9,17 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
-from lmtools.files.records import Columns, Damaged, Records, as_text, is_missing, no_such_field, not_text
+from lmtools.files.records import (
+    Columns,
+    Damaged,
+    Records,
+    as_list,
+    as_text,
+    is_missing,
+    is_numeric_array,
+    no_such_field,
+    not_text,
+)
 
 _DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if len(digits) < 4000 else float(digits))
 """Python refuses to read longer integers."""
@@ -128,16 +138,11 @@ def _members_template(names: Iterable[str]) -> bytes:
     return "".join(f", {format_json(str(name)).replace('%', '%%')}: %s" for name in names).encode()
 
 
-def as_list(values: Any) -> list[Any]:
-    """A column as plain Python values, even if it is a numpy array."""
-    return values.tolist() if hasattr(values, "tolist") else list(values)
-
-
 def written_numbers(values: Any) -> bytes | None:
     """A numpy array of numbers with commas between them, many times faster than `repr`. None for other columns."""
     import msgspec
 
-    is_numbers = len(values) and getattr(getattr(values, "dtype", None), "kind", "O") in "if"
+    is_numbers = len(values) and is_numeric_array(values)
     return msgspec.json.encode(values.tolist())[1:-1] if is_numbers else None
 
 

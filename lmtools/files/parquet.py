@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from lmtools.errors import FormatError, LmtoolsError, MissingExtraError
 from lmtools.files.reading import BLOCK_BYTES, File, display_name
-from lmtools.files.records import Columns, Records, no_such_field
+from lmtools.files.records import Columns, Records, is_numeric_array, no_such_field
 
 MAGIC = b"PAR1"
 
@@ -74,7 +74,7 @@ def _seekable(file: File, chunks: Iterable[bytes]) -> Iterator[IO[bytes]]:
 
 def _array(values: Any) -> Any:
     arrow = _pyarrow()
-    if getattr(getattr(values, "dtype", None), "kind", "O") in "if":
+    if is_numeric_array(values):
         # `pyarrow.array` would import pandas, which takes longer than scoring a large file.
         kind, buffer = arrow.from_numpy_dtype(values.dtype), arrow.py_buffer(values.tobytes())
         return arrow.Array.from_buffers(kind, len(values), [None, buffer])

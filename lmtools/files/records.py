@@ -98,6 +98,16 @@ def as_sentences(text: str, keep_lines: bool) -> str:
     return with_plain_line_ends(text).replace("\n", " </s> <s> " if keep_lines else "\n")
 
 
+def as_list(values: Any) -> list[Any]:
+    """A column as plain Python values, even if it is a numpy array."""
+    return values.tolist() if hasattr(values, "tolist") else list(values)
+
+
+def is_numeric_array(values: Any) -> bool:
+    """Whether a column is a numpy array of integers or floats."""
+    return getattr(getattr(values, "dtype", None), "kind", "O") in "if"
+
+
 def is_missing(value: Any) -> bool:
     """Whether a value stands for an empty cell, as pandas's NaN, NA and NaT do."""
     return (
@@ -113,14 +123,10 @@ def as_text(value: Any) -> str | None:
         return value
     if is_missing(value):
         return ""
+    if isinstance(value, Mapping):
+        return None
     try:
-        return (
-            None
-            if isinstance(value, Mapping)
-            else value.decode()
-            if isinstance(value, bytes)
-            else " ".join(value)
-        )
+        return value.decode() if isinstance(value, bytes) else " ".join(value)
     except (TypeError, UnicodeDecodeError):
         return None
 

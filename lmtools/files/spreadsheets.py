@@ -9,9 +9,9 @@ from typing import IO, Any
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.cells import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text, quoted
-from lmtools.files.jsonl import as_list, format_json, written_numbers
+from lmtools.files.jsonl import format_json, written_numbers
 from lmtools.files.reading import BLOCK_BYTES, as_block, as_lines
-from lmtools.files.records import Columns, Damaged, Records, is_missing, no_such_field
+from lmtools.files.records import Columns, Damaged, Records, as_list, is_missing, no_such_field
 from lmtools.files.tables import Row, table_rows
 
 _DELIMITERS = "\t,;|"

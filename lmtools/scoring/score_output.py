@@ -9,10 +9,9 @@ import numpy as np
 
 from lmtools.errors import UsageError
 from lmtools.files.jobs import job
-from lmtools.files.jsonl import as_list
 from lmtools.files.reading import File, count_lines
 from lmtools.files.record_output import format_by_name, open_records
-from lmtools.files.records import Records
+from lmtools.files.records import Records, as_list
 from lmtools.files.writing import open_output
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.language_model import LanguageModel

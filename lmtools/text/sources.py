@@ -38,9 +38,14 @@ def column_names(table: Any) -> list[Any] | None:
     return list(getattr(table, names)) if names else None
 
 
-def _field_of(record: Any, field: str) -> Any:
-    if field not in (names := column_names(record) or []):
+def require_field(field: str, names: Sequence[Any]) -> None:
+    """Refuse a table or a dict from Python that lacks the field with the text."""
+    if field not in names:
         raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
+
+
+def _field_of(record: Any, field: str) -> Any:
+    require_field(field, column_names(record) or [])
     return record[field]
 
 

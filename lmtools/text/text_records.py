@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from itertools import chain, groupby, islice
 from typing import Any
 
-from lmtools.errors import UsageError
 from lmtools.files.layouts import OpenText
 from lmtools.files.reading import count_lines
-from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, is_missing, no_such_field
+from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, is_missing
 from lmtools.text.sources import (
     Text,
     column_names,
     column_values,
+    require_field,
     sentence_blocks,
     text_items,
     text_parts,
@@ -48,8 +48,7 @@ def _cell(value: Any) -> Any:
 
 
 def _table_records(table: Any, names: list[Any], field: str) -> Iterator[Records]:
-    if field not in names:
-        raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
+    require_field(field, names)
     columns, first = {name: map(_cell, column_values(table[name])) for name in names}, 1
     while (data := {name: list(islice(values, _BATCH_ROWS)) for name, values in columns.items()})[field]:
         yield Records("the text", "table", field, range(first, first := first + len(data[field])), data)
