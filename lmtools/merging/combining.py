@@ -15,7 +15,7 @@ from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 from lmtools.text.word_table import ABSENT
 
 MAX_MODELS = 100
-_CASE_SAMPLE = 2000
+_SAMPLE_WORDS = 2000
 
 
 def normalised_weights(weights: Sequence[float] | None, count: int) -> Doubles:
@@ -50,7 +50,11 @@ def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) 
     for other in segmenters[1:]:
         if other not in (segmenters[0], _only_case(segmenters[0])) and not force:
             first, second = (
-                ", ".join(value for key, value in segmenter.items() if key != TOKENIZER_DATA_KEY)
+                ", ".join(
+                    key if value == "yes" else value
+                    for key, value in segmenter.items()
+                    if key != TOKENIZER_DATA_KEY
+                )
                 for segmenter in (segmenters[0], other)
             )
             raise LmtoolsError(
@@ -61,12 +65,40 @@ def common_record(records: Sequence[Mapping[str, str]], *, force: bool = False) 
     return segmenters[0] | agreed
 
 
+def _sample_words(vocabulary: Vocabulary) -> list[str]:
+    sample = [vocabulary[word] for word in range(0, len(vocabulary), len(vocabulary) // _SAMPLE_WORDS + 1)]
+    return [word for word in sample if word[0] not in "<["]
+
+
+def _unit(vocabulary: Vocabulary) -> str:
+    """What the tokens look like. Tokenizers mark the pieces that start a word, or those that do not."""
+    sample = _sample_words(vocabulary)
+    if 10 * sum(len(word) == 1 for word in sample) >= 9 * len(sample):
+        return "characters"
+    marked = sum(word.startswith(("▁", "Ġ", "##")) for word in sample)
+    return "sub-words" if 100 * marked > len(sample) else "words"
+
+
+def check_units(records: Sequence[Mapping[str, str]], vocabularies: Sequence[Vocabulary]) -> None:
+    """Refuse a model that records characters or sub-words beside one that plainly has whole words."""
+    small, whole = {}, []
+    for number, (record, vocabulary) in enumerate(zip(records, vocabularies, strict=True), 1):
+        if "tokenizer" not in record and " char " not in record.get("segmenter", ""):
+            whole.append((number, vocabulary))
+        elif (unit := _unit(vocabulary)) != "words":
+            small[number] = "sub-words" if "tokenizer" in record else unit
+    for (number, unit), (other, vocabulary) in product(small.items(), whole):
+        if _unit(vocabulary) == "words":
+            raise LmtoolsError(
+                f"model {number} is of {unit} and model {other} of whole words; train them alike, or pass --force"
+            )
+
+
 def check_case(vocabularies: Sequence[Vocabulary]) -> None:
     """Refuse a model in capitals beside one that has the same words in lower case. Each word would be there twice."""
     in_capitals = {}
     for number, vocabulary in enumerate(vocabularies, 1):
-        sample = [vocabulary[word] for word in range(0, len(vocabulary), len(vocabulary) // _CASE_SAMPLE + 1)]
-        sample = [word for word in sample if word[0] not in "<["]
+        sample = _sample_words(vocabulary)
         capitals = [word for word in sample if word.isupper()]
         if 2 * len(capitals) > len(sample):
             in_capitals[number] = capitals

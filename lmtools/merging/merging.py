@@ -8,7 +8,13 @@ from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
 from lmtools.merging.caution import CAUTIOUS_NOTE, Overconfidence, cautious_merge
-from lmtools.merging.combining import check_case, common_record, common_unknown_word, normalised_weights
+from lmtools.merging.combining import (
+    check_case,
+    check_units,
+    common_record,
+    common_unknown_word,
+    normalised_weights,
+)
 from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.mixture_weights import weights_flag
 from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned
@@ -112,9 +118,10 @@ def merge(
         tables = [lowered(model.word_table(), footprint.order) for model in footprint.read(models, encoding)]
         if not all(table.is_backward for table in tables):
             tables = [reversed_table(table) if table.is_backward else table for table in tables]
+        record = common_record([table.record for table in tables], force=force)
         if not force:
             check_case([table.vocabulary for table in tables])
-        record = common_record([table.record for table in tables], force=force)
+            check_units([table.record for table in tables], [table.vocabulary for table in tables])
         footprint.require([table.trie.counts for table in tables])
         with progress.task("Merging"):
             if tune is None:

@@ -10,6 +10,7 @@ from lmtools.loading.loading import ModelSource, as_model
 from lmtools.merging.combining import (
     Placement,
     check_case,
+    check_units,
     common_record,
     common_unknown_word,
     normalised_weights,
@@ -94,6 +95,7 @@ class Mixture(LanguageModel):
         vocabularies = [model.vocabulary for model in models]
         if not force:
             check_case(vocabularies)
+            check_units([model.record for model in models], vocabularies)
         self.vocabulary, ids = Vocabulary.union(
             vocabularies, common_unknown_word(vocabularies), one_unknown=True
         )

@@ -142,3 +142,13 @@ def test_a_model_put_in_one_case_merges_with_any_of_that_case():
     assert merged.score("Hot green tea!") == merged.score(["HOT", "GREEN", "TEA"])
     with pytest.raises(lmtools.LmtoolsError, match="--force"):
         lmtools.merge([lmtools.convert(vendor, case="lower"), domain])
+
+
+@pytest.mark.parametrize("combine", [lmtools.merge, lmtools.mix])
+def test_a_model_of_characters_is_not_combined_with_one_of_words(combine):
+    letters = lmtools.train(["hot tea", "cold tea"], lang={"unit": "char"})
+    words = lmtools.train(["boil the rice"])
+    with pytest.raises(lmtools.LmtoolsError, match="model 2 is of characters and model 1 of whole words"):
+        combine([words, letters])
+    assert "rice" in combine([words, letters], force=True)
+    assert "r" in combine([lmtools.train(["r i c e"]), letters])
