@@ -11,6 +11,9 @@ from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import BLOCK_BYTES
 from lmtools.runtime.kernels import Ids, Longs, gather
 from lmtools.runtime.parallel import map_all
+from lmtools.segmenting.casing import change_cases
+from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.tokenised import Lang
 from lmtools.text.sentences import Markers, frame
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, Vocabulary, check_unknown_word
@@ -48,10 +51,21 @@ class VocabularyRule:
 
     @classmethod
     def given(
-        cls, vocab: WordList | None, size: int | None, unk: str | None, closed: bool, encoding: str
+        cls,
+        vocab: WordList | None,
+        size: int | None,
+        unk: str | None,
+        closed: bool,
+        encoding: str,
+        lang: Lang,
     ) -> "VocabularyRule":
-        """The rule for a user's flags. Unless `unk` is given, it is spelt as the list spells it."""
+        """The rule for a user's flags. Unless `unk` is given, it is spelt as the list spells it.
+
+        If `lang` puts the text in one case, so is the list, since its other words could never occur.
+        """
         words = None if vocab is None else read_word_list(vocab, encoding)
+        if words and isinstance(lang, Segmenter) and lang.case and not lang.tokenizer:
+            words = list(dict.fromkeys(change_cases(words, lang)))
         if unk is None:
             unk = next((word for word in UNKNOWN_WORDS if word in (words or ())), UNKNOWN_WORDS[0])
         return cls(words, size, unk, closed)

@@ -212,6 +212,11 @@ class LanguageModel(Predictor, KenlmMethods):
         else:
             segmenter = choose_segmenter(lang, self.record) if lang else self._segmenter
             if isinstance(segmenter, Segmenter):
+                if segmenter.tokenizer or segmenter.unit == "char":
+                    raise UsageError(
+                        "--prefix completes whole words, but this model is of characters or sub-words; "
+                        "put the letters at the end of the context instead"
+                    )
                 prefix = segmenter.start_of_word(prefix)
             words = words_starting(self.vocabulary, prefix)
             prob = completions(self, self._history(context, bos, lang), words)

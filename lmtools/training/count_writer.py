@@ -63,10 +63,11 @@ def count(
     """
     text = with_layout(text, field, input_format)
     cutoffs, resources = cutoffs_by_order(None, order), Resources(memory, temp_dir, scheduler)
-    rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
+    lang = choose_segmenter(lang)
+    rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding, lang)
     # Witten-Bell takes the counts as they are.
     settings = Settings(order, SMOOTHINGS["witten-bell"], cutoffs, rule, False, {}, resources)
-    form = InputFormat(order, choose_segmenter(lang), encoding, counts)
+    form = InputFormat(order, lang, encoding, counts)
     with using_jobs(jobs), start(text, weights, form, settings) as stages, closing(stages.runner):
         sizes = [sum(shard.rows for shard in shards) for shards in stages.count()]
         render = partial(format_counts, stages.vocabulary, stages.plan.unit)

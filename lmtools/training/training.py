@@ -177,7 +177,7 @@ def train(
             )
         lang = classes_segmenter(classes, lang)
     with using_jobs(jobs):
-        rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding)
+        rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding, lang)
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
         if tune is not None and limit:

@@ -22,3 +22,8 @@ def test_completions_are_the_next_words_that_start_so(monkeypatch, limit, prefix
 def test_the_prefix_is_put_in_the_case_of_the_model(cli, tmp_path):
     lmtools.train(TEXT, lang={"case": "upper"}).save(tmp_path / "m.lmb")
     assert cli("next", tmp_path / "m.lmb", "the", "--prefix", "te", "--top", "1").out.startswith("TEA\t")
+
+
+def test_a_model_of_characters_says_that_it_completes_no_words():
+    with pytest.raises(lmtools.UsageError, match="whole words"):
+        lmtools.train(TEXT, lang={"unit": "char"}).next("the", prefix="te")

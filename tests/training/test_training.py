@@ -142,3 +142,10 @@ def test_kneser_ney_equals_lmplz(cutoffs):
     assert (
         max(abs(ours.backoff.get(ngram, 1) / weight - 1) for ngram, weight in theirs.backoff.items()) < 2.3e-4
     )
+
+
+def test_a_vocabulary_is_put_in_the_case_of_the_text():
+    text, lang = ["I like Boston", "I like tea"], {"case": "lower"}
+    model = lmtools.train(text, lang=lang, vocab=["I", "Boston", "boston", "like", "<UNK>"])
+    assert set(model.vocabulary) == {"<s>", "</s>", "<UNK>", "i", "like", "boston"}
+    assert not any(oov for _, _, oov in model.full_scores("I like Boston"))
