@@ -71,6 +71,13 @@ def note_input(file: File) -> None:
         _check(job, identity)
 
 
+def note_records(file: File) -> None:
+    """Refuse to replace a file of records with its text alone, which would lose the ids and other columns."""
+    if (job := _current.get()) and (identity := _identity(file, sys.stdin)):
+        job.replaceable.discard(identity)
+        _check(job, identity)
+
+
 def note_output(file: File) -> None:
     """Refuse to write a file that the current job reads."""
     if (job := _current.get()) and (identity := _identity(file, sys.stdout)):

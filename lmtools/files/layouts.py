@@ -13,7 +13,7 @@ from itertools import chain
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files import parquet
-from lmtools.files.jobs import note_corpus
+from lmtools.files.jobs import note_corpus, note_records
 from lmtools.files.jsonl import read_jsonl, starts_with_record
 from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
@@ -144,6 +144,8 @@ class OpenText:
     def records(self, *, only_text: bool = False) -> Iterator[Records]:
         """With `only_text`, the other columns may be left out."""
         self.only_text = only_text
+        if self.layout.name != "plain":
+            note_records(self.file)
         assert self.layout.read
         return self.layout.read(self)
 

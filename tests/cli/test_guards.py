@@ -82,3 +82,21 @@ def test_decoders_may_be_listed_with_commas(cli, tmp_path):
     lmtools.train(["hot tea"], unk="[unk]").save(model := tmp_path / "a.arpa")
     assert cli("check", model, "--for", "kaldi,pocketsphinx").status == 0
     assert cli("check", model, "--for", "kaldi,kenlm").status == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("text", "spk_1 hot tea\nspk_2 cold tea\n"), ("crawl", '{"id": 1, "text": "hot tea"}\n')],
+)
+def test_segment_does_not_replace_records_with_their_text_alone(cli, tmp_path, name, content):
+    (file := tmp_path / name).write_text(content, "utf-8")
+    result = cli("segment", file, "--lang", "en", "-o", file)
+    assert (result.status, "would be lost" in result.err) == (2, True)
+    assert file.read_text("utf-8") == content
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl.gz"])
+def test_lines_are_not_written_under_the_name_of_a_table(cli, tmp_path, name):
+    result = cli("segment", "--lang", "en", "-o", tmp_path / name, stdin="hot tea\n")
+    assert (result.status, "writes lines" in result.err) == (2, True)
+    assert not (tmp_path / name).exists()
