@@ -10,7 +10,7 @@ from typing import Any
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.segmenting.casing import change_case
 from lmtools.segmenting.normalising import NORMALISATIONS
-from lmtools.segmenting.tokenizer import NO_LANGUAGE, Settings, Tokenizer, new_tokenizer
+from lmtools.segmenting.tokenizer import NO_LANGUAGE, UNSPELT, Settings, Tokenizer, new_tokenizer
 from lmtools.text.alphabet import Alphabet, read_alphabet
 from lmtools.text.sources import split_tokens
 
@@ -31,7 +31,7 @@ _CHOICES = {
 _LANGUAGE_CODE = re.compile(r"(?!jp|cn)[a-z]{2,3}(?:-[A-Za-z0-9]{2,8}){0,2}|none")
 _BOUNDARY = re.compile("</s> *<s> ?")
 _BLANK_LINES = re.compile(rb"\n[\x00-\x20]*\n")
-_UNSPELT = re.compile("\x02([^ \n]*)")
+_UNSPELT = re.compile(f"{UNSPELT}([^ \n]*)")
 # These keep the place of a line's end, and of a line that is not to be split, while the rest is split at once.
 # Normalised text has no control characters.
 _LINE_END, _OWN_LINE = "\0", "\x03"

@@ -7,13 +7,10 @@ from dataclasses import replace
 from lmtools.segmenting.casing import change_case
 from lmtools.segmenting.normalising import around_markers
 from lmtools.segmenting.numbers import NumberSpeller
-from lmtools.segmenting.tokenizer import NO_LANGUAGE, Refinement, Settings
+from lmtools.segmenting.tokenizer import NO_LANGUAGE, UNSPELT, Refinement, Settings
 from lmtools.segmenting.word_cache import WordCache
 from lmtools.text.alphabet import Alphabet
 from lmtools.text.vocabulary import UNKNOWN_WORDS
-
-UNSPELT = "\x02"
-"""Follows `<unk>`, with the letters that the alphabet lacks, until the summary has counted them."""
 
 _ENGLISH_WORDS = {
     "&": "and",

@@ -10,6 +10,8 @@ from lmtools.text.alphabet import AlphabetSource
 
 NO_LANGUAGE = "none"
 """As a language: each line is a sentence, and white space separates its words."""
+UNSPELT = "\x02"
+"""Follows `<unk>`, with the letters that the alphabet lacks, until the summary has counted them."""
 
 TOKENIZERS = {
     "ja": "japanese:JapaneseWords",

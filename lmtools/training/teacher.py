@@ -82,8 +82,11 @@ class _Plan:
 
     def names(self, input_names: Sequence[str]) -> list[str]:
         own = [input_names[number] for number in self.own]
-        of = {None: "", **{number: f" of {name}" for number, name in enumerate(input_names)}}
-        return ["all the text", *own, *(f"{count} classes{of[number]}" for count, number in self.classes)]
+        classes = [
+            f"{count} classes" if number is None else f"{count} classes of {input_names[number]}"
+            for count, number in self.classes
+        ]
+        return ["all the text", *own, *classes]
 
     def union(self, inputs: Sequence[Sentences], plain: Model) -> Union:
         """The models of some inputs, laid over one trie. `plain` is the model of them all."""
