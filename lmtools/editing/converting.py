@@ -18,7 +18,7 @@ from lmtools.pruning.lowering import lowered
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
 from lmtools.runtime.spilling import spilling
-from lmtools.segmenting.casing import change_case
+from lmtools.segmenting.casing import change_case, in_recorded_case
 from lmtools.segmenting.segmenter import record_in_case
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.reversing import reversed_table
@@ -134,6 +134,7 @@ def _with_listed_words(
     keep[special_words(vocabulary)] = True
     for words, stays in (kept, True), (deleted, False):
         if words is not None:
+            words = in_recorded_case(words, table.record)
             ids = vocabulary.ids([word for word in words if word not in (BOS, EOS)])
             keep[ids[ids != ABSENT]] = stays
             if missing := np.count_nonzero(ids == ABSENT):

@@ -6,6 +6,7 @@ from lmtools.errors import UsageError
 from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.kernels import Doubles, Ids
+from lmtools.segmenting.casing import in_recorded_case
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.scoring import BREAK, Scores, States
 from lmtools.text.tokens import scan
@@ -17,7 +18,8 @@ class Transparent(LanguageModel):
     """A model with transparent words. One that the model lacks is still an OOV, and is still skipped."""
 
     def __init__(self, model: LanguageModel, words: WordList, *, encoding: str = "utf-8") -> None:
-        fillers, inner = Vocabulary.of(set(read_word_list(words, encoding)) - {BOS, EOS}), model.entries
+        listed = in_recorded_case(read_word_list(words, encoding), model.record)
+        fillers, inner = Vocabulary.of(set(listed) - {BOS, EOS}), model.entries
         self._model, self.order, self.record = model, model.order, model.record
         self.history_length, self.state_width = model.history_length, model.state_width
         self.vocabulary, (self._own_ids, filler_ids) = Vocabulary.union(

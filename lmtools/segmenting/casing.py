@@ -1,6 +1,7 @@
 """Upper and lower case, as each language writes them."""
 
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import replace
 
 from lmtools.segmenting.normalising import MARKER
@@ -44,6 +45,14 @@ def change_cases(sentences: list[str], settings: Settings) -> list[str]:
     if not settings.case or not sentences:
         return sentences
     return change_case("\n".join(sentences), settings.case, settings.language).split("\n")
+
+
+def in_recorded_case(words: list[str], record: Mapping[str, str]) -> list[str]:
+    """Listed words in the case that a model records for its text, since in another they could never occur."""
+    if not words or "case" not in record or "tokenizer" in record:
+        return words
+    language = record.get("segmenter", "").partition(" ")[0].partition("-")[0]
+    return list(dict.fromkeys(change_case("\n".join(words), record["case"], language).split("\n")))
 
 
 class CasedWords(Refinement):

@@ -116,3 +116,9 @@ def test_a_lexicon_restricts_the_words(convert):
 def test_a_list_that_cannot_be_meant_is_named(convert, flag, listing, message):
     result = convert(flag, listing)
     assert (result.status > 0, result.out, message in result.err) == (True, "", True)
+
+
+def test_word_lists_follow_the_case_of_the_model():
+    model = lmtools.train(["I like Boston", "I like tea"])
+    edited = lmtools.convert(model, case="upper", vocab=["I", "Boston", "like", "tea"], delete=["Tea"])
+    assert set(edited.vocabulary) == {"<s>", "</s>", "<unk>", "I", "LIKE", "BOSTON"}

@@ -224,3 +224,9 @@ def test_transparent_words_are_scored_but_not_remembered(cli, model_file, tmp_pa
     assert json.loads(out)["log10_prob"] == pytest.approx(
         np.sum([score for score, _, oov in scores if not oov])
     )
+
+
+def test_transparent_words_follow_the_case_of_the_model():
+    model = lmtools.train(["hot tea", "uh cold rice"], lang={"case": "upper"})
+    with_filler = list(lmtools.Transparent(model, ["uh"]).full_scores("hot uh tea"))
+    assert with_filler[2] == list(model.full_scores("hot tea"))[1]
