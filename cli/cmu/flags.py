@@ -160,13 +160,25 @@ def call(command: Command, function: Callable[..., Any], given: Mapping[str, Any
         function(**given)
 
 
+_COUNTED_LINES = rb"(?:[^\n]+ \d+\n)+[^\n]*\Z"
+_ID_NGRAMS = rb"[^\0]*\0|[\d \n]+\Z"
+_OWN_OUTPUT = {
+    "text2wfreq": _COUNTED_LINES,
+    "text2wngram": _COUNTED_LINES,
+    "wfreq2vocab": rb"## A vocabulary",
+    "text2idngram": _ID_NGRAMS,
+    "wngram2idngram": _ID_NGRAMS,
+}
+"""For the commands that CMU's toolkit has too, the start of a file that an earlier run wrote."""
+
+
 def _keep_second_file(file: str | None, name: str) -> None:
     """In palmkit a second file is the output, but those who know CMU's toolkit take it for one more input."""
-    if not file or is_stream(file) or not os.path.exists(file):
+    if name not in _OWN_OUTPUT or not file or is_stream(file) or not os.path.exists(file):
         return
-    head = next(read_bytes(file), b"")
-    # A vocabulary that wfreq2vocab wrote earlier may be replaced.
-    if head and not (name == "wfreq2vocab" and head.startswith(b"## A vocabulary")):
+    with job_files([], []):  # This look does not make the file an input of the command.
+        head = next(read_bytes(file), b"")[:4096]
+    if head and not re.match(_OWN_OUTPUT[name], head):
         raise UsageError(
             f"{name} writes its second file, and {file} would be lost; "
             f"to replace it, use `> {file}` or --dialect palmkit, and to read both, pipe them in with cat"

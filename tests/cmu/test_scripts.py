@@ -125,3 +125,10 @@ def test_light_commands_start_without_heavy_imports(cmu, line, module):
         subprocess.run([sys.executable, "-c", code, "cmu", *line.split()], capture_output=True).returncode
         == 0
     )
+
+
+@pytest.mark.parametrize("line", ["text2wfreq", "text2wngram", "text2idngram -vocab a.vocab"])
+def test_a_second_file_is_replaced_only_if_the_command_wrote_it(cmu, line):
+    cmu(f"{line} a.text again")
+    cmu(f"{line} a.text again")
+    assert "b.text would be lost" in cmu(f"{line} a.text b.text", status=2).err

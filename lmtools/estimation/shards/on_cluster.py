@@ -3,6 +3,8 @@
 Every task is a pure function of its arguments, so Dask can run again whatever a lost worker held.
 """
 
+from __future__ import annotations  # In older versions of Dask, `Future` takes no type argument.
+
 import asyncio
 import concurrent.futures
 import pickle
