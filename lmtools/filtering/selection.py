@@ -6,6 +6,7 @@ large sample of the pool. The amount kept is the one whose model best predicts h
 
 import logging
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -28,7 +29,7 @@ from lmtools.segmenting.lines import line_starts, sum_lines, take_lines, tokenis
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.scoring import START
 from lmtools.text.sentences import Markers, frame
-from lmtools.text.sources import Text, text_name, with_layout
+from lmtools.text.sources import Text, text_name, text_parts, with_layout
 from lmtools.text.text_records import read_records
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import BOS, EOS, Vocabulary
@@ -243,6 +244,8 @@ def select(
     """
     like = with_layout(like, field, input_format, is_side_text=True)
     tune = None if tune is None else with_layout(tune, field, input_format, is_side_text=True)
+    if all(isinstance(part, str | os.PathLike) for part in text_parts(pool)):
+        pool, field, input_format = with_layout(pool, field, input_format, is_one_of_several=True), None, None
     with using_jobs(jobs):
         selector = Selector(like, tune=tune, keep=keep, count=count, lang=lang, encoding=encoding)
         with spooled(_pool_records(pool, encoding, field, input_format)) as spool:

@@ -109,3 +109,11 @@ def test_blank_lines_take_no_memory(tmp_path):
     finally:
         tracemalloc.stop()
     assert lines == select(POOL, like=LIKE, count=5).lines
+
+
+def test_a_plain_pool_keeps_its_first_words_beside_transcripts(tmp_path):
+    pool = ["we boil the rice", "we fry the fish", "we pour the tea"] * 4
+    (tmp_path / "pool").write_text("\n".join(pool), "utf-8")
+    (tmp_path / "like").write_text("".join(f"u_{n} we boil the rice\n" for n in range(30)), "utf-8")
+    selection = lmtools.select(tmp_path / "pool", like=tmp_path / "like", input_format="kaldi", count=1)
+    assert selection.lines == ["we boil the rice"]
