@@ -10,7 +10,7 @@ from lmtools.files.reading import File, as_lines, count_lines
 from lmtools.files.writing import open_output
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.blocks import segment_blocks
-from lmtools.segmenting.japanese import is_foreign
+from lmtools.segmenting.japanese.words import is_foreign
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, given_settings, token_blocks
 from lmtools.segmenting.tokenizer import NO_LANGUAGE

@@ -14,7 +14,7 @@ UNSPELT = "\x02"
 """Follows `<unk>`, with the letters that the alphabet lacks, until the summary has counted them."""
 
 TOKENIZERS = {
-    "ja": "japanese:JapaneseWords",
+    "ja": "japanese.words:JapaneseWords",
     "en": "english:EnglishWords",
     NO_LANGUAGE: "spaced:SpacedWords",
     "other language": "any_language:IcuWords",

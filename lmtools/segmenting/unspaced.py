@@ -35,7 +35,7 @@ def unspaced_language(tokens: Sequence[str]) -> str | None:
     text = "".join(tokens)
     if not re.search(_ANY_SCRIPT, text):
         return None
-    from lmtools.segmenting.japanese import is_foreign, is_unsegmented
+    from lmtools.segmenting.japanese.words import is_foreign, is_unsegmented
 
     if re.search(_KANA, text) and not is_foreign(text):
         return "ja" if is_unsegmented(tokens) else None

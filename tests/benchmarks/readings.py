@@ -14,9 +14,9 @@ from itertools import accumulate
 from pathlib import Path
 
 from lmtools import Segmenter
-from lmtools.segmenting.open_jtalk import sound
-from lmtools.segmenting.pronouncing import KATAKANA, to_katakana
-from lmtools.segmenting.readings import readings_of
+from lmtools.segmenting.japanese.open_jtalk import sound
+from lmtools.segmenting.japanese.pronouncing import KATAKANA, to_katakana
+from lmtools.segmenting.japanese.readings import readings_of
 
 NUMERAL = re.compile("[0-9〇一二三四五六七八九十百千万億兆,.]+")
 PARTICLES = str.maketrans("ハヘ", "ワエ")

@@ -9,7 +9,7 @@ import pytest
 import unidic_lite
 
 from lmtools.errors import FormatError, LmtoolsError
-from lmtools.segmenting.pronouncing import guess_pronunciation
+from lmtools.segmenting.japanese.pronouncing import guess_pronunciation
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.segmenting import segment
 

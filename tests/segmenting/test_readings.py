@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmtools
-from lmtools.segmenting.readings import readings_of
+from lmtools.segmenting.japanese.readings import readings_of
 
 JULIUS = lmtools.Segmenter(format="julius")
 

@@ -24,7 +24,7 @@ from lmtools.files.spooling import spooled
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime import progress
-from lmtools.segmenting.japanese import is_foreign
+from lmtools.segmenting.japanese.words import is_foreign
 from lmtools.segmenting.normalising import normalise
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import token_blocks

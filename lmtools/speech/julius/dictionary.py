@@ -11,8 +11,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lmtools.grammar.julian import SHORT_PAUSE
+from lmtools.segmenting.japanese.readings import Readings, readings_of
 from lmtools.segmenting.normalising import normalise
-from lmtools.segmenting.readings import Readings, readings_of
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.speech.julius.kana import Phonemes, kana_to_phonemes
 from lmtools.speech.julius.lexicon import GivenDictionary, Line

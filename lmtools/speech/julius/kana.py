@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from lmtools.segmenting.pronouncing import to_katakana
+from lmtools.segmenting.japanese.pronouncing import to_katakana
 
 Phonemes = tuple[str, ...]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmtools.errors import LmtoolsError
-from lmtools.segmenting.pronouncing import KATAKANA
+from lmtools.segmenting.japanese.pronouncing import KATAKANA
 
 RECORD = "haqumei 0.12"
 """What a model records of where its readings came from."""

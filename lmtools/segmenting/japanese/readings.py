@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lmtools.segmenting.mecab import Dictionary, Entry
-from lmtools.segmenting.normalising import MARKER, normalise
-from lmtools.segmenting.open_jtalk import listed_reading, other_readings, say, sound
-from lmtools.segmenting.pronouncing import KATAKANA, guess_pronunciation, spell_letters, to_katakana
-from lmtools.segmenting.readings_in_context import (
+from lmtools.segmenting.japanese.mecab import Dictionary, Entry
+from lmtools.segmenting.japanese.open_jtalk import listed_reading, other_readings, say, sound
+from lmtools.segmenting.japanese.pronouncing import KATAKANA, guess_pronunciation, spell_letters, to_katakana
+from lmtools.segmenting.japanese.readings_in_context import (
     MAX_WORD_CHARS,
     NOT_JAPANESE,
     NUMERAL,
     ContextReader,
     Token,
 )
+from lmtools.segmenting.normalising import MARKER, normalise
 from lmtools.segmenting.tokenizer import Settings
 
 MAX_EXTRA_COST = 3500

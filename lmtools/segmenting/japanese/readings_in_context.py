@@ -11,8 +11,8 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from lmtools.segmenting.mecab import Dictionary
-from lmtools.segmenting.open_jtalk import is_said_as, listed_reading, say, sound
+from lmtools.segmenting.japanese.mecab import Dictionary
+from lmtools.segmenting.japanese.open_jtalk import is_said_as, listed_reading, say, sound
 
 DOUBT = "\x01"
 """Stands before a token whose reading may depend on its neighbours."""

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 
-from lmtools.segmenting import open_jtalk
-from lmtools.segmenting.dictionaries import dictionary_name, user_dictionary_name
-from lmtools.segmenting.mecab import Dictionary, full_width, open_mecab, pronunciation, split_node
+from lmtools.segmenting.japanese import open_jtalk
+from lmtools.segmenting.japanese.dictionaries import dictionary_name, user_dictionary_name
+from lmtools.segmenting.japanese.mecab import Dictionary, full_width, open_mecab, pronunciation, split_node
+from lmtools.segmenting.japanese.pronouncing import guess_pronunciation
+from lmtools.segmenting.japanese.readings_in_context import DOUBT, ContextReader
 from lmtools.segmenting.normalising import MARKER, around_markers
-from lmtools.segmenting.pronouncing import guess_pronunciation
-from lmtools.segmenting.readings_in_context import DOUBT, ContextReader
 from lmtools.segmenting.tokenizer import Settings, Tokenizer
 
 MAX_PIECE_CHARS = 1000

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
-from lmtools.segmenting.dictionaries import dictionary_folder
-from lmtools.segmenting.pronouncing import KATAKANA, to_katakana
+from lmtools.segmenting.japanese.dictionaries import dictionary_folder
+from lmtools.segmenting.japanese.pronouncing import KATAKANA, to_katakana
 from lmtools.segmenting.tokenizer import Settings
 
 _TO_FULL_WIDTH = {code: code + 0xFEE0 for code in range(ord("!"), ord("~") + 1)}

@@ -1,0 +1,1 @@
+"""Japanese words and their readings, by MeCab and Open JTalk."""
