@@ -11,7 +11,7 @@ from lmtools.files.reading import File
 from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import JAPANESE, batches
 from lmtools.filtering.cut import PerplexityCut
-from lmtools.filtering.judges import choose_judge
+from lmtools.filtering.judging.judges import choose_judge
 from lmtools.filtering.outputs import Outputs
 from lmtools.filtering.pages import is_article_only
 from lmtools.filtering.reasons import Reason

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.filtering.prose import Assessment
+from lmtools.filtering.judging.prose import Assessment
 from lmtools.filtering.reasons import Reason
 from lmtools.runtime.kernels import Bytes, Doubles, Longs, inline, kernel
 

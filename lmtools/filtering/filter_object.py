@@ -16,7 +16,7 @@ from lmtools.files.records import with_plain_line_ends
 from lmtools.filtering.ccnet import normalise_documents
 from lmtools.filtering.cut import BUCKETS, PerplexityCut, cut_lines
 from lmtools.filtering.inputs import InputReader
-from lmtools.filtering.judges import choose_judge
+from lmtools.filtering.judging.judges import choose_judge
 from lmtools.filtering.outputs import Outputs
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.report import Report

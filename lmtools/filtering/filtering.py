@@ -57,7 +57,7 @@ def filter(
     with using_jobs(jobs), closing(reader.batches(text)) as stream:
         first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
         from lmtools.filtering.cut import PerplexityCut
-        from lmtools.filtering.judges import choose_judge
+        from lmtools.filtering.judging.judges import choose_judge
         from lmtools.filtering.outputs import Outputs
         from lmtools.filtering.sieve import Sieve
 

@@ -10,11 +10,11 @@ from lmtools.files.spooling import spooled
 from lmtools.filtering.batches import Batch
 from lmtools.filtering.ccnet import normalise_documents
 from lmtools.filtering.cut import BUCKET_PERCENTILES, Perplexities, PerplexityCut, cut_lines
-from lmtools.filtering.judges import Judge, judge_of_input
-from lmtools.filtering.prose import Assessment
+from lmtools.filtering.judging.judges import Judge, judge_of_input
+from lmtools.filtering.judging.prose import Assessment
+from lmtools.filtering.judging.shapes import character_kinds, drop_among_menus
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.repeats import Repeats
-from lmtools.filtering.shapes import character_kinds, drop_among_menus
 from lmtools.runtime.kernels import Bytes, Doubles, Flags, Longs
 from lmtools.text.tokens import padded
 

@@ -37,8 +37,8 @@ from runner import Contender, compare, print_header
 
 import lmtools
 from lmtools.filtering.filtering import filter
+from lmtools.filtering.judging.reference_texts import sample_lines
 from lmtools.filtering.pages import Page
-from lmtools.filtering.reference_texts import sample_lines
 from lmtools.filtering.selection import select
 from lmtools.text.sources import text_lines
 

@@ -15,12 +15,12 @@ from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
 import lmtools
-from lmtools.filtering.characters import Alphabet
 from lmtools.filtering.filtering import filter
+from lmtools.filtering.judging.characters import CharacterIds
+from lmtools.filtering.judging.prose import measure_lines
+from lmtools.filtering.judging.reference_texts import clean_sample, sample_lines
+from lmtools.filtering.judging.trigrams import build_table, train_characters
 from lmtools.filtering.numbering import Numbering
-from lmtools.filtering.prose import measure_lines
-from lmtools.filtering.reference_texts import clean_sample, sample_lines
-from lmtools.filtering.trigrams import build_table, train_characters
 from tests.benchmarks.junk import make_junk
 from tests.filtering.prose import ENGLISH, JAPANESE
 
@@ -314,7 +314,7 @@ def test_what_goes_wrong_is_said(cli, flags, text, status, message):
 @pytest.fixture(scope="module")
 def models():
     lines = ["ab aé", "茶 a😀b", "bba"] * 3
-    alphabet = Alphabet(lines)
+    alphabet = CharacterIds(lines)
     texts = [(lines, 3), (lines, 1), (lines[:1], 3), ([" a  b\xad ", "bb"], 3), (lines[1:2], 3)]
     trained = [train_characters(alphabet, text, order) for text, order in texts]
     return build_table(alphabet, trained), [model for model, _ in trained]

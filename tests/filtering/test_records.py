@@ -8,7 +8,7 @@ import pytest
 
 import lmtools
 from lmtools.filtering.ccnet import normalise_document
-from lmtools.filtering.reference_texts import sample_lines
+from lmtools.filtering.judging.reference_texts import sample_lines
 from tests.filtering.prose import ENGLISH, JAPANESE
 
 MENU = "Home | Shop | Our Story | Contact"

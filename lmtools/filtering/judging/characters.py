@@ -50,7 +50,7 @@ def code_points(text: str) -> Ids:
     return np.minimum(np.frombuffer(text.encode("utf-32-le"), np.int32), CODE_POINTS - 1)
 
 
-class Alphabet:
+class CharacterIds:
     """The vocabulary of a character model. Common characters have their own ids, and others share their kind's."""
 
     def __init__(self, lines: Iterable[str]) -> None:

@@ -10,10 +10,10 @@ import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import as_block, as_lines, count_lines
-from lmtools.filtering.prose import TAIL_PERCENT, Assessment, ProseJudge
+from lmtools.filtering.judging.prose import TAIL_PERCENT, Assessment, ProseJudge
+from lmtools.filtering.judging.reference_texts import clean_sample
+from lmtools.filtering.judging.shapes import character_kinds, find_plain_faults
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.reference_texts import clean_sample
-from lmtools.filtering.shapes import character_kinds, find_plain_faults
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_block
 from lmtools.runtime.kernels import Doubles

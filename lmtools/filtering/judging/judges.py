@@ -10,10 +10,10 @@ from lmtools.errors import UsageError
 from lmtools.files.reading import File, as_block
 from lmtools.filtering.batches import JAPANESE, Batch
 from lmtools.filtering.cut import PerplexityCut
-from lmtools.filtering.model_judge import ModelJudge, segmenter_for
-from lmtools.filtering.prose import ProseJudge, built_in_judge
+from lmtools.filtering.judging.model_judge import ModelJudge, segmenter_for
+from lmtools.filtering.judging.prose import ProseJudge, built_in_judge
+from lmtools.filtering.judging.reference_texts import BUILT_IN, clean_sample
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.reference_texts import BUILT_IN, clean_sample
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.segmenting.lines import take_lines
 from lmtools.text.sources import Text, sentence_lines, text_name

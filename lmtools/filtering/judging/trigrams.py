@@ -12,7 +12,14 @@ import numpy as np
 
 from lmtools.estimation.corpus import Corpus
 from lmtools.estimation.from_ids import train_on_ids
-from lmtools.filtering.characters import INVISIBLE, UNSEEN, Alphabet, code_points, decode, previous
+from lmtools.filtering.judging.characters import (
+    INVISIBLE,
+    UNSEEN,
+    CharacterIds,
+    code_points,
+    decode,
+    previous,
+)
 from lmtools.filtering.numbering import find_slot, index_keys
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Bytes, Ids, Longs, choose, inline, int64, uint32, uint64
@@ -36,7 +43,7 @@ class CharacterModel(NamedTuple):
 
 class TrigramTable(NamedTuple):
     ids: Ids
-    """As in `Alphabet`."""
+    """As in `CharacterIds`."""
     slots: Ids
     keys: Longs
     """The n-gram of each row. The unigrams come first, in the order of their ids."""
@@ -46,7 +53,7 @@ class TrigramTable(NamedTuple):
     eos: int
 
 
-def train_characters(alphabet: Alphabet, lines: Sequence[str], order: int = 3) -> CharacterModel:
+def train_characters(alphabet: CharacterIds, lines: Sequence[str], order: int = 3) -> CharacterModel:
     """A model of some lines, read as `score_line` reads them."""
     vocabulary, space = alphabet.vocabulary, alphabet.ids[0, ord(" ")]
     codes = code_points("\n".join(["", *lines, ""]))
@@ -68,7 +75,7 @@ def _distinct(keys: Longs) -> Longs:
     return np.compress(np.diff(keys, prepend=-1) != 0, keys)
 
 
-def build_table(alphabet: Alphabet, models: Sequence[CharacterModel]) -> TrigramTable:
+def build_table(alphabet: CharacterIds, models: Sequence[CharacterModel]) -> TrigramTable:
     """The table of `MODELS` models."""
     vocabulary = alphabet.vocabulary
     unigrams = _NO_HISTORY | np.arange(len(vocabulary))

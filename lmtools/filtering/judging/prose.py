@@ -14,11 +14,24 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.files.reading import as_block, count_lines
-from lmtools.filtering.characters import Alphabet, decode
+from lmtools.filtering.judging.characters import CharacterIds, decode
+from lmtools.filtering.judging.reference_texts import ANY_SCRIPT, BUILT_IN, own_script, sample_lines
+from lmtools.filtering.judging.shapes import (
+    blank_or_repetitive,
+    character_kinds,
+    damage,
+    line_end,
+    read_shape,
+)
+from lmtools.filtering.judging.trigrams import (
+    MODELS,
+    Scores,
+    TrigramTable,
+    build_table,
+    score_line,
+    train_characters,
+)
 from lmtools.filtering.reasons import Reason
-from lmtools.filtering.reference_texts import ANY_SCRIPT, BUILT_IN, own_script, sample_lines
-from lmtools.filtering.shapes import blank_or_repetitive, character_kinds, damage, line_end, read_shape
-from lmtools.filtering.trigrams import MODELS, Scores, TrigramTable, build_table, score_line, train_characters
 from lmtools.runtime.kernels import Bytes, Doubles, Flags, Longs, inline, kernel
 from lmtools.runtime.parallel import ordered_map
 from lmtools.text.tokens import padded
@@ -151,7 +164,7 @@ class ProseJudge:
         reference = [line.lower() if line.isupper() else line for line in reference]
         menus = sample_lines("menus")
         junk = [[*menus, *map(str.lower, menus)], sample_lines("code"), foreign]
-        alphabet = Alphabet([*reference, *(line for lines in junk for line in lines)])
+        alphabet = CharacterIds([*reference, *(line for lines in junk for line in lines)])
         junk_models = [train_characters(alphabet, lines) for lines in junk]
 
         def table_of(lines: Sequence[str]) -> TrigramTable:

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from lmtools.filtering.characters import CASED_CODE_POINTS, CODE_POINTS, code_points, decode, previous
+from lmtools.filtering.judging.characters import CASED_CODE_POINTS, CODE_POINTS, code_points, decode, previous
 from lmtools.filtering.reasons import Reason
 from lmtools.runtime.kernels import Bytes, Longs, inline, kernel, load8, stack_lanes, trailing_zeros, uint64
 from lmtools.text.tokens import MIX, NEWLINE
