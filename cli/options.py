@@ -12,6 +12,7 @@ import typer
 from lmtools.cli.flag_groups import EXAMPLE, FlagGroup, flag, flags_under
 from lmtools.cli.standard_streams import is_terminal
 from lmtools.errors import UsageError
+from lmtools.files.writing import check_output_folder
 
 T = TypeVar("T")
 
@@ -105,8 +106,8 @@ def file_output(output: str) -> str:
     """Where a long job writes. A missing folder is refused before the work starts."""
     if output.isdecimal():  # KenLM's lmplz takes the order this way.
         raise UsageError(f"-o names the output file; give --order {output} for the order, or -o ./{output}")
-    if output != "-" and (os.path.isdir(output) or not os.path.isdir(os.path.dirname(output) or ".")):
-        raise UsageError(f"{output}: cannot write there; name a file in a folder that exists")
+    if output != "-":
+        check_output_folder(output)
     return output
 
 

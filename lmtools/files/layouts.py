@@ -21,7 +21,7 @@ from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
 from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids, hardly_repeat
 from lmtools.files.workbooks import WORKBOOK_SUFFIXES
-from lmtools.files.writing import content_suffix
+from lmtools.files.writing import PARQUET_SUFFIXES, content_suffix
 
 _SAMPLE_BYTES = 1 << 16
 _SAMPLE_LINES = 100
@@ -206,7 +206,7 @@ _LAYOUTS = [
         "parquet",
         "Parquet",
         read=lambda text: parquet.read_parquet(text.file, text.chunks, text.field, only_text=text.only_text),
-        suffixes=(".parquet", ".pq"),
+        suffixes=PARQUET_SUFFIXES,
     ),
     Layout(
         "jsonl",

@@ -8,7 +8,7 @@ from lmtools.files.parquet import ParquetWriter
 from lmtools.files.reading import File
 from lmtools.files.records import Columns, Records
 from lmtools.files.spreadsheets import SpreadsheetWriter
-from lmtools.files.writing import content_suffix, open_output
+from lmtools.files.writing import PARQUET_SUFFIXES, content_suffix, open_output
 
 WriteRecords = Callable[[Records, Columns], object]
 """Takes some records, and the columns to add to them or to put in the place of their own."""
@@ -19,8 +19,7 @@ _FORMATS = {
     ".json": "jsonl",
     ".csv": "csv",
     ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
 }
 _LINES = {"plain": "{text}\n", "kaldi": "{id} {text}\n", "trn": "{text} ({id})\n"}
 

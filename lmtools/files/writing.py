@@ -20,6 +20,7 @@ from lmtools.files.windows import replace_file
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
 _UNWRITTEN_SUFFIXES = (
     ".xlsx",
     ".xls",
@@ -41,9 +42,15 @@ def content_suffix(file: File) -> str:
     return (Path(path.stem) if path.suffix in COMPRESSED_SUFFIXES else path).suffix
 
 
+def check_output_folder(path: str) -> None:
+    """Refuse, before the work, an output that is a folder or is not in one that exists."""
+    if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+        raise UsageError(f"{path}: cannot write there; name a file in a folder that exists")
+
+
 def check_output_name(file: File, *, is_parquet: bool = False) -> None:
     """Refuse a name that promises a format which will not be written."""
-    if (suffix := content_suffix(file)) in (".parquet", ".pq") and not is_parquet:
+    if (suffix := content_suffix(file)) in PARQUET_SUFFIXES and not is_parquet:
         raise UsageError(
             f"{file}: this output is not Parquet, which only tables of records can be; give it another name"
         )

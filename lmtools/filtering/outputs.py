@@ -13,6 +13,7 @@ from lmtools.files.jsonl import jsonl_bytes
 from lmtools.files.reading import File, as_lines
 from lmtools.files.record_output import WriteRecords, format_by_name, line_format, open_records
 from lmtools.files.records import PlainLines
+from lmtools.files.writing import check_output_folder
 from lmtools.filtering.cut import BUCKETS
 from lmtools.filtering.plotting import Histogram
 from lmtools.filtering.reasons import Reason
@@ -48,8 +49,7 @@ class Outputs:
                 raise UsageError(f"{output} names a file for each bucket; add --buckets")
             self._files = [os.fspath(output).replace(BUCKET_IN_NAME, bucket) for bucket in BUCKETS]
         for path in (os.path.realpath(file) for file in (*self._files, rejects, plot) if file is not None):
-            if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path)):
-                raise UsageError(f"{path}: cannot write there; name a file in a folder that exists")
+            check_output_folder(path)
         self._format = "plain" if format == "text" else format or format_by_name(output or "")
         if buckets and len(self._files) == 1 and self._format not in _WITH_COLUMNS:
             if self._format or str(output).endswith(".txt"):
