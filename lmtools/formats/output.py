@@ -53,6 +53,11 @@ class ModelOutput:
             with job_files([self.options.symbols], [self.file, self.options.write_symbols]):
                 pass  # This refuses two of them that are one file.
 
+    @classmethod
+    def to_measure(cls, to: "str | ModelOutput", bits: int | None) -> "ModelOutput":
+        """The output whose file a size limit applies to, given as itself or as a format's name."""
+        return to if isinstance(to, ModelOutput) else cls("-", to, WriteOptions(bits))
+
     @property
     def format(self) -> Format:
         if self.to is not None:

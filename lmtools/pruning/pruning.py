@@ -11,7 +11,6 @@ from itertools import chain, starmap
 from lmtools.classes.model import ClassModel
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File
-from lmtools.formats.options import WriteOptions
 from lmtools.formats.output import ModelOutput
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
@@ -218,7 +217,7 @@ def prune(
         raise UsageError("--size says how much to keep; leave out --keep, --ngrams and --threshold")
     target = Target(keep, ngrams if size is None else 0, threshold, min_order)
     max_bytes = None if size is None else parse_file_size(size)
-    output = to if isinstance(to, ModelOutput) else ModelOutput("-", to, WriteOptions(bits))
+    output = ModelOutput.to_measure(to, bits)
     check_method(method)
     if tune is not None and method != "auto":
         raise UsageError("--tune chooses the method; leave out --method")

@@ -5,7 +5,6 @@ from typing import TypeVar, cast
 
 from lmtools.errors import UsageError
 from lmtools.estimation.settings import Resources
-from lmtools.formats.options import WriteOptions
 from lmtools.formats.output import ModelOutput
 from lmtools.model.language_model import LanguageModel
 from lmtools.pruning.pruning import Target, prune
@@ -31,7 +30,7 @@ class SizeLimit:
         if ngrams is not None and size is not None:
             raise UsageError("give --ngrams or --size, not both")
         Target(ngrams=ngrams or 0)
-        output = to if isinstance(to, ModelOutput) else ModelOutput("-", to, WriteOptions(bits))
+        output = ModelOutput.to_measure(to, bits)
         return cls(ngrams, None if size is None else parse_file_size(size), output)
 
     def pruned(self, model: M, resources: Resources) -> M:
