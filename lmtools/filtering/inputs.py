@@ -96,9 +96,8 @@ class InputReader:
             marked = TextFile(file, self.field, kind, is_one_of_several=self.has_several_texts)
             text = OpenText(marked, self.encoding, lenient=True, chunks=chunks)
             if _is_mostly_garbled(text.first_block):
-                next(
-                    decode_blocks([head], name, self.encoding)
-                )  # A strict reading names the line and the flag.
+                # A strict reading names the line and the flag.
+                next(decode_blocks([head], name, self.encoding))
             yield from _records(text)
 
 
