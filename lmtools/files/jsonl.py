@@ -149,7 +149,12 @@ def written_numbers(values: Any) -> bytes | None:
 def _json_values(values: Sequence[Any]) -> list[bytes]:
     if numbers := written_numbers(values):
         return numbers.split(b",")
-    return [format_json(None if is_missing(value) else value).encode() for value in as_list(values)]
+    if (kinds := set(map(type, cells := as_list(values)))) in ({str}, {int}):
+        # Each value is written once, since a row for each word repeats its record many times.
+        write = format_json if kinds == {str} else str
+        written = {cell: write(cell).encode() for cell in set(cells)}
+        return list(map(written.__getitem__, cells))
+    return [format_json(None if is_missing(value) else value).encode() for value in cells]
 
 
 def _with_fields(line: str, fields: dict[str, Any]) -> str:

@@ -156,15 +156,22 @@ def _cells(values: Sequence[Any], delimiter: str) -> Sequence[str]:
     if numbers := written_numbers(values):
         return numbers.decode().replace("null", "").split(",")
     cells = as_list(values)
-    if set(map(type, cells)) - {str} or _may_be_formulas(cells):
-        cells = list(map(_cell, cells))
-    return [
-        quoted(cell) if delimiter in cell or '"' in cell or "\n" in cell or "\r" in cell else cell
-        for cell in cells
-    ]
+    if not (kinds := set(map(type, cells))) - {int, float, type(None)}:
+        return ["" if cell is None or cell != cell else str(cell) for cell in cells]
+    # Each text is looked at once, since a row for each word repeats its record many times.
+    texts = cells if kinds == {str} else list(map(_cell, cells))
+    distinct = set(texts)
+    formulas = distinct if kinds == {str} and _may_be_formulas(distinct) else ()
+    changed = {text: safe for text in formulas if (safe := as_spreadsheet_text(text)) != text}
+    changed |= {
+        text: quoted(changed.get(text, text))
+        for text in distinct
+        if delimiter in text or '"' in text or "\n" in text or "\r" in text
+    }
+    return list(map(changed.get, texts, texts)) if changed else texts
 
 
-def _may_be_formulas(cells: Sequence[str]) -> bool:
+def _may_be_formulas(cells: Iterable[str]) -> bool:
     return not _FORMULA_MARKS.isdisjoint(map(itemgetter(slice(1)), cells))
 
 

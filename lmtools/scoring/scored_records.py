@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from typing import Any
 
+import numpy as np
+
 from lmtools.files.reading import count_lines
 from lmtools.files.records import Columns, Records, with_plain_line_ends
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import ScoredBlock, SentenceMarking, score_block, sentence_scores
 from lmtools.runtime.parallel import ordered_map
 from lmtools.scoring.score_tables import BITS_PER_LOG10
-from lmtools.scoring.written_words import TokenScore, WordScore, WordScorer
+from lmtools.scoring.written_words import TokenScores, WordScorer, WordScores
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import Lang, choose_segmenter, tokenised
 from lmtools.table.scoring import START
@@ -24,19 +26,32 @@ PREFIX = "lm_"
 """It keeps our columns apart from the user's."""
 
 
-def _token_scores(block: ScoredBlock, in_text_order: bool) -> list[list[TokenScore]]:
-    """For each line, its tokens and each `</s>`. A backward model scores them from right to left."""
-    ids, source = block.sentences.ids.tolist(), block.sentences.source.tolist()
-    bits = (block.scores.log10_prob.astype(float) * -BITS_PER_LOG10).tolist()
-    orders, oov = block.scores.matched_order.tolist(), block.oov.tolist()
-    words = [*block.tokens.strings(), EOS]
-    lines = (
-        [i for i in range(start, stop) if ids[i] > START]
-        for start, stop in pairwise([0, *block.sentences.line_ends.tolist()])
-    )
+def _token_scores(block: ScoredBlock, *, with_ends: bool, in_text_order: bool) -> TokenScores:
+    """The tokens of each line, and `with_ends` each `</s>`. A backward model scores them from right to left."""
+    source = block.sentences.source
+    spellings = np.array([*block.tokens.strings(), EOS], object)
+    places = np.flatnonzero((block.sentences.ids > START) & (with_ends or (spellings != EOS)[source]))
+    ends = np.searchsorted(places, block.sentences.line_ends).tolist()
     if in_text_order:
-        lines = (sorted(line, key=source.__getitem__) for line in lines)
-    return [[TokenScore(words[source[i]], bits[i], orders[i], oov[i]) for i in line] for line in lines]
+        places = places[np.argsort(source[places], kind="stable")]
+    return TokenScores(
+        spellings[source[places]].tolist(),
+        block.scores.log10_prob[places].astype(float) * -BITS_PER_LOG10,
+        block.scores.matched_order[places].astype(np.int64),
+        block.oov[places],
+        ends,
+    )
+
+
+def _nested_tokens(block: ScoredBlock) -> list[list[dict[str, Any]]]:
+    words, surprisals, orders, oovs, ends = _token_scores(block, with_ends=True, in_text_order=False)
+    tokens = [
+        {"word": word, "surprisal": surprisal, "order": order, "oov": oov}
+        for word, surprisal, order, oov in zip(
+            words, surprisals.round(4).tolist(), orders.tolist(), oovs.tolist(), strict=True
+        )
+    ]
+    return [tokens[start:stop] for start, stop in pairwise([0, *ends])]
 
 
 def _record_blocks(batches: Iterator[Records], lang: Lang) -> Iterator[tuple[Records, bytes]]:
@@ -101,10 +116,7 @@ def per_record(
             "oovs": scores.oovs,
         }
         if nest_tokens:
-            columns["per_word"] = [
-                [token._asdict() | {"surprisal": round(token.surprisal, 4)} for token in line]
-                for line in _token_scores(block, in_text_order=False)
-            ]
+            columns["per_word"] = _nested_tokens(block)
         return {PREFIX + name: values for name, values in columns.items()}
 
     return _scored(model, batches, lang, columns_of, trace=nest_tokens)
@@ -115,22 +127,18 @@ def per_word(model: LanguageModel, batches: Iterator[Records], lang: Lang) -> Sc
     segmenter = choose_segmenter(lang, model.record)
     scorer = WordScorer(segmenter if isinstance(segmenter, Segmenter) else None)
     titles: Sequence[str] = ()
-    for records, scores in _scored(
-        model, batches, lang, lambda block: {"tokens": _token_scores(block, model.is_backward)}, trace=True
-    ):
+
+    def tokens_of(block: ScoredBlock) -> dict[str, Any]:
+        return _token_scores(block, with_ends=False, in_text_order=model.is_backward)._asdict()
+
+    for records, tokens in _scored(model, batches, lang, tokens_of, trace=True):
         if not titles:
             taken = records.columns().keys()
-            titles = [PREFIX + name if name in taken else name for name in WordScore._fields]
+            titles = [PREFIX + name if name in taken else name for name in WordScores._fields]
+        rows, scores = scorer.scores(records.texts, TokenScores._make(tokens.values()))
         # Each word's row repeats its record, so the rows of long texts are handed on in parts.
-        rows: list[int] = []
-        words: list[WordScore] = []
-        size = 0
-        for row, (text, tokens) in enumerate(zip(records.texts, scores["tokens"], strict=True)):
-            for word in scorer.words(text, tokens):
-                rows.append(row)
-                words.append(word)
-                if (size := size + len(text)) > _REPEATED_CHARACTERS:
-                    yield records.take(rows), dict(zip(titles, zip(*words, strict=True), strict=True))
-                    rows, words, size = [], [], 0
-        if rows:
-            yield records.take(rows), dict(zip(titles, zip(*words, strict=True), strict=True))
+        parts = np.array(list(map(len, records.texts)))[rows].cumsum() // _REPEATED_CHARACTERS
+        starts = np.flatnonzero(np.diff(parts, prepend=-1)).tolist()
+        for start, stop in pairwise([*starts, len(rows)]):
+            columns: list[Any] = [column[start:stop] for column in scores]
+            yield records.take(rows[start:stop].tolist()), dict(zip(titles, columns, strict=True))

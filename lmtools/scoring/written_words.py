@@ -5,9 +5,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import accumulate
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from lmtools.runtime.kernels import Doubles, Flags, Longs
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.text.sources import split_tokens
 from lmtools.text.vocabulary import BOS, EOS
@@ -18,23 +21,27 @@ _EXACT_MATCH_CHARACTERS = 2000
 """In a longer text, difflib passes over common characters, or its time would grow with the square."""
 
 
-class TokenScore(NamedTuple):
-    word: str
-    surprisal: float
-    order: int
-    oov: bool
+class TokenScores(NamedTuple):
+    """The tokens of some texts, in columns."""
+
+    word: list[str]
+    surprisal: Doubles
+    order: Longs
+    oov: Flags
+    ends: list[int]
+    """Where the tokens of each text end."""
 
 
-class WordScore(NamedTuple):
-    """The fields are the columns of the table. A word of which the tokenizer left nothing has no surprisal."""
+class WordScores(NamedTuple):
+    """The columns of the table. A word of which the tokenizer left nothing has no surprisal or order."""
 
-    position: int
-    word: str
-    surprisal: float | None
-    order: int | None
+    position: Longs
+    word: list[str]
+    surprisal: Any
+    order: Any
     """The lowest order of the n-grams that gave its tokens their probabilities."""
-    oov: int
-    tokens: int
+    oov: Longs
+    tokens: Longs
 
 
 class WordScorer:
@@ -45,19 +52,29 @@ class WordScorer:
         self._split: Callable[[str], list[str]] = str.split if segmenter else split_tokens
         self._spelling = lru_cache(1 << 16)(lambda text: "".join(tokenize(text)))
 
-    def words(self, text: str, scores: Sequence[TokenScore]) -> list[WordScore]:
-        """The words of a text, given the scores of its tokens. Sentence markers are not words."""
-        tokens = [token for token in scores if token.word != EOS]
-        words = [word for word in self._split(text) if word not in (BOS, EOS)]
-        # The user marked no words, so the model's serve.
-        if len(words) == 1 and _UNSPACED_SCRIPT.search(text):
-            words = [token.word for token in tokens]
-        shares: list[list[TokenScore]] = [[] for _ in words]
-        for owner, token in zip(self._owners(words, [token.word for token in tokens]), tokens, strict=True):
-            shares[owner].append(token)
-        return [
-            _word_score(position, *pair) for position, pair in enumerate(zip(words, shares, strict=True), 1)
-        ]
+    def scores(self, texts: Sequence[str], tokens: TokenScores) -> tuple[Longs, WordScores]:
+        """For each word of the texts, the index of its text, and its scores. Sentence markers are not words."""
+        words: list[str] = []
+        owners: list[int] = []
+        word_ends = [0]
+        for text, (start, stop) in zip(texts, pairwise([0, *tokens.ends]), strict=True):
+            own_tokens = tokens.word[start:stop]
+            written = self._words(text, own_tokens)
+            owners += self._owners(written, own_tokens)
+            words += written
+            word_ends.append(len(words))
+        firsts = np.array(word_ends[:-1], np.int64)
+        rows = np.repeat(np.arange(len(texts), dtype=np.int64), np.diff(word_ends))
+        positions = np.arange(1, len(words) + 1, dtype=np.int64) - firsts[rows]
+        places = np.array(owners, np.int64) + np.repeat(firsts, np.diff([0, *tokens.ends]))
+        return rows, _word_scores(positions, words, tokens, places)
+
+    def _words(self, text: str, tokens: list[str]) -> list[str]:
+        words = self._split(text)
+        if BOS in text or EOS in text:
+            words = [word for word in words if word not in (BOS, EOS)]
+        # If the user marked no words, the model's serve.
+        return tokens if not words or (len(words) == 1 and _UNSPACED_SCRIPT.search(text)) else words
 
     def _owners(self, words: list[str], tokens: list[str]) -> Sequence[int]:
         """For each token, the index of the word in which it ends."""
@@ -90,7 +107,19 @@ def _moved(ends: list[int], expected: str, actual: str) -> list[int]:
     return moved
 
 
-def _word_score(position: int, word: str, tokens: list[TokenScore]) -> WordScore:
-    surprisal = round(sum(token.surprisal for token in tokens), 4) if tokens else None
-    order = min((token.order for token in tokens), default=None)
-    return WordScore(position, word, surprisal, order, int(any(token.oov for token in tokens)), len(tokens))
+def _word_scores(positions: Longs, words: list[str], tokens: TokenScores, owners: Longs) -> WordScores:
+    """Add up the scores of each word's tokens. `owners` has the index of each token's word."""
+    counts = np.bincount(owners, minlength=len(words))
+    surprisal = np.bincount(owners, tokens.surprisal, len(words)).round(4)
+    order = np.full(len(words), np.iinfo(np.int64).max)
+    np.minimum.at(order, owners, tokens.order)
+    oov = np.zeros(len(words), np.int64)
+    oov[owners[tokens.oov]] = 1
+    scores = WordScores(positions, words, surprisal, order, oov, counts)
+    if counts.all() and np.isfinite(surprisal).all():
+        return scores
+    # Arrays are written far faster than lists, but only a list can have empty cells or be written with "inf".
+    surprisals, orders = (
+        np.where(counts, values.astype(object), None).tolist() for values in (surprisal, order)
+    )  # type: ignore[call-overload]
+    return scores._replace(surprisal=surprisals, order=orders)
