@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
@@ -64,23 +65,26 @@ class LineForm(NamedTuple):
 
     def read(self, blocks: Iterable[bytes], name: str, lenient: bool) -> Iterator[Records]:
         first = 1
+        groups = sorted(self.pattern.groupindex, key=lambda group: group == "text")
         for block in blocks:
-            numbers, matches, damaged = [], [], []
-            lines = as_lines(block)
-            for number, line in enumerate(lines, first):
-                if not (line := line.strip(" \t\x1a")) or line.startswith(";;"):
-                    continue
-                if match := self.pattern.fullmatch(line):
-                    numbers.append(number)
-                    matches.append(match)
-                elif lenient:
-                    damaged.append(Damaged(number, line, f"it is not like {self.example!r}"))
-                else:
-                    raise FormatError(f"{name}:{number}: expected a line like {self.example!r}")
-            first += len(lines)
-            groups = sorted(self.pattern.groupindex, key=lambda group: group == "text")
-            data = {group: [(match[group] or "").rstrip() for match in matches] for group in groups}
-            data["text"] = list(map(_unquoted, data["text"]))
+            lines = [line.strip(" \t\x1a") for line in as_lines(block)]
+            numbers: Sequence[int] = range(first, first := first + len(lines))
+            if b";;" in block or not all(lines):
+                numbers = [n for n, line in zip(numbers, lines, strict=True) if line and line[:2] != ";;"]
+                lines = [line for line in lines if line and line[:2] != ";;"]
+            matches, damaged = list(map(self.pattern.fullmatch, lines)), []
+            if not all(matches):
+                damaged = [
+                    Damaged(number, line, f"it is not like {self.example!r}")
+                    for number, line, match in zip(numbers, lines, matches, strict=True)
+                    if not match
+                ]
+                if not lenient:
+                    raise FormatError(f"{name}:{damaged[0].line}: expected a line like {self.example!r}")
+                numbers = list(compress(numbers, matches))
+            data = {group: [(match[group] or "").rstrip() for match in matches if match] for group in groups}
+            if b'"' in block:
+                data["text"] = list(map(_unquoted, data["text"]))
             yield Records(name, self.layout, "text", numbers, data, damaged)
 
 
