@@ -2,10 +2,9 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
-from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from lmtools.text.vocabulary import BOS, EOS
 
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 """Thai, Lao, Burmese, Khmer, kana and Chinese characters."""
+_MOST_SPELLINGS = 1 << 18
 _EXACT_MATCH_CHARACTERS = 2000
 """In a longer text, difflib passes over common characters, or its time would grow with the square."""
 
@@ -48,21 +48,18 @@ class WordScorer:
     """Finds which tokens came from which word, by what the tokenizer makes of each word after the one before it."""
 
     def __init__(self, segmenter: Segmenter | None) -> None:
-        tokenize: Callable[[str], list[str]] = segmenter.tokenize if segmenter else split_tokens
+        self._segmenter = segmenter
         self._split: Callable[[str], list[str]] = str.split if segmenter else split_tokens
-        self._spelling = lru_cache(1 << 16)(lambda text: "".join(tokenize(text)))
+        self._spellings: dict[str, str] = {}
+        """The characters of the tokens of words, and of pairs of words."""
 
     def scores(self, texts: Sequence[str], tokens: TokenScores) -> tuple[Longs, WordScores]:
         """For each word of the texts, the index of its text, and its scores. Sentence markers are not words."""
-        words: list[str] = []
-        owners: list[int] = []
-        word_ends = [0]
-        for text, (start, stop) in zip(texts, pairwise([0, *tokens.ends]), strict=True):
-            own_tokens = tokens.word[start:stop]
-            written = self._words(text, own_tokens)
-            owners += self._owners(written, own_tokens)
-            words += written
-            word_ends.append(len(words))
+        tokens_of = [tokens.word[start:stop] for start, stop in pairwise([0, *tokens.ends])]
+        words_of = list(starmap(self._words, zip(texts, tokens_of, strict=True)))
+        self._learn(own for own, split in zip(words_of, tokens_of, strict=True) if own != split)
+        owners = list(chain.from_iterable(map(self._owners, words_of, tokens_of)))
+        words, word_ends = list(chain.from_iterable(words_of)), [0, *accumulate(map(len, words_of))]
         firsts = np.array(word_ends[:-1], np.int64)
         rows = np.repeat(np.arange(len(texts), dtype=np.int64), np.diff(word_ends))
         positions = np.arange(1, len(words) + 1, dtype=np.int64) - firsts[rows]
@@ -76,21 +73,37 @@ class WordScorer:
         # If the user marked no words, the model's serve.
         return tokens if not words or (len(words) == 1 and _UNSPACED_SCRIPT.search(text)) else words
 
+    def _learn(self, sentences: Iterable[list[str]]) -> None:
+        """Tokenise the new words and pairs of words all at once, which is far faster than one by one."""
+        if len(self._spellings) > _MOST_SPELLINGS:
+            self._spellings.clear()
+        texts = {text for words in sentences for text in chain(words, _pairs(words))}
+        if new := list(texts.difference(self._spellings)):
+            split = self._segmenter.tokenize_each(new) if self._segmenter else map(split_tokens, new)
+            self._spellings.update(zip(new, map("".join, split), strict=True))
+
     def _owners(self, words: list[str], tokens: list[str]) -> Sequence[int]:
         """For each token, the index of the word in which it ends."""
         if words == tokens:
             return range(len(words))
-        spellings = [self._after(before, word) for before, word in zip(["", *words], words, strict=False)]
+        spellings = self._in_context(words)
         expected, actual = "".join(spellings), "".join(tokens)
         word_ends = list(accumulate(map(len, spellings)))
         if expected != actual:
             word_ends = _moved(word_ends, expected, actual)
         return [min(bisect_left(word_ends, end), len(words) - 1) for end in accumulate(map(len, tokens))]
 
-    def _after(self, before: str, word: str) -> str:
-        """The characters of a word's tokens. Many tokenizers spell the space before a word as a part of it."""
-        start, both = self._spelling(before), self._spelling(f"{before} {word}".strip())
-        return both[len(start) :] if both.startswith(start) else self._spelling(word)
+    def _in_context(self, words: list[str]) -> list[str]:
+        """The characters of each word's tokens. Many tokenizers spell the space before a word as a part of it."""
+        alone, pairs = (list(map(self._spellings.__getitem__, texts)) for texts in (words, _pairs(words)))
+        return alone[:1] + [
+            both[len(start) :] if both.startswith(start) else word
+            for (start, word), both in zip(pairwise(alone), pairs, strict=True)
+        ]
+
+
+def _pairs(words: list[str]) -> Iterable[str]:
+    return map(" ".join, pairwise(words))
 
 
 def _moved(ends: list[int], expected: str, actual: str) -> list[int]:
@@ -119,7 +132,6 @@ def _word_scores(positions: Longs, words: list[str], tokens: TokenScores, owners
     if counts.all() and np.isfinite(surprisal).all():
         return scores
     # Arrays are written far faster than lists, but only a list can have empty cells or be written with "inf".
-    surprisals, orders = (
-        np.where(counts, values.astype(object), None).tolist() for values in (surprisal, order)
-    )  # type: ignore[call-overload]
-    return scores._replace(surprisal=surprisals, order=orders)
+    surprisals, orders = surprisal.astype(object), order.astype(object)
+    surprisals[counts == 0] = orders[counts == 0] = None
+    return scores._replace(surprisal=surprisals.tolist(), order=orders.tolist())

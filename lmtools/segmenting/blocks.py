@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 TASK_BYTES = 1 << 18
 """How much text a worker process takes at first. For less text than this, no process is started."""
 MAX_TASK_BYTES = 1 << 20
+QUICK_TASKS = 8
+"""All tokenizers but MeCab get through this many tasks in about the time that processes take to start."""
 
 
 def _break_huge_line(segmenter: Segmenter, block: bytes) -> bytes:
@@ -42,12 +44,19 @@ def _results(
     tasks: Iterator[bytes], segmenter: Segmenter, split_sentences: bool
 ) -> Iterator[tuple[bytes, Counter[str]]]:
     work, done = partial(segmenter.segment_block, split_sentences=split_sentences), 0
+    worth_processes = TASK_BYTES * (1 if segmenter.uses_mecab else QUICK_TASKS)
+    held: list[bytes] = []
     for task in tasks:
         done += len(task)
-        if done >= TASK_BYTES and job_count() > 1:
-            yield from ordered_map(work, chain([task], tasks), ProcessPool(job_count()))
-        else:
-            yield work(task)
+        held.append(task)
+        if done >= worth_processes and job_count() > 1:
+            yield from ordered_map(work, chain(held, tasks), ProcessPool(job_count()))
+            return
+        # Full tasks wait, in case there are enough for processes. The few lines of a slow pipe do not.
+        if len(task) < TASK_BYTES // 2 or job_count() == 1:
+            yield from map(work, held)
+            held.clear()
+    yield from map(work, held)
 
 
 def segment_blocks(

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -99,9 +99,13 @@ class Segmenter(Settings):
         is_tagged = self.format in ("pos", "julius")
         if is_tagged and self.spoken:
             raise UsageError(f"--spoken and --alphabet give plain words; leave out --format {self.format}")
-        uses_mecab = (self.language, self.unit) == ("ja", "word") and not self.tokenizer
-        if (is_tagged or self.dictionary or self.user_dictionary) and not uses_mecab:
+        if (is_tagged or self.dictionary or self.user_dictionary) and not self.uses_mecab:
             raise UsageError("--format and dictionaries are for Japanese words: --lang ja --unit word")
+
+    @property
+    def uses_mecab(self) -> bool:
+        """Whether the tokens are Japanese words."""
+        return (self.language, self.unit) == ("ja", "word") and not self.tokenizer
 
     def normalise(self, text: str) -> str:
         """The text in the one spelling that is tokenised."""
@@ -113,8 +117,14 @@ class Segmenter(Settings):
 
     def tokenize(self, sentence: str) -> list[str]:
         """Normalise a sentence and split it into tokens."""
-        [tokens] = _tokenizer(self).tokenize([self.normalise(sentence.replace("\n", " "))])
-        return split_tokens(_UNSPELT.sub("", tokens))
+        return self.tokenize_each([sentence])[0]
+
+    def tokenize_each(self, sentences: Iterable[str]) -> list[list[str]]:
+        """`tokenize` for many sentences at once."""
+        lines = _tokenizer(self).tokenize(
+            [self.normalise(sentence.replace("\n", " ")) for sentence in sentences]
+        )
+        return [split_tokens(_UNSPELT.sub("", tokens)) for tokens in lines]
 
     def start_of_word(self, letters: str) -> str:
         """The first letters of a word as they were typed, in the spelling and case of the tokens."""

@@ -94,6 +94,20 @@ def test_small_input_starts_no_pool(monkeypatch):
     assert list(segment(["猫が寝る"] * 1000, jobs=2)) == ["猫 が 寝る"] * 1000
 
 
+def test_a_megabyte_for_a_quick_tokenizer_starts_no_pool(monkeypatch):
+    monkeypatch.delattr(module, "ProcessPool")
+    lines = [f"Line {number} of Many" for number in range(50_000)]
+    assert list(segment(lines, case="lower", jobs=2)) == [line.lower() for line in lines]
+
+
+@pytest.mark.parametrize("lines", [100, 1000])
+def test_tasks_that_wait_for_processes_keep_their_order(monkeypatch, lines):
+    monkeypatch.setattr(module, "TASK_BYTES", 500)
+    text = "".join(f"Line {number}\n" for number in range(lines))
+    with using_jobs(2):
+        assert run(text, Segmenter(case="lower")) == text.lower()
+
+
 def test_jobs_do_not_leak_to_the_caller():
     usual = job_count()
     assert [job_count() for _ in segment(["猫"], jobs=usual + 1)] == [usual]
