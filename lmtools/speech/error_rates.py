@@ -100,7 +100,7 @@ def wer(
         if code := unspaced_language(list(units(sample))):
             raise FormatError(
                 f"{name}: this is {LANGUAGE_NAMES[code]} with no spaces between words; "
-                f"use --unit char, or `lmtools segment --lang {code}`"
+                "use --unit char, or put spaces between the words of each transcript"
             )
     if not case_sensitive:
         truth, *systems = _with_dotless_i([truth, *systems])
