@@ -150,6 +150,8 @@ def test_check_foretells_which_files_a_decoder_opens(decoder, name, tmp_path):
     refused = not check(path, decoders=[decoder]).ok
     if decoder == "KenLM" and name in ("m.arpa.bz2", "m.arpa.xz"):  # That depends on how it was built.
         assert not refused
+    elif decoder == "pocketsphinx" and name == "m.arpa.bz2" and not shutil.which("bunzip2"):
+        pytest.skip("pocketsphinx needs bunzip2 for this")
     else:
         assert (scores(decoder, path) is None) == refused
 

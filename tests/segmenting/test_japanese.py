@@ -36,7 +36,8 @@ def user_dictionary(tmp_path_factory):
     (folder / "words.csv").write_text("".join(rows), encoding="utf-8")
     # MeCab's compiler prints, and may exit, so it gets a process of its own.
     build = "from fugashi.cli import build_dict; build_dict()"
-    arguments = ["-d", unidic_lite.DICDIR, "-u", "user.dic", "words.csv"]
+    # fugashi splits the arguments again, as a Unix shell would, so backslashes need quotes.
+    arguments = ["-d", shlex.quote(unidic_lite.DICDIR), "-u", "user.dic", "words.csv"]
     subprocess.run([sys.executable, "-c", build, *arguments], cwd=folder, check=True, capture_output=True)
     return (folder / "user.dic").rename(folder / "表 user.dic")
 

@@ -46,7 +46,11 @@ def sound(kana: str) -> str:
 
 @cache
 def _front_end() -> Any:
-    from haqumei import Haqumei
+    try:
+        from haqumei import Haqumei
+    except ImportError as error:
+        remedy = "it needs DirectML.dll and the Visual C++ runtime" if os.name == "nt" else "install it again"
+        raise LmtoolsError(f"readings need haqumei, which does not load ({error}); {remedy}") from None
 
     # The library unpacks its dictionary into the user's cache folder, and crashes if it cannot.
     if sys.platform == "linux":
