@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmtools
+from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.japanese.readings import readings_of
 
 JULIUS = lmtools.Segmenter(format="julius")
@@ -79,3 +80,11 @@ def test_train_takes_a_format(cli, tmp_path):
     cli("train", "--lang", "ja", "--format", "julius", "-o", tmp_path / "m.arpa", stdin="私は3本買う。\n")
     model = lmtools.load(tmp_path / "m.arpa")
     assert "本+ボン+接尾辞" in model and lmtools.ppl(model, ["私は3本買う。"]).oovs == 0
+
+
+def test_processes_give_the_same_readings_in_order(monkeypatch):
+    words = [(word, "", "") for word in ("東京", "3", "本", "Linux", "、", "行った", "齉")]
+    alone = readings_of(words)
+    monkeypatch.setattr("lmtools.segmenting.japanese.readings._LEAST_WORDS_PER_PROCESS", 2)
+    with using_jobs(2):
+        assert readings_of(words) == alone

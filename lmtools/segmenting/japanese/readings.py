@@ -1,8 +1,12 @@
 """All the usual ways to say a Japanese word, for a recogniser's dictionary."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
+from lmtools.runtime.parallel import job_count, ordered_map
+from lmtools.runtime.workers import ProcessPool
 from lmtools.segmenting.japanese.mecab import Dictionary, Entry
 from lmtools.segmenting.japanese.open_jtalk import listed_reading, other_readings, say, sound
 from lmtools.segmenting.japanese.pronouncing import KATAKANA, guess_pronunciation, spell_letters, to_katakana
@@ -18,6 +22,9 @@ from lmtools.segmenting.tokenizer import Settings
 
 MAX_EXTRA_COST = 3500
 """A dictionary's reading is usual if it costs at most this much more than the commonest of its part of speech."""
+
+_LEAST_WORDS_PER_PROCESS = 2000
+"""These are read in about the time that a process takes to start."""
 
 # A number is asked about before each of these counters, and a counter after each of these numbers.
 _COUNTERS = ("本", "歳", "回", "人", "時", "年")
@@ -50,7 +57,16 @@ def readings_of(words: Sequence[tuple[str, str, str]], segmenter: Settings | Non
 
     A reading that is given comes first. `segmenter` names the dictionaries, if they are not the default.
     """
-    reader = _WordReader(Dictionary(segmenter or Settings()))
+    work = partial(_read_words, segmenter or Settings())
+    if (processes := min(job_count(), len(words) // _LEAST_WORDS_PER_PROCESS)) < 2:
+        return work(words)
+    share = len(words) // processes + 1
+    shares = (words[start : start + share] for start in range(0, len(words), share))
+    return list(chain.from_iterable(ordered_map(work, shares, ProcessPool(processes))))
+
+
+def _read_words(settings: Settings, words: Sequence[tuple[str, str, str]]) -> list[Readings]:
+    reader = _WordReader(Dictionary(settings))
     return [reader.readings(normalise(word), pos, reading) for word, pos, reading in words]
 
 
