@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from lmtools.segmenting.japanese import open_jtalk
 from lmtools.segmenting.japanese.dictionaries import dictionary_name, user_dictionary_name
@@ -33,6 +34,7 @@ _TAGGED_LINE = re.compile(rf" *(?:(?:[^ ]+{_TAG}|{MARKER.pattern})(?: ++|$))+")
 """Matches the whole of a line of `word+POS` or `word+reading+POS` tokens."""
 
 _JAPANESE = re.compile("[、-ヿ一-鿿！-ﾟ]+")  # With the full-width and half-width forms.
+_ASCII = bytes(range(128))
 _KANJI = re.compile("[一-鿿]+")
 _KANA = re.compile("[ぁ-ゖァ-ヺｦ-ﾟ]")
 _HAS_TAG = re.compile(rf"{_TAG}|\+[0-9]")
@@ -51,13 +53,15 @@ def split_sentences(text: str) -> list[str]:
 
 def is_foreign(text: str) -> bool:
     """Whether under a fiftieth of the letters are Japanese, as in English that quotes a few names, or in Chinese."""
-    kanji = "".join(_KANJI.findall(text))
-    if 50 * len(_KANA.findall(text)) < len(kanji) and (
+    beyond_ascii = text.encode(errors="replace").translate(None, _ASCII).decode()
+    kanji = "".join(_KANJI.findall(beyond_ascii))
+    if 50 * len(_KANA.findall(beyond_ascii)) < len(kanji) and (
         len(kanji) >= 30 or b"?" in kanji.encode("cp932", "replace")
     ):
         return True  # Japanese cannot go so long without kana, and has no simplified characters.
-    bar = 50 * sum(map(len, _JAPANESE.findall(text)))
-    return bar < len(text) and bar < sum(map(str.isalpha, text))
+    bar = 50 * sum(map(len, _JAPANESE.findall(beyond_ascii)))
+    letters = (character for character in text if character.isalpha())
+    return bar < len(text) and any(islice(letters, bar, None))
 
 
 def is_unsegmented(tokens: Sequence[str]) -> bool:
