@@ -94,13 +94,13 @@ def run_shell(script, folder):
 
 @needs_bash
 def test_the_tutorial_prints_what_it_shows(tmp_path):
-    def fields(text):
-        return [float(field) if re.fullmatch(r"-?\d+\.\d+", field) else field for field in text.split()]
-
+    decimal = re.compile(r"-?\d+\.\d+")
     lines = "".join(code_blocks(ROOT / "docs" / "tutorial.md", "console")).splitlines()
     printed = run_shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path)
     shown = "\n".join(line for line in lines if not line.startswith("$ "))
-    assert fields(printed) == pytest.approx(fields(shown), rel=0.01)
+    assert decimal.sub("", printed).split() == decimal.sub("", shown).split()
+    found, expected = ([*map(float, decimal.findall(text))] for text in (printed, shown))
+    assert found == pytest.approx(expected, rel=0.01)
 
 
 RECIPES = re.findall(

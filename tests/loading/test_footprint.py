@@ -1,4 +1,6 @@
 import gzip
+import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +12,8 @@ HEADER = (
 
 
 @pytest.fixture(autouse=True)
-def a_gigabyte_is_free(monkeypatch):
+def a_gigabyte_is_free_and_the_disk_is_full(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=0))
     monkeypatch.setattr(memory, "available_memory", lambda: 1 << 30)
 
 

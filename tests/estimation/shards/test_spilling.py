@@ -182,7 +182,8 @@ def test_with_no_flag_it_spills_under_the_system_limit(large_file):
     ("number", "pattern"), [(signal.SIGINT, "temp/*/tallies-*"), (signal.SIGTERM, ".m.arpa.*")]
 )
 def test_a_signal_leaves_nothing(large_file, tmp_path, temp_dir, number, pattern):
-    command = [*TRAIN, large_file, "--memory", "340M", "--temp-dir", temp_dir, "-o", tmp_path / "m.arpa"]
+    limits = ["--order", "5", "--memory", "340M", "--temp-dir", temp_dir]
+    command = [*TRAIN, large_file, *limits, "-o", tmp_path / "m.arpa"]
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
