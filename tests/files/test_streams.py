@@ -16,7 +16,7 @@ from lmtools.files.reading import BLOCK_BYTES, read_bytes
 from lmtools.files.writing import write_lines
 
 FIRST, SECOND = b"hot tea\n" * 200_000, random.Random(0).randbytes(2000).hex(" ", 2).encode() + b"\n"
-unix = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs Linux's devices")
+unix = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices")
 
 
 def read(tmp_path, data):

@@ -120,7 +120,7 @@ def test_a_script_needs_no_main_guard(tmp_path):
     )
     text = "猫が寝る。\n".encode() * 40_000
     result = subprocess.run([sys.executable, script], input=text, capture_output=True)
-    assert (result.stdout, result.stderr) == (b"start\n40000\n", b"")
+    assert (result.stdout.splitlines(), result.stderr) == ([b"start", b"40000"], b"")
 
 
 def test_a_worker_passes_on_its_errors_and_its_death():
