@@ -19,7 +19,7 @@ def first_sheet_as_csv(stream: IO[bytes], name: str) -> Iterator[bytes]:
     except ImportError:
         raise MissingExtraError("Excel", "excel") from None
     try:
-        sheet = CalamineWorkbook.from_filelike(stream, load_merged_cells=False).get_sheet_by_index(0)
+        sheet = CalamineWorkbook.from_filelike(stream).get_sheet_by_index(0, load_merged_cells=False)
     except CalamineError as error:
         raise FormatError(f"{name}: not a workbook, or damaged ({error}); save it again") from None
     rows, start = iter(sheet.to_python(skip_empty_area=False)), "\ufeff"
