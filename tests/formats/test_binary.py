@@ -58,17 +58,18 @@ def test_a_later_version_is_named(tmp_path):
 def test_a_cut_file_is_refused_on_opening(tmp_path):
     data = VERSION_1.read_bytes()
     for size in range(4, len(data), 7):
-        (tmp_path / "m.lmb").write_bytes(data[:size])
+        (tmp_path / f"{size}.lmb").write_bytes(data[:size])
         with pytest.raises(lmtools.FormatError, match="cut short"):
-            lmtools.load(tmp_path / "m.lmb")
+            lmtools.load(tmp_path / f"{size}.lmb")
 
 
 def test_any_changed_byte_is_refused_on_opening(tmp_path):
     data = VERSION_1.read_bytes()
     for place in range(0, len(data), 3):
-        (tmp_path / "m.lmb").write_bytes(data[:place] + bytes([data[place] ^ 0x45]) + data[place + 1 :])
+        file = tmp_path / f"{place}.lmb"
+        file.write_bytes(data[:place] + bytes([data[place] ^ 0x45]) + data[place + 1 :])
         with pytest.raises(lmtools.FormatError):
-            lmtools.load(tmp_path / "m.lmb")
+            lmtools.load(file)
 
 
 @pytest.mark.parametrize("command", ["ppl", "score", "next", "sample", "info", "check", "convert"])
