@@ -14,7 +14,8 @@ def through(cli, monkeypatch, public_name):
 
     def call(proxy_url, *urls):
         monkeypatch.setenv("no_proxy", "")
-        monkeypatch.delenv("NO_PROXY", raising=False)
+        for name in ("NO_PROXY", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            monkeypatch.delenv(name, raising=False)
         for name in ("http_proxy", "https_proxy"):
             monkeypatch.setenv(name, proxy_url)
         return cli("collect", "--urls", "-", "--delay", 0, stdin="\n".join(urls))
