@@ -108,11 +108,11 @@ def test_a_fault_late_in_a_file_has_its_line(cluster, cli, text_file, tmp_path):
     assert result.status == 1 and "bad:60001: this is not utf-8" in result.err
 
 
-def test_json_lines_are_refused_as_on_one_machine(cluster, cli, tmp_path):
+def test_json_lines_are_read_as_on_one_machine(cluster, cli, tmp_path):
     (tmp_path / "crawl").write_text('{"text": "It is raw text."}\n' * 20_000, "utf-8")
     arguments = ["train", tmp_path / "crawl", "--lang", "en"]
     result = cli(*arguments, "--scheduler", cluster.scheduler_address)
-    assert (result.status, result.err) == (1, cli(*arguments).err)
+    assert (result.status, result.out) == (0, cli(*arguments).out) and "100,000 words" in result.err
 
 
 def test_text_that_workers_cannot_see(cluster, cli, tmp_path):
