@@ -1,11 +1,13 @@
 """The `lmtools` command: finds the subcommand, and turns errors into exit statuses."""
 
+import _thread
 import atexit
 import gc
 import importlib
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -97,6 +99,17 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     raise SystemExit(128 + number)
 
 
+def _repeat_lost_signal(lost: Any) -> None:
+    """Python drops an exception that is raised in a finaliser. If it stood for a signal, send that again."""
+    if isinstance(lost.exc_value, KeyboardInterrupt | SystemExit):
+        number = getattr(lost.exc_value, "code", 128 + signal.SIGINT) - 128
+        again = threading.Timer(0.01, _thread.interrupt_main, [number])
+        again.daemon = True
+        again.start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def run(arguments: list[str]) -> int:
     """Run one command line and return its exit status."""
     try:
@@ -132,6 +145,7 @@ def main() -> None:
     for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(stop) == signal.SIG_DFL:  # Under nohup the signal is ignored, and stays so.
             signal.signal(stop, _terminate)
+    sys.unraisablehook = _repeat_lost_signal
     # Collect garbage rarely, since searching the imported modules for cycles would take a fifth of start-up.
     gc.set_threshold(200_000)
     standard_streams.prepare()
