@@ -79,11 +79,10 @@ def quality(args, folder):
         )
         show(f"Mixed: OpenGrm {method}", merged, mixed(*test))
     show("Mixed: pooled text", lmtools.train(train[0] + train[1], **settings), mixed(*test))
+    show("Mixed: linear", lmtools.merge(models, method="linear"), mixed(*test))
     show("Mixed: default", lmtools.merge(models), mixed(*test))
     show("Mixed: tuned", lmtools.merge(models, tune=mixed_dev), mixed(*test))
     show("Mixed: tuned on 100 sentences", lmtools.merge(models, tune=spread(mixed_dev, 100)), mixed(*test))
-    for method in ("linear", "complementary"):
-        show(f"A: tuned {method}", lmtools.merge(models, method=method, tune=dev[0]), test[0])
 
 
 def domain(args, folder):
