@@ -5,21 +5,26 @@ from functools import cache, lru_cache
 from typing import Any
 
 from lmtools.segmenting.normalising import MARKER, around_markers
-from lmtools.segmenting.tokenizer import Tokenizer
+from lmtools.segmenting.tokenizer import Settings, Tokenizer
+from lmtools.segmenting.word_cache import WordCache
 
 MAX_WORD_CHARS = 200
 """A longer run without a space stays one token, since some of nltk's patterns take quadratic time."""
 
-_ABBREVIATIONS = (
+_SHORT_FORMS = (
     "mr mrs ms messrs dr prof rev hon sr jr st mt gen col capt lt sgt gov sen rep inc ltd co corp dept univ "
     "ave blvd rd jan feb apr jun jul aug sep sept oct nov dec vs etc e.g i.e cf al viz approx fig figs eq "
     "vol pp ch a.m p.m u.s u.k u.n u.s.a ph.d b.a m.a m.d d.c"
 )
+_ABBREVIATIONS = frozenset(_SHORT_FORMS.split())
 _STRAIGHT_QUOTES = [("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("``", '"'), ("''", '"')]
 _CLOSERS = "\"')]}"
 # Where a sentence may end: a stop, any closing marks, and spaces. Group 1 is the word that follows.
 _POSSIBLE_END = re.compile(r"""[.!?](?>(?:["')\]}]| ["')\]}](?![^ ]))*) +(?=([^ .!?]+\.?))""")
 _ENDS_IN_STOP = re.compile(r"""\.(?:[ "')\]}]|</s>)*$""")
+# nltk takes 50 µs for a word, so it is not asked about the usual ones: marks that it always splits off, around a word
+# or number that it never splits.
+_USUAL_WORD = re.compile(r"""(["(\[$]*)(\w+(?:[-./]\w+|[,:]\d\w*)*)('s)?([,;:?!%)\]"]*)""")
 
 
 @cache
@@ -27,7 +32,7 @@ def _punkt() -> Any:
     from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
     parameters = PunktParameters()
-    parameters.abbrev_types = set(_ABBREVIATIONS.split())
+    parameters.abbrev_types = set(_ABBREVIATIONS)
     return PunktSentenceTokenizer(parameters)
 
 
@@ -47,6 +52,8 @@ def _ends_sentence(word: str, closed: bool, next_word: str) -> bool:
         return False
     if len(word) == 1:  # The text is tokenised already, and a stop may have been left in mid-sentence.
         return next_word[0].isupper()
+    if len(word) > 2 and word[:-1].isalpha() and word[:-1].lower() not in _ABBREVIATIONS:
+        return True  # Punkt is slow, and has doubts only about abbreviations, initials and numbers.
     return bool(_punkt().text_contains_sentbreak(f"{word} {next_word}"))
 
 
@@ -67,16 +74,25 @@ def split_sentences(text: str) -> list[str]:
     return [sentence for sentence in sentences if sentence.strip()]
 
 
-@lru_cache(maxsize=1 << 17)
 def _split_word(word: str) -> str:
     """The tokens of a word in mid-sentence. Each is split in turn, so that segmenting again changes nothing."""
     if word.isalnum() or not 1 < len(word) <= MAX_WORD_CHARS:
         return word
     if MARKER.search(word):
         return around_markers(_split_word, word)
+    if usual := _USUAL_WORD.fullmatch(word):
+        before, core, possessive, after = usual.groups()
+        return " ".join([*before, core, *filter(None, [possessive]), *after])
     # The added "x" keeps nltk from taking the word for the last of a sentence.
     tokens = ['"' if token in ("``", "''") else token for token in _treebank().tokenize(f"{word} x")[:-1]]
     return " ".join(map(_split_word, tokens)) if len(tokens) > 1 else word
+
+
+def _with_last_stop_apart(sentence: str) -> str:
+    stop = _ENDS_IN_STOP.search(sentence)
+    if stop and not sentence.endswith(".", 0, stop.start()):
+        return f"{sentence[: stop.start()]} . {sentence[stop.start() + 1 :]}"
+    return sentence
 
 
 class EnglishWords(Tokenizer):
@@ -85,12 +101,9 @@ class EnglishWords(Tokenizer):
     normalisation = "nfkc"
     sentences = staticmethod(split_sentences)
 
-    def tokenize(self, sentences: list[str]) -> list[str]:
-        return list(map(self._tokenize, sentences))
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._words = settings, WordCache(_split_word)
 
-    def _tokenize(self, sentence: str) -> str:
+    def tokenize(self, sentences: list[str]) -> list[str]:
         # Only the last full stop depends on its neighbours, so the tokens of every other word can be cached.
-        stop = _ENDS_IN_STOP.search(sentence)
-        if stop and not sentence.endswith(".", 0, stop.start()):
-            sentence = f"{sentence[: stop.start()]} . {sentence[stop.start() + 1 :]}"
-        return " ".join(map(_split_word, sentence.split()))
+        return self._words.rewrite(list(map(_with_last_stop_apart, sentences)))

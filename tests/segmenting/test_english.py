@@ -1,6 +1,10 @@
+import random
+import re
+
 import pytest
 from nltk.tokenize import NLTKWordTokenizer
 
+from lmtools.segmenting import english
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.segmenting import segment
 
@@ -30,6 +34,16 @@ def test_tokens_agree_with_nltk_on_whole_sentences(sentence):
 )
 def test_sentences(sentences):
     assert ENGLISH.sentences(" ".join(sentences)) == sentences
+
+
+def test_the_usual_words_are_split_as_nltk_would_split_them(monkeypatch):
+    rng, parts = random.Random(0), [*"\"([$-./,:;?!%)]'_5é", "'s", "n", "t", "tea", "tea", "10", "10"]
+    words = {"".join(rng.choices(parts, k=rng.randint(2, 6))) for _ in range(20_000)}
+    usual = sorted(filter(english._USUAL_WORD.fullmatch, words))
+    quickly = list(map(english._split_word, usual))
+    monkeypatch.setattr(english, "_USUAL_WORD", re.compile("(?!)"))
+    assert len(usual) > 1000
+    assert quickly == list(map(english._split_word, usual))
 
 
 def test_curly_quotes_are_straightened():
