@@ -26,15 +26,15 @@ class Contender:
         return statistics.median(self.seconds)
 
 
-def measure(command):
-    """The wall seconds of a shell command, and the peak resident bytes of its largest process."""
+def measure(command, cpu=False):
+    """The wall or `cpu` seconds of a shell command, and the peak resident bytes of its largest process."""
     start = time.perf_counter()
     process = subprocess.Popen(
         ["bash", "-o", "pipefail", "-c", command], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
     errors = process.stderr.read()
     _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
+    seconds = usage.ru_utime + usage.ru_stime if cpu else time.perf_counter() - start
     if status:
         sys.exit(f"failed: {command}\n{errors.decode(errors='replace')[-2000:]}")
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
