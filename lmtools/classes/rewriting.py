@@ -1,6 +1,6 @@
 """Rewrites a text as members of classes, from its tags or from a list."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -86,7 +86,7 @@ def from_tags(text: IdText, name: str, unk: str) -> Rewriting:
 
 
 def _listed_readings(
-    vocabulary: Vocabulary, listed: Sequence[Listed], unk: str, tokenize: Callable[[str], str]
+    vocabulary: Vocabulary, listed: Sequence[Listed], unk: str, segmented_names: Mapping[str, str]
 ) -> tuple[MemberNumbers, dict[str, list[int]]]:
     """The members, and for each word or phrase those that it may be."""
     members = MemberNumbers()
@@ -98,22 +98,26 @@ def _listed_readings(
         if weight is not None:
             members.weights[number] = members.weights.get(number, 0) + weight
     inner = [word for words in readings if " " in words for word in words.split(" ")]
-    names = dict.fromkeys(entry.class_name for entry in listed)
+    names = {entry.class_name: entry.class_name for entry in listed}
+    names |= {tokens: name for name, tokens in segmented_names.items()}
     for word in [*vocabulary, *inner]:
         if word not in readings and word not in names:
             readings[word] = [members.add(word, word)]
     for word in sorted(names.keys() & set(inner) - readings.keys()):  # As `city` is in "mexico city".
         members.add(word + TAG_SEPARATOR + "word", word)
-    for name in names:
-        readings.setdefault(name, [members.add(name, NAME)])
-        if " " in (segmented := tokenize(name)):
-            readings.setdefault(segmented, [members.add(name, NAME)])
+    for tokens, name in names.items():
+        readings.setdefault(tokens, [members.add(name, NAME)])
     return members, readings
 
 
-def from_list(text: IdText, listed: Sequence[Listed], unk: str, tokenize: Callable[[str], str]) -> Rewriting:
-    """Unlisted words are classes of their own, and so is each word of a longer member."""
-    members, readings = _listed_readings(text.vocabulary, listed, unk, tokenize)
+def from_list(
+    text: IdText, listed: Sequence[Listed], unk: str, segmented_names: Mapping[str, str]
+) -> Rewriting:
+    """Unlisted words are classes of their own, and so is each word of a longer member.
+
+    `segmented_names` has the tokens that a class's name has become in the text.
+    """
+    members, readings = _listed_readings(text.vocabulary, listed, unk, segmented_names)
     unknown = readings[unk][0] if unk in readings else GAP
     numbers = [readings[word][0] if word in readings else unknown for word in text.types]
     phrases = Phrases.of({words: found[0] for words, found in readings.items() if " " in words}, text.types)
@@ -132,7 +136,7 @@ def from_list(text: IdText, listed: Sequence[Listed], unk: str, tokenize: Callab
         matched = ordered_map(rewrite, text.streams())
         return chooser.resolved(matched) if chooser else matched
 
-    in_names = {word for name in {entry.class_name for entry in listed} for word in tokenize(name).split(" ")}
+    in_names = {word for tokens in segmented_names.values() for word in tokens.split(" ")}
     in_members = {word for entry in listed if " " in entry.text for word in entry.text.split(" ")}
     counts = count_ids(streams(), text.weights, len(members.numbers))[1]
     return Rewriting(members, streams, counts, frozenset(in_names - in_members))

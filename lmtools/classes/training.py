@@ -12,6 +12,7 @@ from lmtools.classes.expansion import NEW_MEMBERS_KEY
 from lmtools.classes.lists import ClassList, read_class_list
 from lmtools.classes.model import ClassModel
 from lmtools.classes.rewriting import NAME, Rewriting, from_list, from_tags
+from lmtools.classes.segmented_list import SegmentedList
 from lmtools.classes.text import weighted_id_text
 from lmtools.errors import UsageError
 from lmtools.estimation.block_training import train_blocks
@@ -125,6 +126,17 @@ def classes_segmenter(classes: Classes | None, lang: Lang) -> Lang:
     return replace(lang, format="pos")
 
 
+def _checked(classes: Classes) -> Classes:
+    """The argument of `--classes`, with a number as a number."""
+    if isinstance(classes, str) and classes.lstrip("-").isdecimal():
+        classes = int(classes[:20])
+    if isinstance(classes, int):
+        check_class_count(classes)
+    elif isinstance(classes, str) and classes not in (TAGS, "-") and not os.path.exists(classes):
+        raise UsageError(f"--classes takes tags, a number or a file, and there is no file {classes!r}")
+    return classes
+
+
 def train_classes(
     text: Text,
     weights: Sequence[float] | None,
@@ -134,29 +146,24 @@ def train_classes(
     encoding: str,
 ) -> ClassModel:
     """`train` with classes. `lang` comes from `classes_segmenter`."""
-
-    def tokenize(words: str) -> str:
-        return " ".join(lang.tokenize(words)) or words if isinstance(lang, Segmenter) else words
-
-    name, unk, sources, listed = text_name(text), settings.rule.unk, weighted(text, weights), []
+    name, unk, sources = text_name(text), settings.rule.unk, weighted(text, weights)
     if any(source.weight % 1 for source in sources):
         refuse_fractions(settings)
-    if isinstance(classes, str) and classes.lstrip("-").isdecimal():
-        classes = int(classes[:20])
-    if isinstance(classes, int):
-        check_class_count(classes)
-    elif classes != TAGS:
-        if isinstance(classes, str) and classes != "-" and not os.path.exists(classes):
-            raise UsageError(f"--classes takes tags, a number or a file, and there is no file {classes!r}")
-        listed = [entry._replace(text=tokenize(entry.text)) for entry in read_class_list(classes, encoding)]
-    budget = Budget(settings)
-    texts = ((token_blocks(part, lang, encoding), weight) for part, weight in sources)
+    classes, budget = _checked(classes), Budget(settings)
+    listed = [] if isinstance(classes, int) or classes == TAGS else read_class_list(classes, encoding)
+    segmented = SegmentedList(listed, lang) if listed and isinstance(lang, Segmenter) else None
+    texts = (
+        (segmented.token_blocks(part, encoding) if segmented else token_blocks(part, lang, encoding), weight)
+        for part, weight in sources
+    )
     with weighted_id_text(texts, name, settings.rule, settings.resources.temp_dir) as ids:
         if classes == TAGS:
             rewriting, kind = from_tags(ids, name, unk), TAGS
         elif isinstance(classes, int):
             learnt = read_class_list(learn_classes(ids, classes, budget.require))
-            rewriting, kind = from_list(ids, learnt, unk, str), "learnt"
+            rewriting, kind = from_list(ids, learnt, unk, {}), "learnt"
+        elif segmented:
+            rewriting, kind = from_list(ids, segmented.members, unk, segmented.names), "listed"
         else:
-            rewriting, kind = from_list(ids, listed, unk, tokenize), "listed"
+            rewriting, kind = from_list(ids, listed, unk, {}), "listed"
         return _trained(rewriting, kind, settings, ids.weights, name)

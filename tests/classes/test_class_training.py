@@ -129,6 +129,25 @@ def test_members_and_names_are_segmented_like_the_text():
     assert not {"$", "CITY", "$CITY"} & set(model.vocabulary)
 
 
+@pytest.mark.parametrize("name", ["CITY", "City", "$city", "<CITY>"])
+@pytest.mark.parametrize("lang", [{}, {"lang": "en", "spoken": True}, {"lang": "de"}])
+def test_a_name_is_found_in_text_whose_case_is_changed(name, lang):
+    raw = [f"Fly to {name} now", "A big city", "Fly to Mexico City"]
+    model = trained(raw, {name: ["Boston", "Mexico City"]}, lang={"case": "lower", **lang})
+    expected = trained(
+        [f"fly to {name} now", "a big city", "fly to mexico city"], {name: ["boston", "mexico city"]}
+    )
+    assert_same(model.classes, expected.classes)
+
+
+def test_an_alphabet_spells_the_names_and_drops_the_members_that_it_cannot(caplog):
+    lang = {"lang": "ru", "alphabet": list("абвгдезиклмнорстуя ")}
+    model = lmtools.train(["летим в $CITY", "в wow"], classes={"$CITY": ["Москва", "Rome"]}, lang=lang)
+    assert set(model.vocabulary) == {"<s>", "</s>", "<unk>", "летим", "в", "москва"}
+    assert model.score("летим в Москва") > model.score("летим в Rome")
+    assert "left out: Rome" in caplog.text
+
+
 def test_a_word_of_a_member_may_be_a_class_name():
     model = lmtools.train(["to city"], classes={"city": ["mexico city", "rome"]})
     assert model.score("to mexico city") == pytest.approx(model.score("to rome"), abs=0.1)
