@@ -1,8 +1,9 @@
 """`--weights`: inputs whose counts are multiplied before they are added."""
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lmtools.errors import UsageError
 from lmtools.estimation.settings import Settings
@@ -18,18 +19,23 @@ class Source(NamedTuple):
 
 
 def weighted(text: Text, weights: Sequence[float] | None) -> list[Source]:
-    """Each file, sentence or token list with its weight."""
+    """The items of a text with their weights. Sentences of one weight are read together, which is far quicker."""
     if weights is None:
         return [Source(text)]
-    parts: list[Text] = (
-        [text] if isinstance(text, str | os.PathLike) else [[item] for item in text_items(text)]
-    )
-    if len(weights) != len(parts) or not all(1 / MILLION <= weight <= MILLION for weight in weights):
+    is_file = isinstance(text, str | os.PathLike)
+    items: list[Any] = [text] if is_file else list(text_items(text))
+    if len(weights) != len(items) or not all(1 / MILLION <= weight <= MILLION for weight in weights):
         raise UsageError(
-            f"--weights takes a number from 0.000001 to {MILLION} for each of the {len(parts)} inputs, "
-            f"as in --weights {','.join(['3', *['1'] * min(len(parts) - 1, 9)])}"
+            f"--weights takes a number from 0.000001 to {MILLION} for each of the {len(items)} inputs, "
+            f"as in --weights {','.join(['3', *['1'] * min(len(items) - 1, 9)])}"
         )
-    return [Source(part, float(weight)) for part, weight in zip(parts, weights, strict=True)]
+    files, sentences = [], defaultdict(list)
+    for item, weight in zip(items, map(float, weights), strict=True):
+        if is_file or isinstance(item, os.PathLike):
+            files.append(Source(item, weight))
+        else:
+            sentences[weight].append(item)
+    return files + [Source(group, weight) for weight, group in sentences.items()]
 
 
 def refuse_fractions(settings: Settings) -> None:
