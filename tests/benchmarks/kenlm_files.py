@@ -1,6 +1,6 @@
 """Times reading and writing KenLM's files beside its own programs, and measures the error of quantising.
 
-python tests/benchmarks/kenlm_files.py convert model.arpa long.txt
+python tests/benchmarks/kenlm_files.py convert model.arpa
 python tests/benchmarks/kenlm_files.py train corpus.txt --order 5 --memory 512M
 python tests/benchmarks/kenlm_files.py quantise model.arpa test.txt
 """
@@ -19,33 +19,45 @@ KINDS = {"probing": ("m.bin", "probing"), "an 8-bit trie": ("m.trie --bits 8", "
 """Our output and `build_binary`'s flags for the same structure."""
 
 
+WRITE_METHODS = "mmap", "after"
+"""`build_binary -w`. Which is faster depends on the machine."""
+
+
+def build_binary(flags, arpa, output):
+    return [
+        Contender(
+            f"build_binary -w {method}",
+            f"rm -f {output}; build_binary -w {method} {flags} {arpa} {output}",
+            ("build_binary",),
+        )
+        for method in WRITE_METHODS
+    ]
+
+
 def convert(args, folder):
     print_header()
-    model, text, theirs = shlex.quote(args.input), shlex.quote(args.text), f"{folder}/theirs"
-    for kind, (output, flags) in reversed(KINDS.items()):
+    model = shlex.quote(args.input)
+    compare("ARPA to .lmb", Contender("lmtools", f"lmtools convert {model} -o {folder}/m.lmb"), [], args.runs)
+    for kind, (output, flags) in KINDS.items():
         ours = Contender("lmtools", f"lmtools convert {model} -o {folder}/{output}")
-        peer = Contender("build_binary", f"build_binary {flags} {model} {theirs}", ("build_binary",))
-        compare(f"ARPA to {kind}", ours, [peer], args.runs)
-    peer = Contender("query", f"query -v summary {theirs} < {text}", ("query",))
-    compare("`ppl` on probing", Contender("lmtools", f"lmtools ppl {theirs} {text}"), [peer], args.runs)
-    for kind, file in {"Probing": theirs, "A trie": f"{folder}/m.trie"}.items():
-        compare(
-            f"{kind} to ARPA",
-            Contender("lmtools", f"lmtools convert {file} -o {folder}/m.arpa"),
-            [],
-            args.runs,
-        )
+        compare(f"ARPA to {kind}", ours, build_binary(flags, model, f"{folder}/theirs"), args.runs)
+        back = Contender("lmtools", f"lmtools convert {folder}/theirs -o {folder}/m.arpa")
+        compare(f"KenLM's file of {kind} to ARPA", back, [], args.runs)
+    for file in sorted(Path(folder).iterdir()):
+        print(f"{file.name}: {file.stat().st_size / 1e6:.0f} MB")
 
 
 def train(args, folder):
-    print_header()
+    """KenLM's time is that of one run of `lmplz`, and then one of `build_binary`."""
     text, arpa = shlex.quote(args.input), f"{folder}/m.arpa"
-    for memory in ["", f" --memory {args.memory}"][: 1 + bool(args.memory)]:
-        for kind, (output, flags) in KINDS.items():
+    lmplz_s = measure(f"lmplz -o {args.order} -S {args.lmplz_memory} -T {folder} < {text} > {arpa}")[0]
+    print_header()
+    for kind, (output, flags) in KINDS.items():
+        build_s, peak = measure(f"build_binary {flags} {arpa} {folder}/theirs")
+        print(f"| KenLM, {kind} | | | {lmplz_s:.1f} s + {build_s:.1f} s, {peak / 1e6:,.0f} MB | |")
+        for memory in ["", f" --memory {args.memory}"]:
             ours = f"lmtools train {text} --order {args.order} --smoothing kneser-ney{memory} -o {folder}/{output}"
-            theirs = f"lmplz -o {args.order} -S 2G < {text} > {arpa} && build_binary {flags} {arpa} {folder}/theirs"
-            peers = [] if args.no_peers or memory else [Contender("KenLM", theirs, ("lmplz", "build_binary"))]
-            compare(f"Text to {kind}{memory}", Contender("lmtools", ours), peers, args.runs)
+            compare(f"Text to {kind}{memory}", Contender("lmtools", ours), [], args.runs)
 
 
 def quantise(args, folder):
@@ -75,8 +87,8 @@ def main():
     parser.add_argument("input")
     parser.add_argument("text", nargs="?")
     parser.add_argument("--order", type=int, default=5)
-    parser.add_argument("--memory")
-    parser.add_argument("--no-peers", action="store_true", help="for train, where they take minutes")
+    parser.add_argument("--memory", default="512M")
+    parser.add_argument("--lmplz-memory", default="1G")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

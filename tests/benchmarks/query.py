@@ -1,11 +1,12 @@
-"""Times conversion and scoring beside KenLM's programs and module.
+"""Times scoring beside KenLM's `query` and its Python module.
 
-python tests/benchmarks/query.py model.arpa long.txt sentences.txt --lmplz-model same-model-by-lmplz.arpa
+python tests/benchmarks/query.py model.arpa long.txt sentences.txt
 """
 
 import argparse
 import shlex
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -25,7 +26,7 @@ def compare_calls(work, ours, theirs, count, runs):
             call()
             times.append(time.perf_counter() - start)
     mine, peer = (statistics.median(times) / count * 1e6 for times in seconds.values())
-    print(f"| {work} | {mine:.1f} µs a call | kenlm | {peer:.1f} µs | {peer / mine:.1f}x |")
+    print(f"| {work} | {mine:.2f} µs a call | kenlm | {peer:.2f} µs | {peer / mine:.1f}x |")
 
 
 def compare_advance(model, theirs, lines, runs):
@@ -52,50 +53,58 @@ def compare_advance(model, theirs, lines, runs):
     compare_calls("`advance` on 100 states", advance, base_score, len(steps), runs)
 
 
+def compare_commands(files, text, folder, runs):
+    """`query` uses one core, so it is also run as two processes, each on a half of the text that is cut beforehand."""
+    subprocess.run(f"split -n l/2 {text} {folder}/half.", shell=True, check=True)
+    for command, detail in [("ppl", "summary"), ("score", "sentence"), ("score --per word", "word")]:
+        query = f"query -v {detail} {files['probing']}"
+        for kind, file in files.items() if command == "ppl" else [(".lmb", files[".lmb"])]:
+            peers = [
+                Contender("query", f"{query} < {text}", ("query",)),
+                Contender(
+                    "two of it", f"{query} < {folder}/half.aa & {query} < {folder}/half.ab; wait", ("query",)
+                ),
+            ]
+            ours = Contender("lmtools", f"lmtools {command} {file} {text}")
+            compare(f"`{command}`, {kind}", ours, peers * (kind == ".lmb"), runs)
+
+
+def compare_module(model, theirs, lines, runs):
+    def score_each(scorer):
+        return lambda: list(map(scorer.score, lines))
+
+    def full_scores(scorer):
+        return lambda: [len(list(scorer.full_scores(line))) for line in lines]
+
+    def base_scores(scorer, module):
+        before, after = module.State(), module.State()
+        return lambda: [scorer.BaseScore(before, word, after) for word in words]
+
+    words = " ".join(lines).split()[:100_000]
+    compare_calls("`score_batch`", lambda: model.score_batch(lines), score_each(theirs), len(lines), runs)
+    compare_calls("`score`", score_each(model), score_each(theirs), len(lines), runs)
+    compare_calls("`full_scores`", full_scores(model), full_scores(theirs), len(lines), runs)
+    compare_advance(model, theirs, lines, runs)
+    compare_calls("`BaseScore`", base_scores(model, lmtools), base_scores(theirs, kenlm), len(words), runs)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=shlex.quote)
+    parser.add_argument("model")
     parser.add_argument("text", type=shlex.quote, help="for the commands")
     parser.add_argument("sentences", type=Path, help="for the Python calls")
-    parser.add_argument("--lmplz-model", type=shlex.quote, help="the model in lmplz's row order")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as folder:
-        binary, probing = Path(folder, "model.lmb"), Path(folder, "model.bin")
-        for work, model in [
-            ("ARPA to binary, lmplz's row order", args.lmplz_model),
-            ("ARPA to binary", args.model),
-        ]:
-            if model:
-                ours = Contender("lmtools", f"rm -f {binary}; lmtools convert {model} -o {binary}")
-                peer = Contender(
-                    "build_binary", f"rm -f {probing}; build_binary {model} {probing}", ("build_binary",)
-                )
-                compare(work, ours, [peer], args.runs)
-        size, peer_size = binary.stat().st_size / 1e6, probing.stat().st_size / 1e6
-        print(f"| Binary size | {size:.0f} MB | probing | {peer_size:.0f} MB | |")
-        for command, detail in [("ppl", "summary"), ("score", "sentence"), ("score --per word", "word")]:
-            ours = Contender("lmtools", f"lmtools {command} {binary} {args.text}")
-            peer = Contender(f"query -v {detail}", f"query -v {detail} {probing} < {args.text}", ("query",))
-            compare(f"`{command}`", ours, [peer], args.runs)
-        model, theirs = lmtools.load(binary), kenlm.Model(str(probing))
+        files = {".lmb": Path(folder, "model.lmb"), "probing": Path(folder, "model.bin")}
+        for file in files.values():
+            subprocess.run(["lmtools", "convert", args.model, "-o", file], check=True)
+        compare_commands(files, args.text, folder, args.runs)
         lines = args.sentences.read_text(encoding="utf-8").splitlines()
-        for work, ours_call, their_call in [
-            ("`score_batch`", lambda: model.score_batch(lines), lambda: list(map(theirs.score, lines))),
-            (
-                "`score`, a call each",
-                lambda: list(map(model.score, lines)),
-                lambda: list(map(theirs.score, lines)),
-            ),
-            (
-                "`full_scores`",
-                lambda: [len(list(model.full_scores(line))) for line in lines],
-                lambda: [len(list(theirs.full_scores(line))) for line in lines],
-            ),
-        ]:
-            compare_calls(work, ours_call, their_call, len(lines), 2 * args.runs + 1)
-        compare_advance(model, theirs, lines, 2 * args.runs + 1)
+        for kind, file in files.items():
+            print(f"| Calls on {kind} | | | | |")
+            compare_module(lmtools.load(file), kenlm.Model(str(files["probing"])), lines, 2 * args.runs + 1)
 
 
 if __name__ == "__main__":
