@@ -80,7 +80,8 @@ def test_the_python_reference_is_that_of_the_docstrings():
 
 def run_shell(script, folder):
     """What a script prints, on both streams. Any command that fails is an error."""
-    prelude = f'set -eo pipefail; lmtools() {{ {shlex.quote(sys.executable)} -m lmtools "$@"; }}\n'
+    prelude = f'set -eo pipefail; PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n'
+    prelude += f'lmtools() {{ {shlex.quote(sys.executable)} -m lmtools "$@"; }}\n'
     done = subprocess.run(
         ["bash", "-c", prelude + script],
         cwd=folder,
@@ -93,10 +94,15 @@ def run_shell(script, folder):
 
 
 @needs_bash
-def test_the_tutorial_prints_what_it_shows(tmp_path):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if code_blocks(page, "console")], ids=lambda page: page.name
+)
+def test_the_commands_of_a_page_print_what_it_shows(page, tmp_path):
     decimal = re.compile(r"-?\d+\.\d+")
-    lines = "".join(code_blocks(ROOT / "docs" / "tutorial.md", "console")).splitlines()
-    printed = run_shell("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path)
+    lines = "".join(code_blocks(page, "console")).splitlines()
+    script = "\n".join(line[2:] for line in lines if line.startswith("$ "))
+    write_inputs(script, tmp_path)
+    printed = run_shell(script, tmp_path)
     shown = "\n".join(line for line in lines if not line.startswith("$ "))
     assert decimal.sub("", printed).split() == decimal.sub("", shown).split()
     found, expected = ([*map(float, decimal.findall(text))] for text in (printed, shown))
@@ -120,11 +126,9 @@ def test_a_recipe_runs(title, text, tmp_path):
 
 
 def shell_calls(page):
-    """The arguments of each `lmtools` call in a page's shell blocks and indented lines."""
+    """The arguments of each `lmtools` call in a page's shell blocks."""
     text = page.read_text(encoding="utf-8").replace("\\\n", " ")
-    for line in re.findall(
-        r"^(?: {4})?(?:\$ )?((?:lmtools|[a-z0-9]+ [^`\n]*\| lmtools) .*)", text, re.MULTILINE
-    ):
+    for line in re.findall(r"^(?:\$ )?((?:lmtools|[a-z0-9]+ [^`\n]*\| lmtools) .*)", text, re.MULTILINE):
         words = shlex.shlex(line, posix=True, punctuation_chars=True)
         words.whitespace_split = True
         for is_call, group in groupby(words, lambda word: word not in ("|", "<", ">", ">>", "&&", ";", "&")):
