@@ -1,7 +1,7 @@
 """Shares the scores of a model's tokens among the words as the user wrote them, between spaces."""
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, chain, pairwise, starmap
@@ -11,6 +11,7 @@ import numpy as np
 
 from lmtools.runtime.kernels import Doubles, Flags, Longs
 from lmtools.segmenting.segmenter import Segmenter
+from lmtools.text.alphabet import WORD_START
 from lmtools.text.sources import split_tokens
 from lmtools.text.vocabulary import BOS, EOS
 
@@ -86,20 +87,34 @@ class WordScorer:
         """For each token, the index of the word in which it ends."""
         if words == tokens:
             return range(len(words))
-        spellings = self._in_context(words)
+        owners, spellings = self._in_context(words)
         expected, actual = "".join(spellings), "".join(tokens)
-        word_ends = list(accumulate(map(len, spellings)))
+        ends = list(accumulate(map(len, spellings)))
         if expected != actual:
-            word_ends = _moved(word_ends, expected, actual)
-        return [min(bisect_left(word_ends, end), len(words) - 1) for end in accumulate(map(len, tokens))]
+            ends = _moved(ends, expected, actual)
+        last = len(owners) - 1
+        return [owners[bisect_left(ends, end, 0, last)] for end in accumulate(map(len, tokens))]
 
-    def _in_context(self, words: list[str]) -> list[str]:
-        """The characters of each word's tokens. Many tokenizers spell the space before a word as a part of it."""
+    def _in_context(self, words: list[str]) -> tuple[list[int], list[str]]:
+        """The characters of the words' tokens, in parts, and before them the index of each part's word.
+
+        Many tokenizers spell the space before a word as a part of it.
+        """
         alone, pairs = (list(map(self._spellings.__getitem__, texts)) for texts in (words, _pairs(words)))
-        return alone[:1] + [
-            both[len(start) :] if both.startswith(start) else word
-            for (start, word), both in zip(pairwise(alone), pairs, strict=True)
-        ]
+        owners, parts, is_spoken = [0], alone[:1], self._segmenter and self._segmenter.spoken
+        for index, ((previous, word), both) in enumerate(zip(pairwise(alone), pairs, strict=True), 1):
+            own, after = both[len(previous) :] if both.startswith(previous) else word, ""
+            if is_spoken and word and both != previous + word and word in both and own.endswith(word):
+                # A word can change how the number before it is said: "$5 million" is "five million dollars".
+                before, _, after = both.rpartition(word)
+                number = before.rstrip("▁Ġ")
+                parts[-1], own = parts[-1].replace(previous, number, 1), before[len(number) :] + word
+            owners.append(index)
+            parts.append(own)
+            if after:
+                owners.append(index - 1)
+                parts.append(after)
+        return owners, parts
 
 
 def _pairs(words: list[str]) -> Iterable[str]:
@@ -107,16 +122,15 @@ def _pairs(words: list[str]) -> Iterable[str]:
 
 
 def _moved(ends: list[int], expected: str, actual: str) -> list[int]:
-    """Places in `expected`, as the places in `actual` that answer to them."""
-    steps = SequenceMatcher(
-        None, expected, actual, autojunk=len(actual) > _EXACT_MATCH_CHARACTERS
-    ).get_opcodes()
-    steps = [step for step in steps if step[0] != "insert"]
-    stops = [step[2] for step in steps]
-    moved = []
-    for end in ends if steps else ():
-        _, start, stop, new_start, new_stop = steps[bisect_left(stops, end)]
-        moved.append(new_start + (end - start) * (new_stop - new_start) // (stop - start))
+    """Places in `expected`, as places in `actual`. Letters that were added, such as an ending, go to the left."""
+    matcher = SequenceMatcher(None, expected, actual, autojunk=len(actual) > _EXACT_MATCH_CHARACTERS)
+    steps = [step[1:] for step in matcher.get_opcodes() if step[0] != "insert"]
+    steps.append((len(expected), len(expected) + 1, len(actual), len(actual)))
+    starts, moved = [step[0] for step in steps], []
+    for end in ends:
+        start, stop, new_start, new_stop = steps[bisect_right(starts, end) - 1]
+        place = new_start + (end - start) * (new_stop - new_start) // (stop - start)
+        moved.append(place - actual.endswith(WORD_START, 0, place))  # A space belongs to the word after it.
     return moved
 
 

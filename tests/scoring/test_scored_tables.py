@@ -128,6 +128,27 @@ def test_words_are_the_users_whatever_the_tokenizer(lang, reverse):
         )
 
 
+@pytest.mark.parametrize(
+    ("lang", "text", "said"),
+    [
+        ("en", "paid $5 million today", ["paid", "five dollars", "million", "today"]),
+        (
+            "en",
+            "$1 billion or £2.50 million",
+            ["one dollars", "billion", "or", "two point five zero pounds", "million"],
+        ),
+        ("de", "am 4. Mai kam er", ["am", "vierten", "Mai", "kam", "er"]),
+    ],
+)
+def test_a_spoken_word_belongs_to_the_written_word_that_it_came_from(lang, text, said):
+    # Each word has a count of its own, so no two have the same probability.
+    words = sorted(set(" ".join(said).split()))
+    training = [word for count, word in enumerate(words, 1) for _ in range(count)]
+    model = lmtools.train(training, lang={"lang": lang, "spoken": True}, order=1)
+    bits = [(model.score("") - model.score(own)) * math.log2(10) for own in said]
+    assert list(lmtools.score_table(model, [text], per="word")["surprisal"]) == pytest.approx(bits, abs=1e-3)
+
+
 def test_unspaced_japanese_has_the_models_words_and_spaced_the_users():
     model = lmtools.train(["猫が寝ている。"], lang="ja")
     table = lmtools.score_table(model, ["猫が寝ている。", "猫が　寝ている。"], per="word")
