@@ -15,6 +15,7 @@ from lmtools.segmenting.characters import WordParts
 from lmtools.segmenting.normalising import MARKER, around_markers, single_spaces
 from lmtools.segmenting.tokenizer import Settings
 from lmtools.segmenting.word_cache import MAX_WORD_CHARS, WordCache
+from lmtools.text.alphabet import load_sentencepiece
 
 MAX_FILE_BYTES = 1 << 27
 NEMO_OFFSET = 100
@@ -68,7 +69,7 @@ def _encoder(data: bytes) -> _Encoder:
     is_json = re.match(rb"(?:\xef\xbb\xbf)?\s*\{\s*\"", data)
     try:
         return _hugging_face(data.decode("utf-8-sig")) if is_json else _sentencepiece(data)
-    except ImportError:
+    except (ImportError, MissingExtraError):
         raise MissingExtraError("--tokenizer", "subwords") from None
     except Exception as error:  # The tokenizers library raises no narrower class.
         raise FormatError(
@@ -77,11 +78,7 @@ def _encoder(data: bytes) -> _Encoder:
 
 
 def _sentencepiece(data: bytes) -> _Encoder:
-    from sentencepiece import SentencePieceProcessor
-
-    model = SentencePieceProcessor()
-    model.load_from_serialized_proto(data)
-    pieces = model.id_to_piece(list(range(len(model))))
+    model, pieces = load_sentencepiece(data)
     # As a string, an unknown piece is the text itself, as CCNet has it.
     return _Encoder("sentencepiece", pieces, model.encode, lambda text: model.encode(text, out_type=str))
 

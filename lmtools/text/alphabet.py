@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lmtools.errors import FormatError, MissingExtraError
+from lmtools.errors import FormatError, require_extra
 from lmtools.files.reading import File, display_name, read_bytes
 from lmtools.text.sources import text_lines
 
@@ -86,7 +86,11 @@ def read_alphabet(source: AlphabetSource, encoding: str = "utf-8") -> Alphabet:
     listed: object = source
     name = "the alphabet"
     if isinstance(source, str | os.PathLike) and os.fspath(source).endswith(".model"):
-        name, listed = display_name(source), _from_sentencepiece(source)
+        name = display_name(source)
+        try:
+            listed = load_sentencepiece(b"".join(read_bytes(source)))[1]
+        except RuntimeError:
+            raise FormatError(f"{name}: this is not a SentencePiece model") from None
     elif isinstance(source, str | os.PathLike):
         name, lines = display_name(source), list(text_lines(source, encoding))
         text = "\n".join(lines)
@@ -100,17 +104,14 @@ def read_alphabet(source: AlphabetSource, encoding: str = "utf-8") -> Alphabet:
     return alphabet
 
 
-def _from_sentencepiece(file: File) -> list[str]:
-    try:
-        from sentencepiece import SentencePieceProcessor
+def load_sentencepiece(data: bytes) -> tuple[Any, list[str]]:
+    """The SentencePiece model that a file holds, and its pieces by id. Any other file is a `RuntimeError`."""
+    require_extra("a SentencePiece model", "subwords", "sentencepiece")
+    from sentencepiece import SentencePieceProcessor
 
-        model = SentencePieceProcessor()
-        model.load_from_serialized_proto(b"".join(read_bytes(file)))
-    except ImportError:
-        raise MissingExtraError("a SentencePiece model", "subwords") from None
-    except RuntimeError:
-        raise FormatError(f"{display_name(file)}: this is not a SentencePiece model") from None
-    return list(model.id_to_piece(list(range(len(model)))))
+    model = SentencePieceProcessor()
+    model.load_from_serialized_proto(data)
+    return model, model.id_to_piece(list(range(len(model))))
 
 
 def _from_tokenizer_json(file: Mapping[str, Any]) -> dict[str, int]:
