@@ -1,11 +1,12 @@
 """`curve`: what each size of a model costs in perplexity and in word error."""
 
-import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lmtools.errors import UsageError, require_extra
+import numpy as np
+
+from lmtools.errors import LmtoolsError, UsageError, require_extra
 from lmtools.files.cells import table_cell
 from lmtools.files.figures import figure_format, saved_figure
 from lmtools.files.jobs import job
@@ -14,6 +15,7 @@ from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, as_model, model_in
 from lmtools.model.language_model import LanguageModel
+from lmtools.model.text_scores import ScoredBlock, SentenceMarking, blocks_for, map_scores, perplexity_of
 from lmtools.pruning.pruning import METHODS, Pruner, Target, check_method, held_out
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import using_jobs
@@ -25,10 +27,10 @@ from lmtools.speech.ctc.frames import Logits, read_logits
 from lmtools.speech.error_rates import wer
 from lmtools.speech.sphinx.recognition import recognize
 from lmtools.speech.transcripts import read_transcripts
+from lmtools.table.scoring import LOG10_UNLISTED, START
 from lmtools.text.alphabet import AlphabetSource, read_alphabet
 from lmtools.text.sources import Text, with_layout
-
-log = logging.getLogger(__name__)
+from lmtools.text.vocabulary import BOS, UNKNOWN_WORDS
 
 SHARES = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
 UNPRUNED = "unpruned"
@@ -45,7 +47,7 @@ class Point:
     share: float
     """Of the unpruned model's `ngrams`."""
     perplexity: float
-    """Without OOVs."""
+    """On the words that the unpruned model knows. Those that another model lacks share its unknown word."""
     word_error: float | None
     """As a fraction. None without audio or logits."""
 
@@ -100,11 +102,9 @@ def curve(
         full = as_model(model, encoding)
         sentences, size = held_out(full, text, lang, encoding), sum(full.counts[1:])
 
-        def measure(name: str, model: LanguageModel, counts: Sequence[int]) -> Point:
-            if abs(len(model.vocabulary) - len(full.vocabulary)) > 1:  # Some tools add or drop `<unk>`.
-                log.warning(f"a model of {name} has another vocabulary, so its perplexity is not comparable")
-            ngrams, perplexity = sum(counts[1:]), ppl(model, sentences, lang="none").perplexity
-            rate = word_error(model) if word_error else None
+        def measure(name: str, model: LanguageModel, counts: Sequence[int], perplexity: float) -> Point:
+            ngrams, rate = sum(counts[1:]), word_error(model) if word_error else None
+            advance(1)
             return Point(name, ngrams, ngrams / size if size else 1, perplexity, rate)
 
         def own_models() -> Iterator[tuple[str, LanguageModel]]:
@@ -117,11 +117,12 @@ def curve(
         others, points = [], []
         with progress.task("Measuring", len(given) + 1 + len(set(methods)) * len(targets)) as advance:
             for name, source in given:  # First, so that a wrong file name wastes little time.
-                others.append(measure(name, *_opened(source, encoding)))
-                advance(1)
+                other, counts = _opened(source, encoding)
+                others.append(measure(name, other, counts, _comparable_ppl(other, name, full, sentences)))
             for name, small in own_models():
-                points.append(measure(name, small, small.counts))
-                advance(1)
+                points.append(
+                    measure(name, small, small.counts, ppl(small, sentences, lang="none").perplexity)
+                )
     if plot is not None:
         draw(points + others, plot)
     return points + others
@@ -134,6 +135,28 @@ def _opened(source: ModelSource, encoding: str) -> tuple[LanguageModel, Sequence
     file = read_model(ModelInput.open(source, encoding))
     model = model_in(file)
     return model, file.quirks.row_counts if file.quirks else model.counts
+
+
+def _comparable_ppl(model: LanguageModel, name: str, full: LanguageModel, sentences: list[str]) -> float:
+    """A model's perplexity on the words that `full` knows. Those that it lacks share its unknown word equally."""
+    lacking = set(full.vocabulary.words).difference(model.vocabulary.words, [BOS, *UNKNOWN_WORDS])
+    log10_share = -np.log10(max(len(lacking), 1))
+
+    def totals(block: ScoredBlock) -> tuple[float, int]:
+        ids, _, token = block.sentences
+        counted = ids > START
+        counted[token >= 0] &= ~full.entries.is_oov(full.entries.of_tokens(block.tokens))[token[token >= 0]]
+        log10_prob = block.scores.log10_prob + log10_share * block.oov
+        if len(unscored := token[counted & block.oov & (log10_prob < LOG10_UNLISTED / 2)]):
+            raise LmtoolsError(
+                f"a model of {name} lacks {block.tokens.text(unscored[0])!r} and has no probability for unknown "
+                "words, so its perplexity cannot be compared; give the models one vocabulary, by convert --vocab"
+            )
+        return log10_prob[counted].sum(), counted.sum()
+
+    blocks = blocks_for(model, sentences, "none", "utf-8")
+    log10_prob, count = np.sum(list(map_scores(totals, model, blocks, SentenceMarking(trace=True))), axis=0)
+    return float(perplexity_of(log10_prob, count))
 
 
 def _word_error(
@@ -178,7 +201,6 @@ def _legend(name: str) -> str:
 
 def draw(points: Sequence[Point], file: File) -> None:
     """Plot perplexity against size, with a line for each name, and word error beside it if there is any."""
-    figure_format(file)
     from matplotlib.ticker import EngFormatter, LogLocator
 
     panels = {"Perplexity": {point: point.perplexity for point in points}}

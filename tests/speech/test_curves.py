@@ -1,3 +1,6 @@
+import math
+import statistics
+
 import pytest
 
 import lmtools
@@ -24,6 +27,35 @@ def test_each_point_is_what_prune_and_ppl_give(model):
     assert [(point.ngrams, point.perplexity) for point in points] == [
         (sum(one.counts[1:]), lmtools.ppl(one, TEST).perplexity) for one in [model, *smaller]
     ]
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_models_of_other_vocabularies_are_scored_on_the_same_words(model, reverse):
+    known = set(" ".join(TRAIN).split())
+    smaller = lmtools.train(TRAIN, vocab_size=50, reverse=reverse)
+    larger = lmtools.train([*TRAIN, "new"], reverse=reverse)
+    text = [*TEST, "w1 new w2"]
+    points = curves.curve(model, text, keep=[], compare={"other": [smaller, larger]})
+    for other, point in zip([smaller, larger], points[1:], strict=True):
+        lacking = known - set(other.vocabulary)
+        scores = [
+            log10_prob - (math.log10(len(lacking)) if word in lacking else 0)
+            for words in map(str.split, text)
+            for word, (log10_prob, _, _) in zip(
+                [*words[:: -1 if reverse else 1], "</s>"], other.full_scores(" ".join(words)), strict=True
+            )
+            if word in known or word == "</s>"
+        ]
+        assert point.perplexity == pytest.approx(10 ** -statistics.fmean(scores))
+    assert points[1].perplexity > points[0].perplexity > lmtools.ppl(smaller, text).perplexity
+
+
+def test_a_model_that_cannot_score_a_known_word_is_refused(model, tmp_path):
+    (tmp_path / "closed.arpa").write_text(
+        "\\data\\\nngram 1=3\n\\1-grams:\n-99 <s>\n-0.3 </s>\n-0.3 w1\n\\end\\\n", "utf-8"
+    )
+    with pytest.raises(lmtools.LmtoolsError, match="Theirs lacks 'w2'"):
+        curves.curve(model, ["w1 w2"], compare={"Theirs": ["closed.arpa"]})
 
 
 def test_the_command_draws_other_models_too(cli, model, tmp_path):
