@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files import parquet
@@ -19,7 +19,16 @@ from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
-from lmtools.files.transcript_lines import FESTIVAL, KALDI, STM, TRN, LineForm, are_ids, hardly_repeat
+from lmtools.files.transcript_lines import (
+    FESTIVAL,
+    KALDI,
+    STM,
+    TRN,
+    LineForm,
+    are_ids,
+    hardly_repeat,
+    likeliest_form,
+)
 from lmtools.files.workbooks import WORKBOOK_SUFFIXES
 from lmtools.files.writing import PARQUET_SUFFIXES, content_suffix
 
@@ -55,7 +64,8 @@ class OpenText:
     """A file of text, of which only the start has been read.
 
     If it is `lenient`, bytes that are not of the encoding become U+FFFD, and a bad record is `Records.damaged`.
-    `chunks` are its bytes, if it has been opened already.
+    If the job `expects_ids`, less is needed to take the file for transcripts. `chunks` are its bytes, if it has been
+    opened already.
     """
 
     def __init__(
@@ -64,12 +74,13 @@ class OpenText:
         encoding: str = "utf-8",
         *,
         lenient: bool = False,
+        expects_ids: bool = False,
         chunks: Iterator[bytes] | None = None,
     ) -> None:
         given = file.file if isinstance(file, Peeked) else file
         self.file = given if isinstance(given, TextFile) else TextFile(given)
         self.name, self.lenient, self.only_text = display_name(file), lenient, False
-        self.field = self.file.field or DEFAULT_FIELD
+        self.field, self.expects_ids = self.file.field or DEFAULT_FIELD, expects_ids
         chunks = chunks or read_bytes(self.file.path if given is file else file)
         head = next(chunks, b"")
         refuse_model(head, self.name)
@@ -90,7 +101,7 @@ class OpenText:
         """The first lines that are not blank, or one empty line."""
         start = self.first_block[: self.first_block.rfind(b"\n", 0, _SAMPLE_BYTES) + 1]
         lines = (line for line in as_lines(start) if line.strip(" \t\x1a") and not line.startswith(";;"))
-        return [line for line, _ in zip(lines, range(_SAMPLE_LINES), strict=False)] or [""]
+        return list(islice(lines, _SAMPLE_LINES)) or [""]
 
     @cached_property
     def layout(self) -> "Layout":
@@ -102,28 +113,38 @@ class OpenText:
             asked, is_side_text = None, True
         if asked and (asked == "plain" or not is_side_text):
             return LAYOUTS[asked]
-        if named := next(
-            (layout for layout in LAYOUTS.values() if content_suffix(self.file) in layout.suffixes), None
-        ):
+        if named := self._named_layout():
             return named
-        found = next(layout for layout in LAYOUTS.values() if layout.sign(self))
-        if (
-            self.file.field
-            and found.name != "jsonl"
-            and (found.name in ("csv", "columns") or not is_side_text)
-        ):
+        found = self._likely_layout()
+        # Where the job has other files, --field only applies to one that looks like a table.
+        field_applies = found.name in ("csv", "columns") or not (is_side_text or self.expects_ids)
+        if self.file.field and field_applies and found.name != "jsonl":
             return LAYOUTS["csv"]
-        if (
-            found.is_certain
-            or found.name == asked
-            or (found.name, os.path.basename(self.file)) == ("kaldi", "text")
-        ):
+        is_expected = found.name == asked or (self.expects_ids and found.read)
+        if found.is_certain or is_expected or (found.name == "kaldi" and self._has_kaldis_name):
             return found
         remedy = found.remedy or f"pass --input-format {found.name}"
         raise FormatError(
             f"{self.name}: this looks like {found.description}; {remedy}, "
             "or pass --input-format plain to take each line as a sentence"
         )
+
+    @property
+    def _has_kaldis_name(self) -> bool:
+        return os.path.basename(self.file) == "text"
+
+    def _named_layout(self) -> "Layout | None":
+        suffix = content_suffix(self.file)
+        if self.expects_ids and suffix == ".tsv" and not self.file.field:
+            return None  # An id, a tab and a text are Kaldi's layout too.
+        return next((layout for layout in LAYOUTS.values() if suffix in layout.suffixes), None)
+
+    def _likely_layout(self) -> "Layout":
+        found = next(layout for layout in LAYOUTS.values() if layout.sign(self))
+        if not self.expects_ids or found.name not in ("plain", "counts"):
+            return found
+        form = likeliest_form(self.sample)
+        return LAYOUTS[form.layout if form else "kaldi" if self._has_kaldis_name else "plain"]
 
     def _flags_are_for_another_text(self) -> bool:
         """Whether the start of the file rules out the layout or the field that was asked for."""

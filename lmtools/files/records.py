@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, NamedTuple, Self
 
 from lmtools.errors import FormatError
@@ -12,6 +13,8 @@ Columns = Mapping[str, Sequence[Any]]
 """A list of values for each name. All the lists are equally long."""
 
 DEFAULT_FIELD = "text"
+ID_COLUMNS = ("id", "utt", "utt_id", "utterance_id", "utterance", "key")
+_RECORDING_COLUMNS = ("audio_filepath", "file_name", "path", "file")
 
 
 class Damaged(NamedTuple):
@@ -48,6 +51,17 @@ class Records:
     def columns(self) -> dict[str, Sequence[Any]]:
         """All the columns, the text's among them."""
         return dict(self.data)
+
+    def ids(self) -> list[str] | None:
+        """The values of an id column, or else the recordings' names, as `recognize` gives them."""
+        columns = {str(name).lower(): values for name, values in self.columns().items() if name != self.field}
+        for name in (*ID_COLUMNS, "1"):  # In a table with no titles, the ids come first.
+            if name in columns:
+                return list(map(str, columns[name]))
+        for name in _RECORDING_COLUMNS:
+            if name in columns:
+                return [PurePath(str(path)).stem for path in columns[name]]
+        return None
 
     def take(self, rows: Sequence[int]) -> Self:
         """The records at some indexes, which may repeat."""

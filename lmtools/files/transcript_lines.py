@@ -20,6 +20,8 @@ _LIKELY_AN_ID = re.compile(
 )
 _PADDED_NUMBER = re.compile(r"(?:\d+[-_])*0\d\d+(?:[-_]\d+)*")
 _MANY_NUMBERED_LINES = 5
+_MAY_START_WITH_ID = re.compile(r"\s*(?:\S*(?:[\d_/]|\w\.\w)|\S+\t)")
+"""A line whose first word has a digit or the marks of a file's name, or is followed by a tab."""
 
 
 def are_ids(words: Sequence[str]) -> bool:
@@ -110,3 +112,12 @@ STM = LineForm(
 FESTIVAL = LineForm(
     "festival", re.compile(r'\(\s*(?P<id>\S+)\s+"(?P<text>.*)"\s*\)'), '( utt1 "good morning" )'
 )
+
+
+def likeliest_form(lines: Sequence[str]) -> LineForm | None:
+    """The form of lines that are known to be transcripts, although no form `fits`. None if they may have no ids."""
+    ends = [TRN.pattern.fullmatch(line.strip()) for line in lines]
+    if len({end["id"] for end in ends if end}) == len(lines):
+        return TRN
+    with_ids = sum(not line or bool(_MAY_START_WITH_ID.match(line)) for line in lines)
+    return KALDI if with_ids > 0.8 * len(lines) else None

@@ -2,19 +2,16 @@
 
 import logging
 import os
-import re
 import string
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import PurePath
 
 from lmtools.errors import FormatError
-from lmtools.files.layouts import LAYOUTS, Layout, OpenText
+from lmtools.files.layouts import OpenText
 from lmtools.files.reading import File, as_block, as_lines, display_name
 from lmtools.files.records import Records
-from lmtools.files.transcript_lines import KALDI, TRN
-from lmtools.files.writing import content_suffix
+from lmtools.files.transcript_lines import KALDI
 from lmtools.text.listing import first_few
 from lmtools.text.typed_text import CONTROLS_TO_SPACES
 
@@ -23,13 +20,9 @@ log = logging.getLogger(__name__)
 Transcripts = File | Mapping[str, str]
 """A file of `id text` lines or another layout with ids, or the text of each id."""
 
-_ID_COLUMNS = ("id", "utt_id", "utterance_id", "utterance", "key", "1")
-_RECORDING_COLUMNS = ("audio_filepath", "file_name", "path", "file")
 _ALPHABET = " ".join(string.ascii_lowercase)
 _MANY_LINES = 20
 """So many spoken sentences would not each start with another word, and all be recognised rightly there."""
-_LIKE_AN_ID = re.compile(r"\S*(?:[\d_/]|\w\.\w)|\S+\t")
-"""The start of a line whose first word has a digit or the marks of a file's name, or is followed by a tab."""
 
 
 @dataclass(frozen=True)
@@ -61,42 +54,15 @@ class _Utterances:
         return texts
 
 
-def _ids_of(records: Records) -> list[str] | None:
-    """Those of an id column, or else the recordings' names, as `recognize` gives them."""
-    columns = {name.lower(): values for name, values in records.columns().items() if name != records.field}
-    if name := next(filter(columns.__contains__, _ID_COLUMNS), None):
-        return list(map(str, columns[name]))
-    if name := next(filter(columns.__contains__, _RECORDING_COLUMNS), None):
-        return [PurePath(str(path)).stem for path in columns[name]]
-    return None
-
-
 def _of_records(name: str, batches: Iterable[Records]) -> _Utterances:
     texts, ids, lines = [], [], []
     for records in batches:
         texts += records.texts
-        ids += _ids_of(records) or []
+        ids += records.ids() or []
         lines += list(records.numbers)
     if not texts:
         raise FormatError(f"{name}: no transcripts; expected lines like 'utt1 good morning'")
     return _Utterances(name, texts, ids if len(ids) == len(texts) else None, lines)
-
-
-def _layout(text: OpenText) -> Layout | None:
-    """Transcripts are expected here, so less is needed to tell their layout. None if the lines do not tell."""
-    if text.is_parquet or text.file.input_format or content_suffix(text.file) in (".trn", ".stm"):
-        return text.layout
-    found = next(layout for layout in LAYOUTS.values() if layout.sign(text))
-    if found.name not in ("plain", "counts", "kaldi"):
-        return found if found.read else text.layout
-    if content_suffix(text.file) == ".csv" or (text.file.field and content_suffix(text.file) == ".tsv"):
-        return text.layout
-    ends = [TRN.pattern.fullmatch(line.strip()) for line in text.sample]
-    if found.name != "kaldi" and len({end["id"] for end in ends if end}) == len(ends):
-        return LAYOUTS["trn"]
-    like_ids = sum(bool(_LIKE_AN_ID.match(line.lstrip())) for line in text.sample)
-    has_ids = like_ids > 0.8 * len(text.sample) or os.path.basename(text.file) == "text"
-    return LAYOUTS["kaldi"] if has_ids or text.sample == [""] else None
 
 
 def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utterances:
@@ -104,10 +70,10 @@ def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utt
         return _Utterances(role, list(source.values()), list(source))
     if not isinstance(source, str | os.PathLike):
         return _Utterances(role, list(source))
-    text = OpenText(source, encoding)
+    text = OpenText(source, encoding, expects_ids=True)
     text.blocks = chain(block.translate(CONTROLS_TO_SPACES) for block in text.blocks)
-    if (layout := _layout(text)) and layout.read:
-        return _of_records(text.name, layout.read(text))
+    if text.file.input_format or text.layout.name != "plain":
+        return _of_records(text.name, text.records())
     return _Utterances(
         text.name, [line for block in text.blocks for line in as_lines(block)], may_have_ids=True
     )

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from lmtools.errors import FormatError
 from lmtools.files.cells import without_apostrophe
 from lmtools.files.reading import File, display_name
+from lmtools.files.records import ID_COLUMNS
 from lmtools.files.tables import Row, delimiter_of, table_rows
 from lmtools.text.typed_text import typed_lines
 
 NbestLists = File | Mapping[str, Iterable[Any]]
 """A file; or for each id, its `Transcript`, or its pairs of a text and an acoustic log probability."""
 
-_ID_COLUMNS = ("id", "utt", "utt_id", "utterance", "key")
 _TEXT_COLUMNS = ("text", "hypothesis", "hyp", "sentence", "transcript")
 _SCORE_COLUMNS = ("acoustic", "acoustic_score", "am", "am_score", "logit_score", "score")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -87,7 +87,7 @@ def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
 
 def _named(line: int, record: Mapping[str, Any], name: str) -> tuple[Any, ...]:
     values = []
-    for columns in (_ID_COLUMNS, _TEXT_COLUMNS, _SCORE_COLUMNS):
+    for columns in (ID_COLUMNS, _TEXT_COLUMNS, _SCORE_COLUMNS):
         if (column := next((column for column in columns if column in record), None)) is None:
             raise FormatError(
                 f"{name}:{line}: there is no column {columns[0]!r}; name them id, acoustic and text"
