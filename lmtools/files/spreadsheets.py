@@ -118,7 +118,14 @@ def read_spreadsheet(
     field, layout = names[place], "tsv" if delimiter in "\t|" else "csv"
     body = chain([""] * title_line, top[title_line:], lines)
     # Other white space, such as U+3000, can be a token.
-    rows = table_rows(body, name, delimiter, quotes=quotes and delimiter != "|", padding=" \t\n\x1a")
+    rows = table_rows(
+        body,
+        name,
+        delimiter,
+        quotes=quotes and delimiter != "|",
+        padding=" \t\n\x1a",
+        other_remedy="pass --input-format unquoted-tsv",
+    )
     count = 64
     while batch := list(islice(rows, count)):
         if title_line and len(titles) > 1:  # Files that were joined repeat the titles.

@@ -24,11 +24,17 @@ def delimiter_of(lines: Sequence[str]) -> str | None:
 
 
 def table_rows(
-    lines: Iterable[str], name: str, delimiter: str, *, quotes: bool = True, padding: str | None = None
+    lines: Iterable[str],
+    name: str,
+    delimiter: str,
+    *,
+    quotes: bool = True,
+    padding: str | None = None,
+    other_remedy: str = "write each of its quotes twice and enclose it in quotes",
 ) -> Iterator[Row]:
     """The rows that are not blank, with their cells stripped of `padding`, by default any white space.
 
-    Without `quotes`, a quotation mark is just text.
+    Without `quotes`, a quotation mark is just text. `other_remedy` is the advice for a stray one between tabs.
     """
     # Quotation marks that enclose only the start of a cell, as in `"Small" wrench`, can only be part of its text.
     partly_quoted = re.compile(rf'(?<![^{delimiter}])"[^"{delimiter}]+"[^"{delimiter}][^{delimiter}]*')
@@ -58,7 +64,7 @@ def table_rows(
                 yield Row(line, [cell.strip(padding) or cell.strip(" ") for cell in cells])
             line = reader.line_num + 1
     except csv.Error as error:
-        remedy = "pass --input-format unquoted-tsv" if delimiter == "\t" else "save it again as CSV"
+        remedy = other_remedy if delimiter == "\t" else "save it again as CSV"
         raise FormatError(
             f"{name}:{line}: a quoted cell does not end clearly ({error}); close its quotes, or {remedy}"
         ) from None

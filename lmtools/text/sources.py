@@ -32,6 +32,8 @@ def column_names(table: Any) -> list[Any] | None:
     """The names of the columns of a DataFrame, an Arrow table, a dataset or a dict. None for anything else."""
     if isinstance(table, Mapping):
         return list(table)
+    if is_lazy_frame(table):
+        return list(table.collect_schema())
     if not hasattr(type(table), "__len__"):  # A dataset that streams gives its rows as dicts.
         return None
     names = next((name for name in ("column_names", "columns") if hasattr(type(table), name)), None)
@@ -44,9 +46,14 @@ def require_field(field: str, names: Sequence[Any]) -> None:
         raise UsageError(f"the text: {no_such_field(field, names).replace('--field', 'field=')}")
 
 
+def is_lazy_frame(table: Any) -> bool:
+    """Whether this is a query of polars, which has no values until it is collected."""
+    return type(table).__name__ == "LazyFrame"
+
+
 def _field_of(record: Any, field: str) -> Any:
     require_field(field, column_names(record) or [])
-    return record[field]
+    return record.select(field).collect()[field] if is_lazy_frame(record) else record[field]
 
 
 def _is_column(value: Any) -> bool:

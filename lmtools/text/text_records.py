@@ -12,6 +12,7 @@ from lmtools.text.sources import (
     Text,
     column_names,
     column_values,
+    is_lazy_frame,
     require_field,
     sentence_blocks,
     text_items,
@@ -32,7 +33,9 @@ def read_records(
 ) -> Iterator[Records]:
     """The records of files in any layout, of a table or of dicts. A plain line or sentence is a record too."""
     if (names := column_names(text)) is not None:
-        yield from _table_records(text, names, field or DEFAULT_FIELD)
+        yield from _table_records(
+            text.collect() if is_lazy_frame(text) else text, names, field or DEFAULT_FIELD
+        )
         return
     for part in (parts := text_parts(text)):
         if isinstance(part, str | os.PathLike):

@@ -220,6 +220,21 @@ def test_a_table_in_python_gives_its_column(kind):
         lmtools.train(frame)
 
 
+def test_a_lazy_frame_gives_what_its_table_does():
+    frame = in_memory("polars", {"n": [1, 2, 3], "said": SENTENCES})
+    model = lmtools.train(frame.lazy(), field="said")
+    assert lmtools.ppl(model, frame.lazy().rename({"said": "text"})) == lmtools.ppl(model, SENTENCES)
+    assert model.counts == lmtools.train(SENTENCES).counts
+    lazy, eager = (lmtools.score_table(model, text, field="said") for text in (frame.lazy(), frame))
+    assert lazy == eager
+
+
+def test_only_a_command_that_has_input_format_advises_it(cli, tmp_path):
+    (tmp_path / "c.tsv").write_text('FOOD\t"rice\nFOOD\ttea\n', "utf-8")
+    error = cli("train", "--classes", tmp_path / "c.tsv", stdin="hot tea").err
+    assert "c.tsv:1: a quoted cell" in error and "--input-format" not in error
+
+
 @pytest.mark.parametrize("kind", ["dicts", "pandas", "pyarrow"])
 def test_a_record_in_python_has_a_sentence_on_each_line_as_in_a_file(kind):
     frame = in_memory(kind, {"said": ["hot tea\nrice", "miso"], "n": [1, 2]})
