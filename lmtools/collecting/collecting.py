@@ -76,11 +76,8 @@ def collect(
     )
     if keep is not None and like is None:
         raise UsageError("--keep is a share of what is most --like a text; give both")
-    outputs, article_only, cut = (
-        Outputs(output, format, rejects, None),
-        is_article_only(extract),
-        PerplexityCut(),
-    )
+    outputs = Outputs(output, format, rejects, None)
+    article_only, cut = is_article_only(extract), PerplexityCut()
     with using_jobs(jobs):
         selector = None if like is None else _selector(like, keep, lang, encoding)
         sieve = Sieve(choose_judge(lang, reference, model, cut, encoding), cut)

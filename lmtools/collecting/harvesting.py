@@ -10,13 +10,14 @@ from pathlib import Path
 
 from lmtools.collecting.client import MAX_WAIT_S, Client, page_url, user_agent
 from lmtools.collecting.crawling import Crawler
+from lmtools.collecting.first_journals import EARLIER_RESULTS, take_over
 from lmtools.collecting.frontier import Frontier
-from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, open_journal
+from lmtools.collecting.journal import FETCHED, REDIRECTED, Journal, open_database
 from lmtools.collecting.mediawiki import MediaWiki
 from lmtools.collecting.search import Brave, Search, Searxng
 from lmtools.errors import FormatError, LmtoolsError, UsageError
+from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File, display_name
-from lmtools.files.writing import is_stream
 from lmtools.filtering.pages import Page
 from lmtools.filtering.reasons import tally
 from lmtools.runtime import progress
@@ -101,31 +102,22 @@ class Harvest:
     def fetched(self, output: File) -> Iterator[Fetched]:
         """Fetch what an earlier run has not. The journal is deleted once no second run can be wanted."""
         search = self._search() if self.query else None
-        with open_journal(self._journal_path(output, search)) as journal:
-            finished = False
+        # A journal's name has a hash of the job. Version 0.1 hashed other parts of it.
+        sought, reach = (self.query, self.urls), (self.depth, self.allow_private)
+        path = _journal_path(output, (*sought, search and search.endpoint, *reach))
+        old_job = (*sought, self.search, self.search_url, self.lang if self.query else None, *reach)
+        with open_database(path) as database:
+            journal, finished = Journal(database, path), False
             try:
+                if (old_path := _journal_path(output, old_job)).exists():
+                    take_over(old_path, journal)
                 yield (fetched := self._fetch(journal, search))
                 finished = not fetched.unfinished
             finally:
                 if finished or journal.is_empty():
                     journal.discard()
                 else:
-                    log.info(
-                        f"what has arrived is kept in {journal.path}; run the same command again to go on"
-                    )
-
-    def _journal_path(self, output: File, search: Search | None) -> Path:
-        """The journal lies beside the output, or in the user's cache. Its name has a hash of the job."""
-        job = (self.query, self.urls, search and search.endpoint, self.depth, self.allow_private)
-        name = f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:8]}.resume"
-        if os.fspath(output) != "-" and not is_stream(Path(output)):
-            return Path(f"{os.fspath(output)}.{name}")
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lmtools")
-        try:
-            cache.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise LmtoolsError(f"{cache}: {error.strerror}; name an output file with -o") from None
-        return cache / name
+                    log.info(f"what has arrived is kept in {path}; run the same command again to go on")
 
     def _search(self) -> Search:
         # The user chose this server, so it may be on a private address.
@@ -138,17 +130,21 @@ class Harvest:
                 log.info("Wikipedia serves unnamed clients 10 pages a minute; --contact ADDRESS is faster")
         return search
 
+    def _results(self, search: Search, journal: Journal, max_pages: int) -> list[str]:
+        # With links to follow, most of the budget is left for them.
+        wanted = self.results or (min(max_pages, max(10, max_pages // 4)) if self.depth else max_pages)
+        earlier, wanted_earlier = journal.search(EARLIER_RESULTS) or ([], 0)
+        with progress.task(f"Searching {search.host}"):
+            new = search.find(self.query, wanted, journal) if wanted > wanted_earlier else []
+        found = list(dict.fromkeys(earlier + new))
+        if not found and not self.urls:
+            raise LmtoolsError(f"{search.host} has no results for {self.query!r}; try fewer keywords")
+        log.info(f"{search.host} gave {len(found):,} results")
+        return found
+
     def _fetch(self, journal: Journal, search: Search | None) -> Fetched:
         max_pages = self.max_pages or DEFAULT_PAGES + len(self.urls)
-        found = []
-        if search:
-            # With links to follow, most of the budget is left for them.
-            results = self.results or (min(max_pages, max(10, max_pages // 4)) if self.depth else max_pages)
-            with progress.task(f"Searching {search.host}"):
-                found = search.find(self.query, results, journal)
-            if not found and not self.urls:
-                raise LmtoolsError(f"{search.host} has no results for {self.query!r}; try fewer keywords")
-            log.info(f"{search.host} gave {len(found):,} results")
+        found = self._results(search, journal, max_pages) if search else []
         with progress.task("Fetching pages", max_pages) as advance:
             same_site = self.same_site and not isinstance(search, MediaWiki)  # A wiki is never left.
             frontier = Frontier(journal, max_pages, self.depth, same_site, advance)
@@ -162,6 +158,19 @@ class Harvest:
                 Crawler(client, frontier, self._pace_s).run(targets)
         _report(frontier)
         return Fetched(frontier.pages(), unfinished=bool(frontier.unvisited or frontier.to_retry))
+
+
+def _journal_path(output: File, job: object) -> Path:
+    """The journal lies beside the output, or in the user's cache."""
+    name = f"{hashlib.sha256(ascii(job).encode()).hexdigest()[:8]}.resume"
+    if not is_stream(output):
+        return Path(f"{os.fspath(output)}.{name}")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "lmtools")
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LmtoolsError(f"{cache}: {error.strerror}; name an output file with -o") from None
+    return cache / name
 
 
 def _report(frontier: Frontier) -> None:

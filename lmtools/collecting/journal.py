@@ -15,7 +15,6 @@ FETCHED = "fetched"
 REDIRECTED = "redirected"
 
 _SCHEMA = """
-PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS searches (request TEXT PRIMARY KEY, answer TEXT);
@@ -40,13 +39,14 @@ class Journal:
     """Each page of search results and each visit, stored as it arrives."""
 
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
-        self.path = path
+        self._path = path
         self._database = database
+        database.executescript(_SCHEMA)
 
     def discard(self) -> None:
         """Delete the journal."""
         self._database.close()
-        self.path.unlink(missing_ok=True)
+        self._path.unlink(missing_ok=True)
 
     def is_empty(self) -> bool:
         """Whether it holds no page and no search result."""
@@ -54,7 +54,7 @@ class Journal:
         return self._database.execute(query, (FETCHED,)).fetchone() is None
 
     def add_search(self, request: str, answer: Any) -> None:
-        self._database.execute("INSERT INTO searches VALUES (?, ?)", (request, json.dumps(answer)))
+        self._database.execute("INSERT OR IGNORE INTO searches VALUES (?, ?)", (request, json.dumps(answer)))
 
     def search(self, request: str) -> Any:
         """The answer that was stored for a request, or None."""
@@ -64,7 +64,7 @@ class Journal:
     def add_visit(self, address: str, visit: Visit) -> None:
         source, body, content_type, _ = visit.page or Page("", b"")
         row = address, visit.outcome, json.dumps(visit.onward), source, content_type, zlib.compress(body, 1)
-        self._database.execute("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?)", row)
+        self._database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def visit(self, address: str) -> Visit | None:
         """The visit that was stored for an address, without its page."""
@@ -80,12 +80,12 @@ class Journal:
 
 
 @contextmanager
-def open_journal(path: Path) -> Iterator[Journal]:
-    """Open or create a journal, and hold it against other runs."""
+def open_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """Open or create a database, and hold it against other runs."""
     try:
         with closing(sqlite3.connect(path, timeout=0, isolation_level=None)) as database:
-            database.executescript(_SCHEMA)
-            yield Journal(database, path)
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            yield database
     except sqlite3.Error as error:
         remedy = "the same harvest is running" if "locked" in str(error) else "check the disk, or delete it"
         raise LmtoolsError(f"{path}: cannot keep the harvest's progress here ({error}); {remedy}") from None

@@ -38,9 +38,8 @@ def find_links(html: str, url: str) -> list[str]:
     # The prefix keeps BeautifulSoup from warning about XHTML, or about a page that is only a URL.
     soup = BeautifulSoup("<html>" + html, "lxml", parse_only=SoupStrainer(["a", "frame", "base", "meta"]))
     for meta in soup("meta", content=True):
-        if str(meta.get("name")).lower() in ("robots", ROBOT_NAME) and forbids_following(
-            str(meta["content"])
-        ):
+        is_for_us = str(meta.get("name")).lower() in ("robots", ROBOT_NAME)
+        if is_for_us and forbids_following(str(meta["content"])):
             return []
     if base := soup.find("base", href=True):
         url = page_url(str(base["href"]), url) or url

@@ -219,6 +219,5 @@ class Brave(Search):
         if "web" not in answer and "query" not in answer:
             raise KeyError("query")
         more = answer.get("query", {}).get("more_results_available") and number < 9
-        return _urls((answer.get("web") or {}).get("results", [])), request | {
-            "offset": number + 1
-        } if more else None
+        found = _urls((answer.get("web") or {}).get("results", []))
+        return found, (request | {"offset": number + 1}) if more else None
