@@ -1,10 +1,16 @@
 """`lmtools segment`."""
 
+from typing import Annotated
+
 from lmtools.cli import options
+from lmtools.cli.flag_groups import flag
 
 
 def command(
     texts: options.Texts = None,
+    keep_ids: Annotated[
+        bool, flag("", "Keep each transcript on one line with its id, for wer or Kaldi.", "--keep-ids")
+    ] = False,
     lang: options.RawText = None,
     output: options.Output = "-",
     encoding: options.Encoding = "utf-8",
@@ -16,4 +22,4 @@ def command(
     from lmtools.segmenting.segmenting import write_segmented
 
     files = options.inputs(texts)
-    write_segmented(files, output, lang, encoding=encoding)
+    write_segmented(files, output, lang, keep_ids=keep_ids, encoding=encoding)

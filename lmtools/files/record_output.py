@@ -8,25 +8,17 @@ from lmtools.files.parquet import ParquetWriter
 from lmtools.files.reading import File
 from lmtools.files.records import Columns, Records
 from lmtools.files.spreadsheets import SpreadsheetWriter
-from lmtools.files.writing import PARQUET_SUFFIXES, content_suffix, open_output
+from lmtools.files.writing import RECORD_FORMATS, content_suffix, open_output
 
 WriteRecords = Callable[[Records, Columns], object]
 """Takes some records, and the columns to add to them or to put in the place of their own."""
 
-_FORMATS = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
-}
 _LINES = {"plain": "{text}\n", "kaldi": "{id} {text}\n", "trn": "{text} ({id})\n"}
 
 
 def format_by_name(file: File) -> str | None:
     """The format of records that a name such as `a.jsonl.gz` asks for, if it asks for one."""
-    return _FORMATS.get(content_suffix(file))
+    return RECORD_FORMATS.get(content_suffix(file))
 
 
 def line_format(records: Records) -> str:
@@ -34,12 +26,13 @@ def line_format(records: Records) -> str:
     return records.layout if records.layout in _LINES else "plain"
 
 
-def _lines(records: Records, added: Columns, template: str) -> bytes:
-    if template == _LINES["plain"] and records.field not in added:
+def record_lines(records: Records, added: Columns, format: str) -> bytes:
+    """The records as "plain", "kaldi" or "trn" lines. Those that have no ids are numbered."""
+    if format == "plain" and records.field not in added:
         return records.block(keep_lines=False)
     texts = added.get(records.field, records.texts)
-    ids = records.columns().get("id", records.numbers) if "{id}" in template else records.numbers
-    lines = (template.format(id=name, text=text) for name, text in zip(ids, texts, strict=True))
+    ids = (format != "plain" and records.ids()) or records.numbers
+    lines = (_LINES[format].format(id=name, text=text) for name, text in zip(ids, texts, strict=True))
     return "".join(lines).encode(errors="replace")
 
 
@@ -56,4 +49,4 @@ def open_records(file: File, format: str) -> Iterator[WriteRecords]:
         elif format == "jsonl":
             yield lambda records, added: stream.write(jsonl_bytes(records, added))
         else:
-            yield lambda records, added: stream.write(_lines(records, added, _LINES[format]))
+            yield lambda records, added: stream.write(record_lines(records, added, format))

@@ -21,19 +21,13 @@ from lmtools.files.windows import replace_file
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_UNWRITTEN_SUFFIXES = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".docx",
-    ".arrow",
-    ".feather",
-    ".zip",
-    ".tar",
-    ".tgz",
-    ".7z",
-    ".lz4",
-)
+RECORD_FORMATS = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
+    ".csv": "csv",
+    ".tsv": "tsv",
+}
+_UNWRITTEN_SUFFIXES = ".xlsx .xls .ods .docx .arrow .feather .zip .tar .tgz .7z .lz4".split()  # noqa: SIM905
 
 
 def content_suffix(file: File) -> str:

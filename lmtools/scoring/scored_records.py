@@ -1,21 +1,19 @@
 """Scores records, and gives the columns to add to them."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from lmtools.files.reading import count_lines
-from lmtools.files.records import Columns, Records, with_plain_line_ends
+from lmtools.files.records import Columns, Records
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import ScoredBlock, SentenceMarking, score_block, sentence_scores
 from lmtools.runtime.parallel import ordered_map
 from lmtools.scoring.score_tables import BITS_PER_LOG10
 from lmtools.scoring.written_words import TokenScores, WordScorer, WordScores
 from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import Lang, choose_segmenter, tokenised
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, record_blocks
 from lmtools.table.scoring import START
 from lmtools.text.vocabulary import EOS
 
@@ -54,38 +52,6 @@ def _nested_tokens(block: ScoredBlock) -> list[list[dict[str, Any]]]:
     return [tokens[start:stop] for start, stop in pairwise([0, *ends])]
 
 
-def _record_blocks(batches: Iterator[Records], lang: Lang) -> Iterator[tuple[Records, bytes]]:
-    """Each batch with its tokens, a line for each record.
-
-    The tokenizer gets a text's own lines, which it splits far faster than one line with markers between them.
-    """
-    if (first := next(batches, None)) is None:
-        return
-    waiting: deque[tuple[Records, int]] = deque()
-
-    def blocks() -> Iterator[bytes]:
-        for records in filter(None, chain([first], batches)):
-            block = records.block(keep_lines=not isinstance(lang, Segmenter))
-            waiting.append((records, count_lines(block)))
-            yield block
-
-    # A tokenizer may cut a block in several, but it joins none.
-    parts, lines = [], 0
-    for part in tokenised([(first.name, blocks())], lang, keep_lines=True):
-        parts.append(part)
-        if (lines := lines + count_lines(part)) == waiting[0][1]:
-            records, block = waiting.popleft()[0], b"".join(parts)
-            yield records, block if lines == len(records) else _line_for_each(records, block)
-            parts, lines = [], 0
-    assert not waiting
-
-
-def _line_for_each(records: Records, block: bytes) -> bytes:
-    lines = iter(block.split(b"\n"))
-    counts = (with_plain_line_ends(text).count("\n") + 1 for text in records.texts)
-    return b"".join(b" </s> <s> ".join(islice(lines, count)) + b"\n" for count in counts)
-
-
 def _scored(
     model: LanguageModel,
     batches: Iterator[Records],
@@ -98,7 +64,7 @@ def _scored(
     marking = SentenceMarking(keep_blank=True, trace=trace)
     return ordered_map(
         lambda batch: (batch[0], columns_of(score_block(model, batch[1], marking))),
-        _record_blocks(batches, choose_segmenter(lang, model.record)),
+        record_blocks(batches, choose_segmenter(lang, model.record)),
     )
 
 

@@ -1,9 +1,13 @@
 """The one way from what a user gives as text to blocks of tokens."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
+from itertools import chain, islice
 from typing import Any, Literal
 
+from lmtools.files.reading import count_lines
+from lmtools.files.records import Records, with_plain_line_ends
 from lmtools.segmenting.blocks import segment_blocks
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenizer import NO_LANGUAGE, Settings
@@ -71,3 +75,35 @@ def token_blocks(text: Text, lang: Lang, encoding: str, *, keep_lines: bool = Fa
         (text_name(part), sentence_blocks(part, encoding, keep_lines=keep_lines)) for part in text_parts(text)
     )
     return tokenised(parts, lang, keep_lines=keep_lines)
+
+
+def record_blocks(batches: Iterator[Records], lang: Lang) -> Iterator[tuple[Records, bytes]]:
+    """Each batch with its tokens. A record is one line, with `</s> <s>` between its sentences.
+
+    The tokenizer gets a text's own lines, which it splits far faster than one line with markers between them.
+    """
+    if (first := next(batches, None)) is None:
+        return
+    waiting: deque[tuple[Records, int]] = deque()
+
+    def blocks() -> Iterator[bytes]:
+        for records in filter(None, chain([first], batches)):
+            block = records.block(keep_lines=not isinstance(lang, Segmenter))
+            waiting.append((records, count_lines(block)))
+            yield block
+
+    # A tokenizer may cut a block in several, but it joins none.
+    parts, lines = [], 0
+    for part in tokenised([(first.name, blocks())], lang, keep_lines=True):
+        parts.append(part)
+        if (lines := lines + count_lines(part)) == waiting[0][1]:
+            records, block = waiting.popleft()[0], b"".join(parts)
+            yield records, block if lines == len(records) else _line_for_each(records, block)
+            parts, lines = [], 0
+    assert not waiting
+
+
+def _line_for_each(records: Records, block: bytes) -> bytes:
+    lines = iter(block.split(b"\n"))
+    counts = (with_plain_line_ends(text).count("\n") + 1 for text in records.texts)
+    return b"".join(b" </s> <s> ".join(islice(lines, count)) + b"\n" for count in counts)

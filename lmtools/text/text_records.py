@@ -30,8 +30,12 @@ def read_records(
     input_format: str | None = None,
     *,
     lenient: bool = False,
+    expects_ids: bool = False,
 ) -> Iterator[Records]:
-    """The records of files in any layout, of a table or of dicts. A plain line or sentence is a record too."""
+    """The records of files in any layout, of a table or of dicts. A plain line or sentence is a record too.
+
+    `OpenText` describes the keyword arguments.
+    """
     if (names := column_names(text)) is not None:
         yield from _table_records(
             text.collect() if is_lazy_frame(text) else text, names, field or DEFAULT_FIELD
@@ -40,7 +44,7 @@ def read_records(
     for part in (parts := text_parts(text)):
         if isinstance(part, str | os.PathLike):
             file: Any = with_layout(part, field, input_format, is_one_of_several=len(parts) > 1)
-            yield from OpenText(file, encoding, lenient=lenient).records()
+            yield from OpenText(file, encoding, lenient=lenient, expects_ids=expects_ids).records()
         else:
             yield from _item_records(part, encoding, field, input_format)
 

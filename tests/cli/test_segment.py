@@ -60,3 +60,27 @@ def test_no_text_is_one_line_of_error_and_no_file(cli, tmp_path, name):
     result = cli("segment", tmp_path / name, "-o", tmp_path / "out")
     assert (result.status, result.err.count("\n")) == (1, 1)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("text", "A_1 猫が寝る。犬も。\nA_2\n", "A_1 猫 が 寝る 。 犬 も 。\nA_2 \n"),
+        ("a.txt", "1 猫が寝る\n2 犬も\n", "1 猫 が 寝る\n2 犬 も\n"),
+        ("a.trn", "猫が寝る (A_1)\n", "猫 が 寝る (A_1)\n"),
+        ("a.csv", 'Text,ID\n"猫が\n\n寝る",x\n', "x 猫 が 寝る\n"),
+        ("a.json", '{"audio_filepath": "a/x.wav", "text": "猫が寝る"}\n', "x 猫 が 寝る\n"),
+    ],
+    ids=range(5),
+)
+def test_transcripts_keep_their_ids_and_their_lines(cli, tmp_path, name, content, expected):
+    (tmp_path / name).write_text(content, "utf-8")
+    assert cli("segment", tmp_path / name, "--keep-ids").out == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [("hot tea\n", "no ids"), ('{"id": "item 1", "text": "tea"}\n', ":1: an id")]
+)
+def test_ids_that_cannot_be_kept_are_named(cli, content, cause):
+    result = cli("segment", "--keep-ids", "--lang", "en", stdin=content)
+    assert (result.status, result.out, cause in result.err) == (1, "", True)
