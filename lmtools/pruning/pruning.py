@@ -17,7 +17,7 @@ from lmtools.loading.loading import ModelSource
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import blocks_for
 from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
-from lmtools.pruning.refit import refit, shrink
+from lmtools.pruning.refit import first_cut_costs, refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.pruning.safeguard import (
     FLATTENINGS,
@@ -31,7 +31,7 @@ from lmtools.pruning.safeguard import (
 )
 from lmtools.pruning.sizing import Sizer, parse_file_size, within_size
 from lmtools.runtime import progress
-from lmtools.runtime.kernels import Flags
+from lmtools.runtime.kernels import Flags, Floats
 from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
 from lmtools.runtime.spilling import spilling
@@ -93,13 +93,10 @@ def check_method(method: str) -> None:
         raise UsageError(f"--method takes one of {', '.join(METHODS)}; not {method!r}")
 
 
-def stolcke_rows(table: NormalisedTable, target: Target) -> Flags:
-    """All but the rows that cost least."""
-    cost = row_costs(table, table.log_history(), target.min_order)
-    protect_needed(table.trie, cost, target.min_order)
-    if target.threshold is not None:
-        return cost >= math.log1p(target.threshold)
-    return costliest(cost, target.rows(table.trie))
+def _stolcke_costs(table: NormalisedTable, min_order: int) -> Floats:
+    cost = row_costs(table, table.log_history(), min_order)
+    protect_needed(table.trie, cost, min_order)
+    return cost
 
 
 def _texts(table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool) -> dict[str, Frequencies]:
@@ -116,30 +113,41 @@ def _texts(table: NormalisedTable, blend: FrequencyBlend, *, guarded: bool) -> d
 class Pruner:
     """Shrinks one model to any number of sizes. A blend of None stands for Stolcke's method."""
 
-    def __init__(self, model: LanguageModel, method: str) -> None:
+    def __init__(self, model: LanguageModel, method: str, *, once: bool = False) -> None:
+        """Unless it is used only `once`, it keeps the results that are the same for every size."""
         FOOTPRINTS[method].require([model.counts])
         self._model, self._table = model, NormalisedTable.of(model.table)
         self.blend: FrequencyBlend | None = None
-        self._texts = lru_cache(1)(partial(_texts, self._table))
+        keeping_the_last = lru_cache(0 if once else 1)
+        self._texts = keeping_the_last(partial(_texts, self._table))
+        self._stolcke_costs = keeping_the_last(partial(_stolcke_costs, self._table))
+        self._first_cut_costs = keeping_the_last(first_cut_costs)
         self._guarded = method == "auto"
         if method == "refit" and self._table.trie.order > 1:
             self.blend = FrequencyBlend()
         elif method == "auto" and sum(self._table.trie.counts[1:]) >= TOO_FEW_TO_FIT:
             self.blend = FrequencyBlend.for_model(self._table)
 
+    def _stolcke_rows(self, target: Target) -> Flags:
+        """All but the rows that cost least."""
+        cost = self._stolcke_costs(target.min_order)
+        if target.threshold is not None:
+            return cost >= math.log1p(target.threshold)
+        return costliest(cost, target.rows(self._table.trie))
+
     def _plain(self, target: Target) -> Candidate:
-        keep = stolcke_rows(self._table, target)
+        keep = self._stolcke_rows(target)
         return Candidate("stolcke", self._table.select(keep).into_table({}), keep)
 
     def _chosen(self, target: Target, blend: FrequencyBlend | None, *, guarded: bool) -> Candidate:
         trie = self._table.trie
-        keep = stolcke_rows(self._table, target) if blend and target.threshold is not None else None
+        keep = self._stolcke_rows(target) if blend and target.threshold is not None else None
         if blend is None or (target.rows(trie) == trie.size if keep is None else keep.all()):
             return self._plain(target)
 
         def fitted(name: str, frequencies: Frequencies) -> Candidate:
             if keep is None:
-                kept, rows = shrink(frequencies, target.rows(trie), target.min_order)
+                kept, rows = shrink(frequencies, target.rows(trie), target.min_order, self._first_cut_costs)
             else:
                 kept, rows = Frequencies(frequencies.select(keep)), keep
             return Candidate(name, refit(kept).into_table({}), rows)
@@ -232,7 +240,7 @@ def prune(
 
         with progress.task("Pruning"):
             if max_bytes is None:
-                small = Pruner(model, method).shrunk(target, sentences)
+                small = Pruner(model, method, once=True).shrunk(target, sentences)
             else:
                 small = within_size(model, max_bytes, output, min_order, pruner_of)
     log.info(

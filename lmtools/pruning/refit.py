@@ -3,6 +3,7 @@
 The objective is the KL divergence of Suresh, Roark, Riley and Schogol (2021).
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -150,17 +151,29 @@ def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
     return cost
 
 
-def shrink(frequencies: Frequencies, rows: int, min_order: int) -> tuple[Frequencies, Flags]:
+def first_cut_costs(frequencies: Frequencies, min_order: int) -> Floats:
+    """The cost of each row as if no longer ones were left. These costs do not depend on the size that is wanted."""
+    return _costs(frequencies, 0, min_order)
+
+
+def shrink(
+    frequencies: Frequencies,
+    rows: int,
+    min_order: int,
+    first_costs: Callable[[Frequencies, int], Floats] = first_cut_costs,
+) -> tuple[Frequencies, Flags]:
     """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth.
 
-    The first cut judges each row as if no longer ones were left. The later cuts judge it in the refitted model.
+    The first cut goes by `first_costs`, and the later cuts judge each row in the refitted model.
     Return the frequencies that remain, and which rows they are.
     """
     fixed, full = frequencies.trie.starts[min_order], frequencies.trie.size
     sizes = [fixed + int(factor * (rows - fixed)) for factor in STAGES]
     remaining = np.ones(full, bool)
     for stage, size in enumerate([*(size for size in sizes if rows < size < full), rows]):
-        keep = costliest(_costs(frequencies, min(stage, 1), min_order), size)
+        keep = costliest(
+            _costs(frequencies, 1, min_order) if stage else first_costs(frequencies, min_order), size
+        )
         frequencies = Frequencies(frequencies.select(keep))
         remaining[remaining] = keep
     return frequencies, remaining

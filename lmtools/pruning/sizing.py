@@ -54,6 +54,18 @@ def file_size(model: LanguageModel, output: ModelOutput) -> int:
     return output.measure(stored) if known is None else known
 
 
+def _size_if_within(max_bytes: int, model: LanguageModel, output: ModelOutput) -> int | None:
+    """The size of the model's file, or None if it is too large."""
+    if sum(model.counts) > max_bytes:  # An n-gram takes a byte or more, so this need not be measured.
+        return None
+    return size if (size := file_size(model, output)) <= max_bytes else None
+
+
+def _attempt(make: Sizer, count: int, output: ModelOutput) -> _Attempt:
+    model = make(count)
+    return _Attempt(count, file_size(model, output), model)
+
+
 def _largest(make: Sizer, fitting: _Attempt, most: int, max_bytes: float, output: ModelOutput) -> _Attempt:
     """From an attempt that fits, search the counts up to `most` for one that nearly fills `max_bytes`."""
     too_many, cost, last = most + 1, float(_FIRST_GUESS_BYTES), fitting
@@ -61,43 +73,46 @@ def _largest(make: Sizer, fitting: _Attempt, most: int, max_bytes: float, output
         count = min(last.count + int((_AIM * max_bytes - last.size) / cost), most)
         if not fitting.count < count < too_many:  # The size jumps here, as when an order appears.
             count = (fitting.count + too_many) // 2
-        model = make(count)
-        attempt = _Attempt(count, file_size(model, output), model)
+        attempt = _attempt(make, count, output)
         cost, last = max((attempt.size - last.size) / (count - last.count), 0.1), attempt
         fitting, too_many = (attempt, too_many) if attempt.size <= max_bytes else (fitting, count)
     return fitting
 
 
-def _skeleton(model: LanguageModel, min_order: int) -> LanguageModel:
-    """The orders below `min_order`, and one n-gram more, since some decoders load no model of unigrams alone."""
-    table = model.table
-    keep = np.zeros(table.trie.size, bool)
-    keep[: table.trie.starts[min(min_order, table.trie.order + 1)] + 1] = True
-    return model.with_table(table.select(keep))
+def _words_alone(model: LanguageModel) -> LanguageModel:
+    """The unigrams and one bigram, since some decoders load no model without one."""
+    table = model.table.truncated(2)
+    return model.with_table(table.select(np.arange(table.trie.size) <= table.trie.starts[2]))
 
 
-def _with_fewer_words(model: LanguageModel, max_bytes: int, output: ModelOutput) -> LanguageModel:
-    """The model of the likeliest words, which take `WORDS_SHARE`, or more if all their n-grams then fit."""
+def _with_fewer_words(
+    model: LanguageModel, max_bytes: int, output: ModelOutput
+) -> tuple[LanguageModel, bool]:
+    """The model of the likeliest words, and whether it fits without pruning.
+
+    The words take `WORDS_SHARE` of the file, or more if all their n-grams then fit.
+    """
     table, ranked = model.table, words_by_frequency(model.table)
 
     def whole(count: int) -> LanguageModel:
         return model.with_table(with_only(table, ranked[:count]))
 
     def words_alone(count: int) -> LanguageModel:
-        return _skeleton(whole(count), 2)
+        # The values of the unigrams do not depend on the orders above the bigrams.
+        return _words_alone(model.with_table(with_only(table.truncated(2), ranked[:count])))
 
-    count = min(len(special_words(table.vocabulary)) + 1, len(ranked))
-    fewest = _Attempt(count, file_size(least := words_alone(count), output), least)
+    fewest = _attempt(words_alone, min(len(special_words(table.vocabulary)) + 1, len(ranked)), output)
     if fewest.size > max_bytes:
-        return least
+        return fewest.model, False
     # What the file holds whatever its words, such as its header, is not counted against them.
     room = fewest.size + WORDS_SHARE * (max_bytes - fewest.size)
-    smaller = whole(count := _largest(words_alone, fewest, len(ranked), room, output).count)
-    if sum(smaller.counts) <= max_bytes and (size := file_size(smaller, output)) <= max_bytes:
+    count = _largest(words_alone, fewest, len(ranked), room, output).count
+    smaller = whole(count)
+    if size := _size_if_within(max_bytes, smaller, output):
         smaller = _largest(whole, _Attempt(count, size, smaller), len(ranked), max_bytes, output).model
     if len(smaller.vocabulary) < len(ranked):
         log.info(f"Kept the {len(smaller.vocabulary):,} likeliest of {len(ranked):,} words")
-    return smaller
+    return smaller, bool(size)
 
 
 def within_size(
@@ -111,20 +126,16 @@ def within_size(
 
     `pruner_of(model)` must give that model with a number of n-grams of `min_order` and up.
     """
-
-    def fits(model: LanguageModel) -> bool:
-        # An n-gram takes a byte or more, so a far larger model need not be measured.
-        return sum(model.counts) <= max_bytes and file_size(model, output) <= max_bytes
-
     has_classes = model.stored().members is not None
     output.check(model.order, has_classes=has_classes)
-    if fits(model):
+    if _size_if_within(max_bytes, model, output):
         return model
-    words_take_too_much = file_size(_skeleton(model, 2), output) > WORDS_SHARE * max_bytes
-    if words_take_too_much and not has_classes and fits(model := _with_fewer_words(model, max_bytes, output)):
-        return model
+    if not has_classes and file_size(_words_alone(model), output) > WORDS_SHARE * max_bytes:
+        model, fits = _with_fewer_words(model, max_bytes, output)
+        if fits:
+            return model
     prune, most = pruner_of(model), sum(model.counts[min_order - 1 :])
-    fewest = _Attempt(1, file_size(least := prune(1), output), least)
+    fewest = _attempt(prune, 1, output)
     if fewest.size > max_bytes:
         advice = "add `convert --expand` first, so that words can go" if has_classes else "lower --min-order"
         raise UsageError(
