@@ -63,6 +63,7 @@ def command(
             vocab=vocab,
             delete=delete,
             unk=unk,
+            to=output,
             encoding=encoding,
         )
         converted.save(output, memory=memory, temp_dir=temp_dir)

@@ -10,6 +10,7 @@ from lmtools.editing.joining import renamed
 from lmtools.editing.renames import Renames, read_renames
 from lmtools.errors import UsageError
 from lmtools.files.reading import File
+from lmtools.formats.output import ModelOutput
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
@@ -44,6 +45,7 @@ def convert(
     vocab: WordList | None = None,
     delete: WordList | None = None,
     unk: str | None = None,
+    to: str | ModelOutput = "arpa",
     memory: Size | None = None,
     temp_dir: File | None = None,
     encoding: str = "utf-8",
@@ -57,7 +59,8 @@ def convert(
       language `lang`. Words that become the same are joined.
     - `vocab` lists the words to keep, and `delete` those to take out. `unk` spells the unknown word.
 
-    What does not fit in `memory` goes to `temp_dir`.
+    A model that the format `to` could not hold is refused before the work. What does not fit in `memory` goes
+    to `temp_dir`.
     """
     check_order(order)
     if ngrams is not None and not expand:
@@ -66,6 +69,9 @@ def convert(
         raise UsageError(f"--direction takes forward or backward, not {direction!r}")
     if case not in (None, "lower", "upper") or (lang and not case):
         raise UsageError("--case takes lower or upper, and --lang goes with it, as in --case lower --lang tr")
+    if unk is not None:
+        check_unknown_word(unk)
+    output = ModelOutput.to_measure(to, None)
     with using_jobs(jobs), spilling([model], memory, temp_dir):
         spellings = None if rename is None else read_renames(rename, encoding)
         kept, deleted = (
@@ -73,20 +79,23 @@ def convert(
         )
         has_lists = any(words is not None for words in (spellings, kept, deleted))
         model = as_model(model, encoding, alone=not has_lists)
+        edits_words = has_lists or bool(case) or unk not in (None, model.vocabulary.unk_word)
+        keeps_classes = isinstance(model, ClassModel) and not expand
+        if ngrams is not None and not isinstance(model, ClassModel):
+            raise UsageError("this model has no classes to expand; shrink it with `lmtools prune --ngrams`")
+        if edits_words and keeps_classes:
+            raise UsageError(
+                "the words of a class model cannot be changed; add --expand to make it a word model"
+            )
+        output.check(min(model.order, order or model.order), has_classes=keeps_classes)
         if order is not None:
             model = model.with_table(lowered(model.table, order))
         if direction and model.is_backward != (direction == "backward"):
             model = model.with_table(reversed_table(model.table))
         if expand and isinstance(model, ClassModel):
             model = Model(model.expanded(ngrams))
-        elif ngrams is not None:
-            raise UsageError("this model has no classes to expand; shrink it with `lmtools prune --ngrams`")
-        if not (has_lists or case) and unk in (None, model.vocabulary.unk_word):
+        if not edits_words:
             return model
-        if isinstance(model, ClassModel):
-            raise UsageError(
-                "the words of a class model cannot be changed; add --expand to make it a word model"
-            )
         table = before = model.word_table()
         if spellings is not None:
             table = _with_spellings(table, spellings)
@@ -143,7 +152,6 @@ def _with_listed_words(
 
 
 def _with_unknown_word(table: BackoffTable, unk: str) -> BackoffTable:
-    check_unknown_word(unk)
     old = table.vocabulary.unk_word
     if old is None:
         raise UsageError("the model's vocabulary is closed, so it has no unknown word for --unk to spell")

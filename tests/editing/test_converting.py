@@ -122,3 +122,17 @@ def test_word_lists_follow_the_case_of_the_model():
     model = lmtools.train(["I like Boston", "I like tea"])
     edited = lmtools.convert(model, case="upper", vocab=["I", "Boston", "like", "tea"], delete=["Tea"])
     assert set(edited.vocabulary) == {"<s>", "</s>", "<unk>", "I", "LIKE", "BOSTON"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"to": "kenlm"}, "cannot hold classes"),
+        ({"case": "upper"}, "add --expand"),
+        ({"unk": "a b"}, "--unk"),
+    ],
+)
+def test_what_cannot_be_done_to_a_class_model_is_refused_before_the_work(monkeypatch, options, message):
+    monkeypatch.delattr("lmtools.editing.converting.lowered")
+    with pytest.raises(lmtools.UsageError, match=message):
+        lmtools.convert(lmtools.train(["hot tea", "hot rice"], classes=2), order=2, **options)
