@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from lmtools.cmu.counting import vocabulary_of
 from lmtools.cmu.files import UNK
 from lmtools.errors import FormatError
+from lmtools.formats.damage import damaged
 from lmtools.runtime.kernels import Floats
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.building import build_table
@@ -100,4 +101,4 @@ def read_palmkit_binary(data: bytearray, name: str) -> PalmkitFile:
             return _read(_Cursor(data), id_bytes)
         except (ValueError, IndexError):
             continue
-    raise FormatError(f"{name}: this palmkit model is damaged; was the copy cut short?")
+    raise damaged(name, "it is cut short, or its records are wrong")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from lmtools.errors import FormatError
 from lmtools.files.encoding import find_encoding
+from lmtools.formats.damage import damaged
 from lmtools.runtime.kernels import Ids
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
@@ -39,6 +40,6 @@ def vocabulary_of(
     table = WordTable()
     ids = table.add_words(text.replace("\0", " ").encode())
     if len(ids) != len(words) or not len(ids):
-        raise FormatError(f"{name}: the model is damaged (one of its words is empty); copy it again")
+        raise damaged(name, "one of its words is empty")
     vocabulary, new_ids = Vocabulary.sort(table, unk=unk)
     return vocabulary, new_ids[ids]

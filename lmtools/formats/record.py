@@ -5,7 +5,7 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 
-from lmtools.errors import FormatError
+from lmtools.formats.damage import damaged
 from lmtools.runtime.kernels import Bytes
 from lmtools.text.vocabulary import UNKNOWN_WORDS, Vocabulary
 
@@ -47,9 +47,7 @@ def record_at_end(room: Bytes, name: str) -> dict[str, str]:
             return dict(record)
     except (zlib.error, ValueError, AttributeError, RecursionError):
         pass
-    raise FormatError(
-        f"{name}: the model is damaged (the record of how it was made is unreadable); copy it again"
-    )
+    raise damaged(name, "the record of how it was made is unreadable")
 
 
 def trailer(vocabulary: Vocabulary, record: Mapping[str, str]) -> bytes:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.errors import FormatError
+from lmtools.formats.damage import damaged
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.scratch import Batch, Parts, Scratch, take_place
 from lmtools.runtime import progress
@@ -217,7 +217,7 @@ def table_of_levels(
     """
     for order, level in enumerate(levels, 1):
         if not _is_sound(level, levels[order - 2] if order > 1 else None, len(our_ids)):
-            raise FormatError(f"{name}: the model is damaged (its {order}-grams are wrong); copy it again")
+            raise damaged(name, f"its {order}-grams are wrong")
     starts = tuple(np.cumsum([0, 1, *(len(level.word) for level in levels)]).tolist())
     check_size(starts)
     # Read from the right, the n-grams form an ordinary trie, which can spell them out.
@@ -231,9 +231,7 @@ def table_of_levels(
     if mirrored.word[starts[2] :].min(initial=0) < 0 or (
         len(levels) > 1 and np.diff(levels[0].next)[our_ids < 0].any()
     ):
-        raise FormatError(
-            f"{name}: the model is damaged (an n-gram has a word that is not listed); copy it again"
-        )
+        raise damaged(name, "an n-gram has a word that is not listed")
 
     def piece(order: int, rows: range) -> NgramRows:
         level, part = levels[order - 1], slice(rows.start - starts[order], rows.stop - starts[order])

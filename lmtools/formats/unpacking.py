@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lmtools.errors import FormatError
+from lmtools.formats.damage import cut_short, damaged
 from lmtools.formats.file_words import vocabulary_of
 from lmtools.formats.mapping import mapped_bytes
 from lmtools.formats.record import ENCODING_KEY, UNKNOWN_WORD_KEY, record_at_end
@@ -34,24 +34,19 @@ class WordsAndRecord(NamedTuple):
 class Unpacker:
     """A file's bytes, which are taken from front to back, and the checks that turn them into a model."""
 
-    def __init__(self, source: ModelInput, description: str) -> None:
-        self._source, self._description = source, description
-        self._data, self._place = mapped_bytes(source), 0
+    def __init__(self, source: ModelInput) -> None:
+        self._source, self._data, self._place = source, mapped_bytes(source), 0
         self.byte_order: Literal["<", ">"] = "<"
 
     def require(self, condition: object, problem: str) -> None:
         if not condition:
-            raise FormatError(
-                f"{self._source.name}: the {self._description} is damaged ({problem}); copy it again"
-            )
+            raise damaged(self._source.name, problem)
 
     def array(self, dtype: DTypeLike, count: int) -> NDArray[Any]:
         """The next `count` values, in this machine's byte order."""
         stored = np.dtype(dtype).newbyteorder(self.byte_order)
         if count * stored.itemsize > len(self._data) - self._place:
-            raise FormatError(
-                f"{self._source.name}: the {self._description} ends too soon; was the download cut short?"
-            )
+            raise cut_short(self._source.name)
         values = np.frombuffer(self._data, stored, count, self._place)
         self._place += values.nbytes
         return values.astype(stored.newbyteorder("="), copy=not values.flags.aligned or not stored.isnative)
@@ -99,7 +94,7 @@ class Unpacker:
                 words.vocabulary, (list(self._pieces(rows, words.our_ids)) for rows in orders)
             )
         except DuplicateNgramError:
-            self.require(False, "it lists an n-gram twice")
+            raise damaged(self._source.name, "it lists an n-gram twice") from None
         return OpenedModel(replace(table, record=words.record))
 
     def _pieces(self, rows: NgramRows, new_ids: Ids) -> Iterator[NgramRows]:

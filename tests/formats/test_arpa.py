@@ -98,7 +98,7 @@ def test_forms_that_read_alike(read, variant):
         ("warm green tea\n", "not a language model.*lmtools train"),
         ("", "empty"),
         (CLEAN + "# smoothing: linear\n" + CLEAN, "second model.*lmtools merge"),
-        (b"mmap lm http://kheafield.com/code format version 5\n\0\xff", "KenLM model ends too soon"),
+        (b"mmap lm http://kheafield.com/code format version 5\n\0\xff", "model ends too soon"),
         (gzip.compress(CLEAN.encode())[:-20], "cut short"),
     ],
     ids=lambda value: value if isinstance(value, str) and 0 < len(value) < 60 else "",

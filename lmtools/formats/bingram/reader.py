@@ -43,7 +43,7 @@ class _Order(NamedTuple):
 
 
 def read(source: ModelInput) -> OpenedModel:
-    file = Unpacker(source, "bingram")
+    file = Unpacker(source)
     header = file.raw(HEADER_BYTES).partition(b"\0")[0].decode(errors="replace")
     title, _, layout = header.partition("\n")
     file.require(re.fullmatch("julius_bingram_v[345]", title), "its version is not 3, 4 or 5")

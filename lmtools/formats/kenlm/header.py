@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from lmtools.errors import FormatError
+from lmtools.formats.damage import cut_short, damaged
 from lmtools.table.trie import MAX_ORDER
 
 _MAGIC = b"mmap lm http://kheafield.com/code format version 5\n"
@@ -22,14 +23,6 @@ class Kind(IntEnum):
     QUANTISED_TRIE = 3
     COMPRESSED_TRIE = 4
     QUANTISED_COMPRESSED_TRIE = 5
-
-
-def damaged(name: str, fault: str) -> FormatError:
-    return FormatError(f"{name}: the KenLM model is damaged ({fault}); copy or build it again")
-
-
-def cut_short(name: str) -> FormatError:
-    return FormatError(f"{name}: the KenLM model ends too soon; was the download cut short?")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lmtools.formats.damage import cut_short, damaged
 from lmtools.formats.kenlm.hash_tables import (
     BACKOFF,
     NOT_FOUND,
@@ -15,7 +16,7 @@ from lmtools.formats.kenlm.hash_tables import (
     home_cell,
     home_slot,
 )
-from lmtools.formats.kenlm.header import Header, cut_short, damaged
+from lmtools.formats.kenlm.header import Header
 from lmtools.formats.kenlm.words import FileWords
 from lmtools.formats.record import record_at_end
 from lmtools.formats.stored import ModelInput

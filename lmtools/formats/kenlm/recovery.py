@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lmtools.formats.damage import damaged
 from lmtools.formats.kenlm.hash_tables import SUFFIX_FACTOR, WORD_FACTOR, HashTable
-from lmtools.formats.kenlm.header import damaged
 from lmtools.formats.kenlm.pair_search import Hits, PairSearch
 from lmtools.formats.kenlm.probing_file import ProbingFile
 from lmtools.formats.reverse_trie import in_range

@@ -6,7 +6,8 @@ from itertools import cycle
 import numpy as np
 
 from lmtools.formats.bit_fields import unpack_field
-from lmtools.formats.kenlm.header import Header, Kind, cut_short, damaged
+from lmtools.formats.damage import cut_short, damaged
+from lmtools.formats.kenlm.header import Header, Kind
 from lmtools.formats.kenlm.trie_layout import (
     QUANTISER_VERSION,
     RESERVED_BACKOFFS,

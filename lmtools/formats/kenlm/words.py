@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import UsageError
+from lmtools.formats.damage import cut_short, damaged
 from lmtools.formats.file_words import vocabulary_of
-from lmtools.formats.kenlm.header import cut_short, damaged
 from lmtools.formats.record import UNKNOWN_WORD_KEY, with_unknown_word
 from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Bytes, Ids, Longs, int64, kernel, load8, uint64

@@ -7,7 +7,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from lmtools.formats.lmb.container import BinaryFile, binary_size, damaged, write_binary
+from lmtools.formats.damage import damaged
+from lmtools.formats.lmb.container import BinaryFile, binary_size, write_binary
 from lmtools.formats.mapping import mapped_bytes
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.stored import MappedFile, ModelInput, OpenedModel, StoredModel
@@ -66,7 +67,7 @@ def _read_vocabulary(file: BinaryFile, unk: object, name: str = "vocabulary") ->
     slots = file.array(f"{name}.slots", np.int64)
     sized = len(offsets) > 1 and len(slots) > 1 and len(slots).bit_count() == 1
     if not sized or data[-len(PADDING) :].tobytes() != PADDING or not isinstance(unk, str | None):
-        raise damaged(file.name, "its vocabulary")
+        raise damaged(file.name, "its vocabulary is wrong")
     return Vocabulary(data, offsets, unk, slots)
 
 
@@ -82,12 +83,12 @@ def _read_table(file: BinaryFile) -> BackoffTable:
         and isinstance(record, dict)
         and all(isinstance(value, str) for value in record.values())
     ):
-        raise damaged(file.name, "its header")
+        raise damaged(file.name, "its header is wrong")
     starts = tuple(np.cumsum([0, 1, *counts]).tolist())
     word, suffix, first = (file.array(name, np.int32) for name in ("word", "suffix", "first"))
     prob, backoff = (file.array(name, np.float32) for name in ("log10_prob", "log10_backoff"))
     if {len(word), len(suffix), len(prob)} != {starts[-1]} or {len(first) - 1, len(backoff)} != {starts[-2]}:
-        raise damaged(file.name, "an array's length")
+        raise damaged(file.name, "an array's length is wrong")
     return BackoffTable(vocabulary, Trie(starts, word, suffix, first), prob, backoff, record)
 
 
@@ -109,7 +110,7 @@ def _read_members(file: BinaryFile, class_count: int) -> Members:
         and np.bincount(word, minlength=len(vocabulary)).all()
         and LOG10_ZERO <= log10_prob.min() <= log10_prob.max() <= 0
     ):
-        raise damaged(file.name, "a member of a class")
+        raise damaged(file.name, "a member of a class is wrong")
     return Members(vocabulary, first, word, class_id, log10_prob)
 
 
@@ -170,4 +171,4 @@ def _verify_table(file: BinaryFile, table: BackoffTable) -> None:
             over_rows(_rows_are_consistent, range(1, trie.context_count), trie.first, trie.word, trie.suffix)
         )
     ):
-        raise damaged(file.name, "its table")
+        raise damaged(file.name, "its table is wrong")

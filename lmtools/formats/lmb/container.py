@@ -12,6 +12,7 @@ from zlib_ng import zlib_ng
 
 from lmtools.errors import FormatError
 from lmtools.files.model_signs import LMB_MAGIC
+from lmtools.formats.damage import cut_short, damaged
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import ordered_map, split
 from lmtools.table.sorted_rows import Column
@@ -67,9 +68,8 @@ class BinaryFile:
 
     @classmethod
     def parse(cls, data: memoryview, name: str) -> "BinaryFile":
-        cut_short = FormatError(f"{name}: the model ends too soon; was the download cut short?")
         if len(data) < _PREAMBLE.size:
-            raise cut_short
+            raise cut_short(name)
         _, version, header_size, header_checksum = _PREAMBLE.unpack_from(data)
         if version != VERSION:
             raise FormatError(
@@ -77,7 +77,7 @@ class BinaryFile:
             )
         position = _PREAMBLE.size + header_size
         if position > len(data):
-            raise cut_short
+            raise cut_short(name)
         arrays = {}
         try:
             if zlib_ng.crc32(header := bytes(data[_PREAMBLE.size : position])) != header_checksum:
@@ -89,20 +89,20 @@ class BinaryFile:
                 start = position + -position % _ALIGNMENT
                 position = start + length * np.dtype(dtype).itemsize
                 if position + _CHECKSUM.size > len(data):
-                    raise cut_short
+                    raise cut_short(name)
                 arrays[array_name] = np.frombuffer(data, dtype, length, start)
         except (ValueError, TypeError, KeyError, RecursionError):
-            raise damaged(name, "its header") from None
+            raise damaged(name, "its header is wrong") from None
         if position + _CHECKSUM.size != len(data):
-            raise damaged(name, "its length")
+            raise damaged(name, "its length is wrong")
         (checksum,) = _CHECKSUM.unpack_from(data, position)
         if _checksum(data[:position], name) != checksum:
-            raise damaged(name, "its checksum")
+            raise damaged(name, "its checksum is wrong")
         return cls(name, facts, arrays, checksum)
 
     def array(self, name: str, dtype: type[np.generic]) -> NDArray[Any]:
         if name not in self.arrays or self.arrays[name].dtype != dtype:
-            raise damaged(self.name, f"its array {name!r}")
+            raise damaged(self.name, f"its array {name!r} is wrong")
         return self.arrays[name]
 
 
@@ -115,7 +115,3 @@ def _checksum(data: memoryview, name: str) -> int:
             checksum = zlib_ng.crc32_combine(checksum, of_part, len(part))
             advance(len(part))
     return checksum
-
-
-def damaged(name: str, part: str) -> FormatError:
-    return FormatError(f"{name}: the model is damaged ({part} is wrong); copy or convert it again")

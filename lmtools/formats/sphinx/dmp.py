@@ -17,7 +17,7 @@ _TRIGRAM = [(field, np.uint16) for field in ("word", "prob")]
 
 def read(source: ModelInput) -> OpenedModel:
     """Each list of unigrams and bigrams has an extra entry, whose pointer ends the last real one's rows."""
-    file = Unpacker(source, "DMP model")
+    file = Unpacker(source)
     file.byte_order = "<" if source.head[0] else ">"
     word_count = _skip_header(file)
     bigram_count, trigram_count = file.number(), file.number()

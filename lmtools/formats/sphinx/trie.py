@@ -109,7 +109,7 @@ def read(source: ModelInput) -> OpenedModel:
     """Read either of Sphinx's binary formats."""
     if not source.head.startswith(MAGIC):
         return dmp.read(source)
-    file = Unpacker(source, "Sphinx model")
+    file = Unpacker(source)
     file.raw(len(MAGIC))
     order = file.number(np.uint8)
     file.require(1 <= order <= MAX_ORDER, "its order is impossible")
