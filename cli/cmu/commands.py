@@ -7,6 +7,8 @@ _TEXT_OR_BINARY = "[-ascii_input] [-bin_input]"
 _WRITE_ASCII = {"-write_ascii": "ascii_output"}
 _DISCOUNTS = ["-good_turing", "-witten_bell", "-absolute", "-linear", "-no_discount"]
 _FORCED = [f"-backoff_from_{what}_{how}" for what in ("unk", "ccs") for how in ("inc", "exc")]
+_COUNTED_LINES = rb"(?:[^\n]+ \d+\n)+[^\n]*\Z"
+_ID_NGRAMS = rb"[^\0]*\0|[\d \n]+\Z"
 
 _INTERPOLATE = Command(
     "cmu.interpolation.interpolate",
@@ -32,6 +34,7 @@ COMMANDS = {
         "[text] [wfreq]",
         "< a.text > a.wfreq",
         "[-hash N] [-h N]",
+        output_start=_COUNTED_LINES,
     ),
     "wfreq2vocab": Command(
         "cmu.words.wfreq2vocab",
@@ -39,6 +42,7 @@ COMMANDS = {
         "[-top N] [-gt N] [wfreq] [vocab]",
         "-top 5000 < a.wfreq > a.vocab",
         "[-records N]",
+        output_start=b"## A vocabulary",
     ),
     "text2wngram": Command(
         "cmu.counting.text2wngram",
@@ -46,6 +50,7 @@ COMMANDS = {
         "[-n N] [text] [wngram]",
         "-n 2 < a.text > a.wngram",
         f"{_BUFFERS} [-chars N] [-words N]",
+        output_start=_COUNTED_LINES,
     ),
     "text2idngram": Command(
         "cmu.counting.text2idngram",
@@ -54,6 +59,7 @@ COMMANDS = {
         "-vocab a.vocab -idngram a.idngram < a.text",
         f"{_BUFFERS} [-fof_size N]",
         _WRITE_ASCII,
+        output_start=_ID_NGRAMS,
     ),
     "wngram2idngram": Command(
         "cmu.counting.wngram2idngram",
@@ -62,6 +68,7 @@ COMMANDS = {
         "-vocab a.vocab -idngram a.idngram < a.wngram",
         f"{_BUFFERS} [-fof_size N]",
         _WRITE_ASCII,
+        output_start=_ID_NGRAMS,
     ),
     "ngram2mgram": Command(
         "cmu.count_filters.ngram2mgram",

@@ -8,7 +8,6 @@ A flag of the kind `OUT`, and a second `name`, is a file to write.
 import importlib
 import inspect
 import math
-import os
 import re
 import textwrap
 from collections import deque
@@ -19,8 +18,8 @@ from typing import Any, NamedTuple
 from lmtools.cli import console, options
 from lmtools.cli.flag_groups import EXAMPLE
 from lmtools.errors import UsageError
-from lmtools.files.jobs import is_stream, job_files
-from lmtools.files.reading import read_bytes
+from lmtools.files.jobs import job_files
+from lmtools.files.reading import start_of_output
 from lmtools.runtime.parallel import using_jobs
 
 COMMON = "[--dialect NAME] [--jobs N] [--quiet] [-verbosity N] [-v N] [-version] [-help] [--help]"
@@ -76,6 +75,8 @@ class Command:
     """Flags of the original that are not supported, and what to do instead."""
     replaces: tuple[str, ...] = ()
     """The flags of the inputs that an output may replace."""
+    output_start: bytes = b""
+    """A pattern for what an earlier run wrote. In CMU's dialect, a second file is only replaced if it starts so."""
 
     def keyword(self, name: str) -> str:
         return self.keywords.get(name, name.strip("-."))
@@ -160,25 +161,9 @@ def call(command: Command, function: Callable[..., Any], given: Mapping[str, Any
         function(**given)
 
 
-_COUNTED_LINES = rb"(?:[^\n]+ \d+\n)+[^\n]*\Z"
-_ID_NGRAMS = rb"[^\0]*\0|[\d \n]+\Z"
-_OWN_OUTPUT = {
-    "text2wfreq": _COUNTED_LINES,
-    "text2wngram": _COUNTED_LINES,
-    "wfreq2vocab": rb"## A vocabulary",
-    "text2idngram": _ID_NGRAMS,
-    "wngram2idngram": _ID_NGRAMS,
-}
-"""For the commands that CMU's toolkit has too, the start of a file that an earlier run wrote."""
-
-
-def _keep_second_file(file: str | None, name: str) -> None:
+def _keep_second_file(file: str, name: str, output_start: bytes) -> None:
     """In palmkit a second file is the output, but those who know CMU's toolkit take it for one more input."""
-    if name not in _OWN_OUTPUT or not file or is_stream(file) or not os.path.exists(file):
-        return
-    with job_files([], []):  # This look does not make the file an input of the command.
-        head = next(read_bytes(file), b"")[:4096]
-    if head and not re.match(_OWN_OUTPUT[name], head):
+    if (head := start_of_output(file)[:4096]) and not re.match(output_start, head):
         raise UsageError(
             f"{name} writes its second file, and {file} would be lost; "
             f"to replace it, use `> {file}` or --dialect palmkit, and to read both, pipe them in with cat"
@@ -201,8 +186,8 @@ def run(name: str, command: Command, arguments: list[str], dialect: str) -> None
     if files and files[0] not in given:
         EXAMPLE.set(f"{name} {command.example}")
         options.inputs(None)
-    if dialect == "cmu" and files[1:] and f"-{files[1]}" not in arguments:
-        _keep_second_file(given.get(files[1]), name)
+    if dialect == "cmu" and command.output_start and files[1] in given and f"-{files[1]}" not in arguments:
+        _keep_second_file(given[files[1]], name, command.output_start)
     module, _, function_name = command.function.rpartition(".")
     function = getattr(importlib.import_module(f"lmtools.{module}"), function_name)
     if "dialect" in inspect.signature(function).parameters:

@@ -31,9 +31,9 @@ from lmtools.text.word_table import LINE_END, WordTable
 log = logging.getLogger(__name__)
 
 
-def _numbered(blocks: Iterator[bytes], table: WordTable) -> Iterator[Ids]:
-    """The ids in `table` of each block's tokens, with its `LINE_END`s."""
-    return map(table.add, ordered_map(scan, blocks))
+def _numbered(text: File, table: WordTable) -> Iterator[Ids]:
+    """The ids in `table` of the tokens of each block of a text, with its `LINE_END`s."""
+    return map(table.add, ordered_map(scan, read_text(text)))
 
 
 def _check_not_empty(words: int, text: File) -> None:
@@ -41,10 +41,10 @@ def _check_not_empty(words: int, text: File) -> None:
         raise FormatError(f"{display_name(text)}: there are no words in it")
 
 
-def read_stream(text: File, blocks: Iterator[bytes] | None = None) -> tuple[list[bytes], Ids]:
-    """The distinct words of a text, and for each token its place among them. `blocks` are its lines, if it is open."""
+def read_stream(text: File) -> tuple[list[bytes], Ids]:
+    """The distinct words of a text, and for each token its place among them."""
     table = WordTable()
-    pieces = [ids[ids != LINE_END] for ids in _numbered(blocks or read_text(text), table)]
+    pieces = [ids[ids != LINE_END] for ids in _numbered(text, table)]
     _check_not_empty(table.size, text)
     return table.words().split(), np.concatenate(pieces)
 
@@ -87,7 +87,7 @@ def count_stream(tokens: Ids, id_count: int, n: int, distance: int = 0) -> IdNgr
 def text2wfreq(text: File = "-", wfreq: File = "-") -> None:
     """Count each word. They are listed in order of appearance."""
     table, counts = WordTable(), np.zeros(0, np.int64)
-    for ids in _numbered(read_text(text), table):
+    for ids in _numbered(text, table):
         if table.size > len(counts):
             counts = np.pad(counts, (0, table.size))
         np.add.at(counts, ids[ids != LINE_END], 1)
@@ -141,7 +141,7 @@ def read_wngrams(file: File, n: int) -> tuple[list[bytes], Ids, Longs]:
     """Words in byte order; the n-grams as places among them, `[position, n-gram]`; and their counts."""
     check_order(n)
     table = WordTable()
-    tokens = np.concatenate([np.empty(0, np.int32), *_numbered(read_text(file), table)])
+    tokens = np.concatenate([np.empty(0, np.int32), *_numbered(file, table)])
     _check_not_empty(table.size, file)
     words, ends = table.words().split(), np.flatnonzero(tokens == LINE_END)
     values = np.array([*(int(word) if is_count(word) else 0 for word in words), 0, 0], np.int64)

@@ -40,25 +40,33 @@ class Settings:
     def __post_init__(self) -> None:
         check_order(self.n)
         cutoffs, ranges = self.cutoffs, self.disc_ranges
-        rules = {
-            f"the discount is one of {', '.join(METHODS)}": self.method in METHODS,
-            f"-cutoffs takes a count for each order from 2 to {self.n}, never decreasing, "
-            "as in -n 3 -cutoffs 0 1": cutoffs is None
-            or (len(cutoffs) == self.n - 1 and all(a <= b for a, b in pairwise([0, *cutoffs, MAX_COUNT]))),
-            f"-disc_ranges takes a count up to {MAX_RANGE} for each order from 1 to {self.n}, "
-            "as in -n 3 -disc_ranges 1 7 7": ranges is None
-            or (len(ranges) == self.n and 0 <= min(ranges) <= max(ranges) <= MAX_RANGE),
-            "-vocab_type takes 0, 1 or 2": self.vocab_type in (0, 1, 2),
-            "-oov_fraction takes a number from 0 to 1": 0 <= (self.oov_fraction or 0) <= 1,
-            "-zeroton_fraction takes a number that is not negative": self.zeroton_fraction >= 0,
-            "-discount_tweak takes a number above 0 and at most 1": 0 < self.discount_tweak <= 1,
-            "-min_unicount, -zeroton_fraction and -oov_fraction are for CMU's unigrams; "
-            "leave them out, or use --dialect cmu": not self.has_palmkit_unigrams
-            or (self.min_unicount, self.zeroton_fraction, self.oov_fraction) == (0, 1, None),
-        }
-        for message, holds in rules.items():
-            if not holds:
-                raise UsageError(message)
+        if self.method not in METHODS:
+            raise UsageError(f"the discount is one of {', '.join(METHODS)}")
+        if cutoffs is not None and (
+            len(cutoffs) != self.n - 1 or any(a > b for a, b in pairwise([0, *cutoffs, MAX_COUNT]))
+        ):
+            raise UsageError(
+                f"-cutoffs takes a count for each order from 2 to {self.n}, never decreasing, as in -n 3 -cutoffs 0 1"
+            )
+        if ranges is not None and (len(ranges) != self.n or min(ranges) < 0 or max(ranges) > MAX_RANGE):
+            raise UsageError(
+                f"-disc_ranges takes a count up to {MAX_RANGE} for each order from 1 to {self.n}, "
+                "as in -n 3 -disc_ranges 1 7 7"
+            )
+        if self.vocab_type not in (0, 1, 2):
+            raise UsageError("-vocab_type takes 0, 1 or 2")
+        if not 0 <= (self.oov_fraction or 0) <= 1:
+            raise UsageError("-oov_fraction takes a number from 0 to 1")
+        if self.zeroton_fraction < 0:
+            raise UsageError("-zeroton_fraction takes a number that is not negative")
+        if not 0 < self.discount_tweak <= 1:
+            raise UsageError("-discount_tweak takes a number above 0 and at most 1")
+        has_unigram_flags = (self.min_unicount, self.zeroton_fraction, self.oov_fraction) != (0, 1, None)
+        if has_unigram_flags and (self.dialect == "palmkit" or self.method == "no_discount"):
+            raise UsageError(
+                "-min_unicount, -zeroton_fraction and -oov_fraction are for CMU's unigrams; "
+                "leave them out, or use --dialect cmu"
+            )
         if ranges is not None and self.method != "good_turing":
             log.warning("-disc_ranges only has a meaning with -good_turing")
         if self.oov_fraction is not None and self.vocab_type != 2:
@@ -67,10 +75,6 @@ class Settings:
     @property
     def method(self) -> str:
         return self.discount or ("witten_bell" if self.dialect == "palmkit" else "good_turing")
-
-    @property
-    def has_palmkit_unigrams(self) -> bool:
-        return self.dialect == "palmkit" or self.method == "no_discount"
 
     def cutoff(self, order: int) -> int:
         return self.cutoffs[order - 2] if self.cutoffs else 0

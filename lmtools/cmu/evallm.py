@@ -13,7 +13,6 @@ from lmtools.cmu.evaluation import EXCLUSIVE, INCLUSIVE, Forcing, Scored, read_f
 from lmtools.cmu.files import (
     Dialect,
     read_rows,
-    read_text,
     read_words,
     shown,
     write_blocks,
@@ -87,7 +86,7 @@ class Evallm:
         """Print a text's perplexity. Write its probabilities, its OOVs and its annotation, if asked to."""
         if log_base <= 0 or log_base == 1:
             raise UsageError("-log_base takes a positive number other than 1, as in -log_base 2")
-        scored = self._scored(*read_stream(text, read_text(text)), _forcing(unk, ccs, backoff_from_list))
+        scored = self._scored(*read_stream(text), _forcing(unk, ccs, backoff_from_list))
         counted = np.flatnonzero(scored.counted(include_unks))
         if len(counted) == 0:
             raise LmtoolsError(

@@ -42,9 +42,9 @@ def line_blocks(head: bytes, chunks: Iterable[bytes], name: str) -> Iterator[byt
         yield block if as_it_was else block.decode().encode("latin_1")
 
 
-def read_text(file: File, opened: tuple[bytes, Iterable[bytes]] | None = None) -> Iterator[bytes]:
-    """`line_blocks` of a file that must be text, and no model. It may be `opened` already."""
-    name, (head, chunks) = display_name(file), opened or open_input(file)
+def read_text(file: File) -> Iterator[bytes]:
+    """`line_blocks` of a file that must be text, and no model."""
+    name, (head, chunks) = display_name(file), open_input(file)
     refuse_model(head, name)
     if is_binary(head):
         raise FormatError(f"{name}: this is binary data, or UTF-16 with no byte order mark; expected text")

@@ -93,7 +93,7 @@ def idngram2lm(
     check_distance(d, n)
     if arpa is None and binary is None:
         raise UsageError("name the model's file with -arpa FILE or -binary FILE")
-    outputs = {is_binary: check_output(file) for is_binary, file in ((False, arpa), (True, binary)) if file}
+    outputs = {format: check_output(file) for format, file in (("arpa", arpa), ("lmb", binary)) if file}
     if (classes is None) != (idwfreq is None):
         raise UsageError("a class model needs both -class FILE and -idwfreq FILE")
     if classes is not None and dialect == "cmu" and vocab_type == 0:
@@ -112,6 +112,6 @@ def idngram2lm(
     model: LanguageModel = DistantBigram(table, d) if d else Model(table)
     if members is not None:
         model = class_model(table, members, str(idwfreq))
-    for is_binary, file in outputs.items():
-        model.save(file, to="lmb" if is_binary else "arpa")
+    for format, file in outputs.items():
+        model.save(file, to=format)
     return model

@@ -6,8 +6,8 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 
@@ -87,13 +87,23 @@ def peek(file: File) -> tuple[bytes, File]:
     return head, Peeked(file, chain([head], chunks)) if is_stream(file) else file
 
 
+def start_of_output(file: File) -> bytes:
+    """The first chunk of a file that the job is about to replace, if there is one. It does not become an input."""
+    if is_stream(file) or not os.path.exists(file):
+        return b""
+    with closing(_read_bytes(file)) as chunks:
+        return next(chunks, b"")
+
+
 def read_bytes(file: File) -> Iterator[bytes]:
     """The decompressed bytes of a file, in chunks of `BLOCK_BYTES`."""
-    return file.chunks if isinstance(file, Peeked) else _read_bytes(file)
-
-
-def _read_bytes(file: File) -> Iterator[bytes]:
+    if isinstance(file, Peeked):
+        return file.chunks
     note_input(file)
+    return _read_bytes(file)
+
+
+def _read_bytes(file: File) -> Generator[bytes, None, None]:
     with ExitStack() as stack:
         with _read_errors(file):
             is_stdin = os.fspath(file) == "-"

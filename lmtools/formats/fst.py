@@ -5,16 +5,14 @@ in `</s>` is its state's final weight. Backing off is an arc that reads `#0` and
 """
 
 import logging
-import os
 import struct
 from typing import IO, NamedTuple
 
 import numpy as np
-from xopen import xopen
 
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.files.model_signs import FST_MAGIC, is_model
-from lmtools.files.reading import File, display_name
+from lmtools.files.reading import File, display_name, start_of_output
 from lmtools.files.writing import write_lines
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.runtime import progress
@@ -71,7 +69,7 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
         raise LmtoolsError(f"an FST needs {BOS} and {EOS} in the model; train it on sentences")
     given, new = model.options.symbols, model.options.write_symbols
     # `convert` may replace its input, but not with this.
-    if new and os.path.isfile(new) and _holds_a_model(new):
+    if new and is_model(start_of_output(new)):
         raise UsageError(f"{new} is a model, and would be lost; give --write-symbols another name")
     symbols = _read_symbols(given) if given else _new_symbols(table)
     labels = np.array([symbols.get(word, NO_LABEL) for word in table.vocabulary], np.int32)
@@ -104,11 +102,6 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
             advance(_STATES_PER_PIECE)
     if new:
         write_lines(new, (f"{symbol} {label}" for symbol, label in symbols.items()))
-
-
-def _holds_a_model(file: File) -> bool:
-    with xopen(file, "rb", threads=0) as stream:
-        return is_model(stream.read(1 << 16))
 
 
 def _new_symbols(table: BackoffTable) -> dict[str, int]:

@@ -43,7 +43,7 @@ class Kernel:
         self._by_kinds: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if keywords or self._options["_nrt"]:
+        if keywords:
             return self.dispatcher(*arguments, **keywords)
         return self.entry_for(arguments)(*arguments)
 

@@ -12,7 +12,6 @@ import numba
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
-from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from lmtools.runtime.kernel_files import file_digest, kernel_path, read_kernel, write_kernel
@@ -45,8 +44,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
         _, _, (self.object_code[signature], _) = reduced[0]
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        if self._options["_nrt"]:
-            rtsys.initialize(target_context)
         for code in read_kernel(self._function, numba.__version__, self._path(signature, target_context)):
             compiled_for, reduced = pickle.loads(code)
             if compiled_for == signature:  # Two tuple classes may have one name.
@@ -74,10 +71,8 @@ class _Compiler(Compiler):  # type: ignore[misc]
     """numba's compiler, with a `_Library`."""
 
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        codegen = self.state.targetctx.codegen()
-        if hasattr(codegen, "_pass_builder"):  # numba 0.61 sets up its passes once for a module.
-            self.state.library = _Library(codegen, function.__qualname__)
-            self.state.library.enable_object_caching()
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(function)
 
 
