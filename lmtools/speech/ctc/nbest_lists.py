@@ -4,8 +4,9 @@ import json
 import math
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
@@ -13,6 +14,7 @@ from lmtools.files.cells import without_apostrophe
 from lmtools.files.reading import File, display_name
 from lmtools.files.records import ID_COLUMNS
 from lmtools.files.tables import Row, delimiter_of, table_rows
+from lmtools.speech.folders import utterance_ids
 from lmtools.text.typed_text import typed_lines
 
 NbestLists = File | Mapping[str, Iterable[Any]]
@@ -30,6 +32,10 @@ _FORM = "write an id, an acoustic log probability and a text on each line, with 
 class Candidate(NamedTuple):
     text: str
     acoustic: float
+
+
+_NOTHING_HEARD = Candidate("", 0.0)
+"""Keeps an utterance in the results when the first pass gave it no hypothesis."""
 
 
 def read_nbest_lists(source: NbestLists, encoding: str = "utf-8") -> dict[str, list[Candidate]]:
@@ -60,8 +66,13 @@ def _given_rows(lists: Mapping[str, Iterable[Any]]) -> Iterator[tuple[Any, ...]]
     for key, candidates in lists.items():
         if isinstance(candidates, str) and not getattr(candidates, "nbest", None):
             raise FormatError(f"{key} has one text and no list; decode it with nbest=10")
-        for one in getattr(candidates, "nbest", candidates):
-            yield (key, key, one.text, one.acoustic) if hasattr(one, "acoustic") else (key, key, *one)
+        for one in list(getattr(candidates, "nbest", candidates)) or [_NOTHING_HEARD]:
+            if hasattr(one, "acoustic"):
+                yield key, key, one.text, one.acoustic
+            elif isinstance(one, tuple | list) and len(one) == 2:
+                yield key, key, *one
+            else:
+                raise FormatError(f"{key}: expected a pair of a text and its acoustic score, not {one!r:.60}")
 
 
 def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
@@ -117,10 +128,18 @@ def _json_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
 
 def _julius_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
     """What Julius prints under `-output N`. With `-separatescore`, the acoustic part of each score is taken."""
-    key, text = PurePath(name).stem, ""
+    files = {
+        number: Path(found[1].strip())
+        for number, line in enumerate(lines, 1)
+        if (found := _JULIUS_FILE.search(line))
+    }
+    id_of = {os.path.abspath(file): key for key, file in utterance_ids(list(files.values())).items()}
+    key, text = Path(name).stem, ""
     for number, line in enumerate(lines, 1):
-        if file := _JULIUS_FILE.search(line):
-            key = PurePath(file[1].strip()).stem
+        if number in files:
+            key = id_of[os.path.abspath(files[number])]
+        elif line.startswith(("<search failed>", "<input rejected")):
+            yield number, key, *_NOTHING_HEARD
         elif (result := _JULIUS_RESULT.fullmatch(line)) and result[1] == "sentence":
             text = " ".join(word for word in line.split()[1:] if word not in ("<s>", "</s>"))
         elif result:
@@ -147,11 +166,15 @@ def _plain_rows(lines: Sequence[str], name: str, delimiter: str | None) -> Itera
 
 
 def _without_ranks(lists: dict[str, list[Candidate]]) -> dict[str, list[Candidate]]:
-    """Kaldi gives each hypothesis an id of its own: `utt-1`, `utt-2` and so on."""
-    joined: dict[str, list[Candidate]] = {}
+    """Kaldi gives each hypothesis an id of its own: `utt-1`, `utt-2` and so on. They may come in any order."""
+    by_rank: dict[str, dict[str, Candidate]] = defaultdict(dict)
     for key, candidates in lists.items():
         utterance, _, rank = key.rpartition("-")
-        if len(candidates) > 1 or rank != str(len(joined.setdefault(utterance, [])) + 1):
+        if len(candidates) > 1 or not utterance:
             return lists
-        joined[utterance] += candidates
+        by_rank[utterance][rank] = candidates[0]
+    try:
+        joined = {key: [own[str(rank + 1)] for rank in range(len(own))] for key, own in by_rank.items()}
+    except KeyError:
+        return lists
     return joined if len(joined) < len(lists) else lists

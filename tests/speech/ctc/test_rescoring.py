@@ -48,6 +48,27 @@ def test_reads_other_recognisers_lists(cli, model_file, content):
     assert cli("rescore", model_file, stdin=content).out == BEST
 
 
+def test_kaldis_lists_may_be_sorted(cli, model_file):
+    lines = [f"u-{rank} -1 the {'cat' if rank == 11 else 'cot'}\n" for rank in range(1, 12)]
+    assert cli("rescore", model_file, stdin="".join(sorted(lines))).out == "u the cat\n"
+
+
+def test_each_recording_that_julius_heard_has_its_own_line(cli, model_file):
+    log = (
+        "input speechfile: s1/a.wav\nsentence1: the cat\nscore1: -1\n"
+        "input speechfile: s2/a.wav\nsentence1: the dog\nscore1: -5\n"
+        "input speechfile: s2/take 2.wav\n<search failed>\n"
+    )
+    assert cli("rescore", model_file, stdin=log).out == "s1/a the cat\ns2/a the dog\ns2/take_2\n"
+
+
+def test_lists_from_python_may_be_empty_but_must_hold_pairs(model_file):
+    assert lmtools.rescore(model_file, {"u": [("the", -1)], "v": []}) == {"u": "the", "v": ""}
+    for wrong in "the cat", ("the cat", -1, -2), {"text": "the cat", "score": -1}:
+        with pytest.raises(lmtools.FormatError, match="u: expected a pair"):
+            lmtools.rescore(model_file, {"u": [wrong]})
+
+
 def test_its_table_reads_back(cli, model_file):
     table = cli("rescore", model_file, "--nbest", 5, stdin='u1 -1 =1+1\nu1 -90 "the cat\nu2 0\n').out
     assert "\t'=1+1\n" in table
