@@ -1,6 +1,6 @@
 """An n-gram model of a Julian grammar, from the counts that its random sentences would have on average."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from math import prod
 
@@ -72,6 +72,7 @@ def grammar_model(
 def _visits(grammar: Grammar, dfa: Dfa, share: list[float]) -> list[float]:
     """How often a random sentence is expected to be in each state."""
     visits = [0.0] * len(dfa.arcs)
+    arcs_to = [Counter(arcs.values()) for arcs in dfa.arcs]
     present = {0: 1.0}
     steps = 0
     while present:
@@ -79,9 +80,9 @@ def _visits(grammar: Grammar, dfa: Dfa, share: list[float]) -> list[float]:
         for state, chance in present.items():
             visits[state] += chance
             if chance > 1e-12 * visits[state]:
-                steps += len(dfa.arcs[state])
-                for target in dfa.arcs[state].values():
-                    following[target] += chance * share[state]
+                steps += len(arcs_to[state])
+                for target, arcs in arcs_to[state].items():
+                    following[target] += chance * share[state] * arcs
         present = following
         if steps > 200 * MAX_SENTENCE_WORDS:
             raise endless(grammar)

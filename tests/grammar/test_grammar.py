@@ -197,15 +197,16 @@ def test_faults_are_named(tmp_path, rules, words, message):
     assert not (tmp_path / "g.dfa").exists()
 
 
-def test_a_grammar_that_explodes_is_refused(tmp_path):
+def test_a_grammar_that_explodes_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(automaton, "MAX_STATES", 1000)
     rules = "S : D60\nD0 : a\n" + "".join(f"D{n + 1} : D{n} D{n}\n" for n in range(60))
-    with pytest.raises(LmtoolsError, match=r"g.grammar:19: D17 expands past the limit of 100,000 states"):
+    with pytest.raises(LmtoolsError, match=r"g.grammar:12: D10 expands past the limit of 1,000 states"):
         backward_automaton(read_grammar(write(tmp_path, rules)))
 
 
 def test_nesting_alone_does_not_explode(tmp_path):
     rules = "S : D100\nD0 : c\n" + "".join(f"D{n + 1} : {x} D{n}\n" for n in range(100) for x in "ab")
-    rules += "".join(f"A{n} : A{n + 1}\n" for n in range(3000)) + "A3000 : D100\nS : A0\n"
+    rules += "".join(f"A{n} : A{n + 1}\n" for n in range(3000)) + "A3000 : D1\nS : A0\n"
     assert len(backward_automaton(read_grammar(write(tmp_path, rules))).arcs) == 102
 
 

@@ -58,6 +58,13 @@ def test_loops_and_shared_words_give_the_frequencies_of_samples(tmp_path):
         assert prob == pytest.approx(counts[ngram] / context, abs=0.025)
 
 
+def test_a_loop_over_many_categories_is_not_taken_for_an_endless_one(tmp_path):
+    rules = "S : W\nS : S W\n" + "".join(f"W : C{n}\n" for n in range(1000))
+    path = write(tmp_path, rules, **{f"C{n}": f"w{n}" for n in range(1000)})
+    unigrams = listed(grammar_model(read_grammar(path), order=1))
+    assert unigrams["</s>",] == pytest.approx(1 / 1002, rel=1e-3)  # A sentence has 1,001 words on average.
+
+
 def test_too_many_ngrams_are_refused_before_they_are_made(tmp_path):
     path = write(tmp_path, "S : W W W\n", W=" ".join(f"w{n}" for n in range(1000)))
     with pytest.raises(LmtoolsError, match="20,000,000 3-grams; use --order 2"):
