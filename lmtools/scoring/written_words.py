@@ -11,12 +11,11 @@ import numpy as np
 
 from lmtools.runtime.kernels import Doubles, Flags, Longs
 from lmtools.segmenting.segmenter import Segmenter
+from lmtools.segmenting.unspaced import UNSPACED_LETTER
 from lmtools.text.alphabet import WORD_START
 from lmtools.text.sources import split_tokens
 from lmtools.text.vocabulary import BOS, EOS
 
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
-"""Thai, Lao, Burmese, Khmer, kana and Chinese characters."""
 _MOST_SPELLINGS = 1 << 18
 _EXACT_MATCH_CHARACTERS = 2000
 """In a longer text, difflib passes over common characters, or its time would grow with the square."""
@@ -72,7 +71,7 @@ class WordScorer:
         if BOS in text or EOS in text:
             words = [word for word in words if word not in (BOS, EOS)]
         # If the user marked no words, the model's serve.
-        return tokens if not words or (len(words) == 1 and _UNSPACED_SCRIPT.search(text)) else words
+        return tokens if not words or (len(words) == 1 and re.search(UNSPACED_LETTER, text)) else words
 
     def _learn(self, sentences: Iterable[list[str]]) -> None:
         """Tokenise the new words and pairs of words all at once, which is far faster than one by one."""

@@ -23,17 +23,23 @@ _SCRIPTS = {
     "km": "[\u1780-\u17ff]{2}",
     "my": "[\u1000-\u109f]{2}",
 }
-_ANY_SCRIPT = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ffぁ-ヿ一-鿿ｦ-ﾟ]"
+UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ffぁ-ヿ㐀-鿿ｦ-ﾟ]"
+"""Matches Thai, Lao, Burmese, Khmer, kana and Chinese characters."""
 _KANA = "[ぁ-ゖァ-ヺｦ-ﾟ]"
 _SAMPLE_BYTES = 1 << 10
 _CLAUSE_WORDS = 3
 """Other segmenters make longer words than ICU does, but seldom of this many of its own."""
 
 
+def has_unspaced_script(text: str) -> bool:
+    """Whether most letters are of a script that is written without spaces, whether or not this text has any."""
+    return not text.isascii() and 2 * len(re.findall(UNSPACED_LETTER, text)) > len(text.replace(" ", ""))
+
+
 def unspaced_language(tokens: Sequence[str]) -> str | None:
     """The language's code, if a third of the text is in tokens that are whole clauses of such a language."""
     text = "".join(tokens)
-    if not re.search(_ANY_SCRIPT, text):
+    if not re.search(UNSPACED_LETTER, text):
         return None
     from lmtools.segmenting.japanese.words import is_foreign, is_unsegmented
 

@@ -21,6 +21,7 @@ from lmtools.runtime import progress
 from lmtools.runtime.parallel import using_jobs
 from lmtools.scoring.perplexity import ppl
 from lmtools.segmenting.tokenised import Lang
+from lmtools.segmenting.unspaced import has_unspaced_script
 from lmtools.speech.audio import Audio, find_recordings
 from lmtools.speech.ctc.decoding import decode
 from lmtools.speech.ctc.frames import Logits, read_logits
@@ -49,7 +50,7 @@ class Point:
     perplexity: float
     """On the words that the unpruned model knows. Those that another model lacks share its unknown word."""
     word_error: float | None
-    """As a fraction. None without audio or logits."""
+    """As a fraction; of characters, if the logits spell a script without spaces. None without audio or logits."""
 
 
 @job(reads=["model", "text", "transcripts", "lexicon", "logits", "alphabet"], writes=["plot"])
@@ -179,11 +180,12 @@ def _word_error(
 def _ctc_word_error(
     logits: Logits, alphabet: AlphabetSource, settings: Mapping[str, Any], transcripts: File, encoding: str
 ) -> Callable[[LanguageModel], float]:
-    """The same for the output of a CTC speech model."""
+    """The same for the output of a CTC speech model. In a script without spaces, it counts characters."""
     arrays, truth = dict(read_logits(logits)), read_transcripts(transcripts, encoding)
     labels = read_alphabet(alphabet, encoding)
-    wer(truth, dict.fromkeys(arrays, ""))
-    return lambda model: wer(truth, decode(model, arrays, labels, **settings)).rate
+    unit: Any = "char" if has_unspaced_script("".join(truth.values())) else "word"
+    wer(truth, dict.fromkeys(arrays, ""), unit=unit)
+    return lambda model: wer(truth, decode(model, arrays, labels, **settings), unit=unit).rate
 
 
 def table_lines(points: Sequence[Point]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The CTC decoder: a model and an alphabet, made ready once and then used for any number of utterances."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -56,7 +57,7 @@ class Decoder:
         if not 1 <= beam <= MAX_BEAM:
             raise UsageError(f"--beam takes a number from 1 to {MAX_BEAM:,}, as in --beam {DEFAULT_BEAM}")
         self._given, self._beam = {"alpha": alpha, "beta": beta, "oov_rate": oov_rate}, int(beam)
-        Weights().with_given(self._given)
+        Weights().with_given(self._given)  # A wrong weight is refused before the model is loaded.
         self._labels = _labels(alphabet, blank, encoding)
         self.model = as_model(model, encoding)
         if self.model.is_backward:
@@ -100,8 +101,9 @@ class Decoder:
         arrays = dict(read_logits(logits))
         names = source_name(transcripts, "the transcripts"), source_name(logits, "the arrays")
         truth = shared_ids(read_transcripts(transcripts, encoding), names[0], arrays, names[1], partial=True)
-        every = -(-sum(np.size(arrays[name]) for name in truth) // (TUNING_FRAMES * len(self._labels)))
-        truth = {name: truth[name] for name in list(truth)[:: max(every, 1)]}
+        values = sum(math.prod(np.shape(arrays[name])) for name in truth)
+        every = math.ceil(values / (TUNING_FRAMES * len(self._labels))) or 1
+        truth = {name: truth[name] for name in list(truth)[::every]}
         batches = list(in_batches((name, self._frames(arrays[name], name)) for name in truth))
 
         def transcribe(weights: Weights) -> Mapping[str, str]:
@@ -162,11 +164,10 @@ class Decoder:
         self, batch: Sequence[tuple[str, Any]], nbest: int, times: bool
     ) -> list[tuple[str, Transcript]]:
         utterances = [self._frames(array, name) for name, array in batch]
+        trails = self._search(self._rules, utterances)
         return [
             (name, trail.transcript(nbest, times, log_total(frames) if nbest else 0))
-            for (name, _), frames, trail in zip(
-                batch, utterances, self._search(self._rules, utterances), strict=True
-            )
+            for (name, _), frames, trail in zip(batch, utterances, trails, strict=True)
         ]
 
 
@@ -208,15 +209,16 @@ def _labels(source: AlphabetSource, blank: int | None, encoding: str) -> list[st
     """What each column of a frame writes."""
     alphabet = read_alphabet(source, encoding)
     labels = list(alphabet.spellings)
+    if alphabet.blank is not None:
+        if blank is not None and (not -len(labels) <= blank < len(labels) or labels[blank]):
+            raise UsageError(f"the alphabet has its blank in column {alphabet.blank}; leave out --blank")
+        return labels
+    # The blank may be listed under another name: as a mark, or as a special token that `blank` points at.
     column = blank if blank is not None and 0 <= blank < len(labels) else 0
-    if alphabet.blank is None and (
-        labels[column] in _BLANK_MARKS or (column == blank and not labels[column])
-    ):
+    if labels[column] in _BLANK_MARKS or (column == blank and not labels[column]):
         labels[column] = ""
-    elif alphabet.blank is None:
-        if not -len(labels) - 1 <= (blank or 0) <= len(labels):
-            raise UsageError(f"--blank takes a column from 0 to {len(labels)}, as in --blank 0")
+    elif -len(labels) - 1 <= (blank or 0) <= len(labels):
         labels.insert(len(labels) if blank is None else blank % (len(labels) + 1), "")
-    elif blank is not None and (not -len(labels) <= blank < len(labels) or labels[blank]):
-        raise UsageError(f"the alphabet has its blank in column {alphabet.blank}; leave out --blank")
+    else:
+        raise UsageError(f"--blank takes a column from 0 to {len(labels)}, as in --blank 0")
     return labels

@@ -106,7 +106,7 @@ def checked_frames(array: Any, label_count: int, name: str) -> Floats:
     if given.ndim == 3 and 1 in given.shape[:2]:
         given = given.reshape(-1, given.shape[2])
     if given.ndim != 2:
-        raise FormatError(f"{name}: its shape is {given.shape}; {_HOW_TO_SAVE}, without any padding")
+        raise FormatError(f"{name}: its shape is {given.shape}; {_HOW_TO_SAVE}")
     frames = np.array(given, np.float32, order="C")
     if frames.shape[0] == label_count and (frames.shape[1] != label_count or _is_transposed(frames)):
         raise FormatError(f"{name}: its shape is {given.shape}, labels by frames; transpose it")
@@ -115,7 +115,8 @@ def checked_frames(array: Any, label_count: int, name: str) -> Floats:
             f"{name}: each frame has {frames.shape[1]:,} values, but the alphabet has {label_count:,} labels "
             "with the blank; give --alphabet the labels of the speech model that made it"
         )
-    lowest, highest = frames.min(), frames.max()
+    frames = _without_padding(frames)
+    lowest, highest = frames.min(initial=0), frames.max(initial=0)
     if not highest < np.inf or (lowest == -np.inf and np.isneginf(frames).all(axis=1).any()):
         frame = np.argmax(~np.isfinite(frames.max(axis=1)))
         raise FormatError(
@@ -127,6 +128,13 @@ def checked_frames(array: Any, label_count: int, name: str) -> Floats:
     if lowest < _LOWEST:
         np.maximum(frames, frames.max(axis=1, keepdims=True) + _LOWEST, out=frames)
     return frames
+
+
+def _without_padding(frames: Floats) -> Floats:
+    """The arrays of a batch are made equally long by frames that hold one value throughout, such as 0 or -100."""
+    if frames[-1].min() != frames[-1].max():
+        return frames
+    return frames[: np.flatnonzero(frames.min(axis=1) != frames.max(axis=1)).max(initial=-1) + 1]
 
 
 def _is_transposed(square: Floats) -> bool:

@@ -117,27 +117,30 @@ def read_hot_words(source: HotWordList, weight: float, encoding: str) -> dict[st
     return weights
 
 
+def _spell(phrase: str, spelling: Spelling) -> Ids:
+    """A phrase's symbols, with a boundary after each word. There are none if the alphabet cannot spell it."""
+    symbols = spelling.symbols(" ".join(phrase.split()) + " ")
+    if FOREIGN in symbols:
+        symbols = spelling.symbols(strip_punctuation(phrase) + " ")
+    return symbols if FOREIGN not in symbols and (symbols > BOUNDARY).any() else symbols[:0]
+
+
 class HotPhrases:
     """The listed phrases, spelt in one alphabet, with what one model makes of them."""
 
     def __init__(self, weights: Mapping[str, float], model: LanguageModel, spelling: Spelling) -> None:
-        self._phrases, self._weights, unspellable = [], [], []
-        for phrase, weight in weights.items():
-            symbols = spelling.symbols(" ".join(phrase.split()) + " ")
-            if FOREIGN in symbols:
-                symbols = spelling.symbols(strip_punctuation(phrase) + " ")
-            if FOREIGN in symbols or not (symbols > BOUNDARY).any():
-                unspellable.append(phrase)
-            else:
-                self._phrases.append(symbols[symbols != SILENT])
-                self._weights.append(
-                    weight * (1 if spelling.is_unspaced else min((len(symbols) - 1) / _FULL_LENGTH, 1))
-                )
-        if unspellable:
+        spelt = {phrase: _spell(phrase, spelling) for phrase in weights if phrase.strip()}
+        if unspellable := [phrase for phrase, symbols in spelt.items() if not len(symbols)]:
             problem = f"the alphabet cannot spell {len(unspellable):,} of the hot words ({first_few(unspellable, 3)})"
-            if not self._phrases:
+            if len(unspellable) == len(spelt):
                 raise UsageError(f"{problem}; write them as they are spoken")
             log.warning(f"{problem}, so they cannot be written; spell them as they are spoken")
+        self._phrases = [symbols[symbols != SILENT] for symbols in spelt.values() if len(symbols)]
+        self._weights = [
+            weights[phrase] * (1 if spelling.is_unspaced else min((len(symbols) - 1) / _FULL_LENGTH, 1))
+            for phrase, symbols in spelt.items()
+            if len(symbols)
+        ]
         symbols = np.concatenate([np.empty(0, np.int32), *self._phrases])
         entries, sizes = (
             spelling.entries(symbols),

@@ -1,5 +1,6 @@
 """`rescore`: a second pass, in which a larger model ranks the n-best lists of a first one again."""
 
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -12,11 +13,12 @@ from lmtools.runtime.kernels import Doubles, Longs
 from lmtools.runtime.parallel import using_jobs
 from lmtools.segmenting.lines import sum_lines
 from lmtools.segmenting.tokenised import Lang
+from lmtools.segmenting.unspaced import has_unspaced_script
 from lmtools.speech.ctc.hypotheses import LN_10
 from lmtools.speech.ctc.letter_model import LetterModel
 from lmtools.speech.ctc.nbest_lists import Candidate, NbestLists, read_nbest_lists
 from lmtools.speech.ctc.results import Hypothesis, Transcript
-from lmtools.speech.ctc.spelling import code_points, is_unspaced, log_unknown
+from lmtools.speech.ctc.spelling import code_points, log_unknown
 from lmtools.speech.ctc.weights import Weights, check_tuning, fewest_errors
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.table.scoring import START
@@ -26,6 +28,19 @@ _FIRST_ALPHAS = [Weights.alpha * 2.0**power for power in sorted(range(-5, 10), k
 """Other recognisers' scores come in many scales, so tuning first tries each of these."""
 
 
+def _spelling_scorer(vocabulary: str) -> Callable[[Iterable[str]], Doubles]:
+    """A function that gives the natural log probability of each word's spelling, by the letters of `vocabulary`."""
+    letters = np.unique(spelt := code_points(vocabulary + " "))
+    letter_model = LetterModel.of(np.searchsorted(letters, spelt).astype(np.int32), len(letters))
+
+    def score(words: Iterable[str]) -> Doubles:
+        spelt = code_points("".join(f"{word} " for word in words))
+        symbols = np.where(np.isin(spelt, letters), np.searchsorted(letters, spelt), len(letters))
+        return letter_model.score_words(symbols.astype(np.int32))
+
+    return score
+
+
 class _ScoredLists:
     """Some n-best lists laid end to end, with what a model makes of each text."""
 
@@ -33,22 +48,14 @@ class _ScoredLists:
         self._ids, self._first = list(lists), np.cumsum([0, *map(len, lists.values())])
         self._texts = [candidate.text for candidates in lists.values() for candidate in candidates]
         self._acoustic = np.array([one.acoustic for candidates in lists.values() for one in candidates])
-        vocabulary = (
-            " ".join(word for word in model.vocabulary.words if not word.startswith(("<", "["))) + " "
-        )
+        vocabulary = " ".join(word for word in model.vocabulary.words if not word.startswith(("<", "[")))
         recase = str.lower if vocabulary.islower() else str.upper if vocabulary.isupper() else str
-        letters = np.unique(code_points(vocabulary))
-        letter_model = LetterModel.of(
-            np.searchsorted(letters, code_points(vocabulary)).astype(np.int32), len(letters)
-        )
-        unknown = log_unknown(model)
+        score_spellings, unknown = _spelling_scorer(vocabulary), log_unknown(model)
 
         def per_text(block: ScoredBlock) -> Doubles:
             ids, ends, source = block.sentences
-            spelt = code_points("".join(block.tokens.text(token) + " " for token in source[block.oov]))
-            symbols = np.where(np.isin(spelt, letters), np.searchsorted(letters, spelt), len(letters))
             log_prob = block.scores.log10_prob * np.float64(LN_10)
-            log_prob[block.oov] += letter_model.score_words(symbols.astype(np.int32)) - unknown
+            log_prob[block.oov] += score_spellings(map(block.tokens.text, source[block.oov])) - unknown
             is_word = (ids > START) & (source >= 0)
             return np.stack([sum_lines(values, ends) for values in (log_prob, block.oov, is_word)])
 
@@ -60,7 +67,7 @@ class _ScoredLists:
                 f"the model lacks {self._oovs.sum() / tokens.sum():.0%} of the words in the n-best lists; "
                 "give it text that is prepared as its own was, or pass --lang"
             )
-        self.is_unspaced = is_unspaced("".join(self._texts[:100]))
+        self.is_unspaced = has_unspaced_script("".join(self._texts[:100]))
         self._words = tokens if self.is_unspaced else np.array([len(text.split()) for text in self._texts])
 
     def _scores(self, weights: Weights) -> tuple[Doubles, Doubles, Longs]:
@@ -103,7 +110,7 @@ def rescore(
     """
     check_tuning(tune, transcripts, "dev.nbest")
     given = {"alpha": alpha, "beta": beta, "oov_rate": oov_rate}
-    Weights().with_given(given)
+    Weights().with_given(given)  # A wrong weight is refused before the model is loaded.
     lists = read_nbest_lists(nbest, encoding)
     with using_jobs(jobs):
         model = as_model(model, encoding)
@@ -114,9 +121,7 @@ def rescore(
             names = source_name(transcripts, "the transcripts"), source_name(tune, "the n-best lists")
             truth = shared_ids(truth, names[0], held_out, names[1], partial=True)
             dev = _ScoredLists(model, {key: held_out[key] for key in truth}, lang)
-            starts = [
-                Weights(first, weights.beta * first / weights.alpha if weights.alpha else 0)
-                for first in _FIRST_ALPHAS
-            ]
+            beta_per_alpha = weights.beta / weights.alpha if weights.alpha else 0
+            starts = [Weights(first, first * beta_per_alpha) for first in _FIRST_ALPHAS]
             weights = fewest_errors(dev.best_texts, truth, starts, given, by_character=dev.is_unspaced)
     return scored.ranked(weights)

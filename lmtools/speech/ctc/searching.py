@@ -35,10 +35,8 @@ class Search:
         first = np.zeros(1, HYPOTHESIS)
         first["after_label"], first["node"], first["trail"] = NEVER, rules.first_root, NO_STEP
         first["hot_node"] = rules.hot.first_node
-        utterances, labels = (
-            np.zeros(count, UTTERANCE),
-            np.empty(min(max(rules.beam // 4, 4), len(rules.labels.first)), np.int32),
-        )
+        labels = np.empty(min(max(rules.beam // 4, 4), len(rules.labels.first)), np.int32)
+        utterances = np.zeros(count, UTTERANCE)
         utterances["count"] = 1
         trail, counts = np.empty(count * 8 * _FIRST_POOL, STEP), np.zeros(3, np.int64)
         self.work = Workspace(

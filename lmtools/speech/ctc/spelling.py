@@ -11,6 +11,7 @@ from lmtools.errors import LmtoolsError
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, Records, inline, int64, kernel
 from lmtools.segmenting.pieces import NEMO_OFFSET
+from lmtools.segmenting.unspaced import has_unspaced_script
 from lmtools.speech.ctc.letter_model import BOUNDARY, LetterModel
 from lmtools.table.phrase_trie import build_phrase_trie
 from lmtools.table.scoring import BREAK, START
@@ -48,7 +49,6 @@ _PIECE_SHARE = 0.02
 """A model is one of sub-words if this share of its probability is on tokens with such a model's marks."""
 _SPACE_TOKENS = ("|", "<space>")
 _TAGS = re.compile(rf"(?<=[^ ]){re.escape(TAG_SEPARATOR)}[^ ]+")
-_UNSPACED_SCRIPTS = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @kernel
@@ -107,11 +107,6 @@ def _find_words(trie: SpellingTrie, symbols: Ids, entries: Ids) -> None:
 
 def code_points(text: str) -> Ids:
     return np.frombuffer(text.encode("utf-32-le"), np.int32)
-
-
-def is_unspaced(text: str) -> bool:
-    """Whether most letters are of a script that is written without spaces."""
-    return 2 * len(_UNSPACED_SCRIPTS.findall(text)) > len(text.replace(" ", ""))
 
 
 def _is_silent(character: str) -> bool:
@@ -188,7 +183,7 @@ class Spelling:
 
     def __init__(self, model: LanguageModel, labels: Sequence[str]) -> None:
         """`labels` are as they are written: "" for the blank, and with " " where a word ends."""
-        self.unigram = unigram = _unigrams(model)
+        unigram = _unigrams(model)
         text, roots, self.has_pieces = _spell_tokens(model, unigram, labels)
         written = "".join(labels)
         self._keeps_case = _has_both_cases(written) and _has_both_cases(re.sub(r"<\S+>", "", text))
@@ -206,7 +201,7 @@ class Spelling:
         lengths = np.diff(ends, prepend=-1) - 1
         usable = (unigram > 0) & ((lengths > 0) | (self.has_pieces & (roots == WORD_ROOT)))
         usable[np.searchsorted(ends, np.flatnonzero(symbols == FOREIGN))] = False
-        self._refuse_unspellable(model, usable)
+        _refuse_unspellable(model.vocabulary, unigram, usable)
         symbols, tokens = symbols[np.repeat(usable, lengths + 1)], np.flatnonzero(usable).astype(np.int32)
         first = np.append(0, np.cumsum(lengths[usable]))
         self.trie = SpellingTrie.of(
@@ -215,7 +210,7 @@ class Spelling:
         self.letter_model = LetterModel.of(symbols, len(letters))
 
         frequent = np.argpartition(-unigram, min(100, len(unigram) - 1))[:100]
-        self.is_unspaced = " " not in written or is_unspaced(
+        self.is_unspaced = " " not in written or has_unspaced_script(
             "".join(model.vocabulary[word] for word in frequent if usable[word])
         )
         """Whether words can follow each other with no boundary between them."""
@@ -249,11 +244,11 @@ class Spelling:
         text = text if self._keeps_case else text.lower().replace("ς", "σ").replace("i\u0307", "i")
         return unicodedata.normalize("NFC", text).replace("’", "'")
 
-    def _refuse_unspellable(self, model: LanguageModel, usable: Flags) -> None:
-        if not usable.any() or self.unigram[usable].sum() < MIN_SPELLABLE * self.unigram.sum():
-            commonest = np.argsort(-self.unigram * ~usable, kind="stable")[:3]
-            raise LmtoolsError(
-                "the alphabet cannot spell most of the model's words, such as "
-                f"{first_few([model.vocabulary[word] for word in commonest], 3)}; check --alphabet, "
-                "or train the model with --alphabet"
-            )
+
+def _refuse_unspellable(vocabulary: Vocabulary, unigram: Doubles, usable: Flags) -> None:
+    if not usable.any() or unigram[usable].sum() < MIN_SPELLABLE * unigram.sum():
+        commonest = [vocabulary[word] for word in np.argsort(-unigram * ~usable, kind="stable")[:3]]
+        raise LmtoolsError(
+            f"the alphabet cannot spell most of the model's words, such as {first_few(commonest)}; "
+            "check --alphabet, or train the model with --alphabet"
+        )

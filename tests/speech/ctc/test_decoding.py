@@ -147,8 +147,25 @@ def test_logits_and_probabilities_give_the_same(decoder):
         logits[None],
         logits.tolist(),
         masked,
+        np.pad(prob, [(0, 9), (0, 0)]),
+        np.pad(logits, [(0, 9), (0, 0)], constant_values=-100),
     ):
         assert decoder.decode(same, nbest=2).nbest == [pytest.approx(one, abs=1e-3) for one in expected]
+
+
+class Tensor:
+    """As much of torch's as is used. Its `size` is a method, and numpy cannot read it directly."""
+
+    def __init__(self, array):
+        self.shape, self.size, self.float = array.shape, lambda: array.shape, lambda: array
+        self.detach = self.cpu = lambda: self
+
+
+def test_tensors_are_decoded_and_tuned_on(model):
+    pytest.importorskip("rapidfuzz")
+    decoder, tensors = lmtools.Decoder(model, LETTERS), {"u": Tensor(spoken("a dog"))}
+    assert decoder.tune(tensors, {"u": "a dog"}).alpha == 0.8
+    assert dict(decoder.decode_all(tensors)) == {"u": "A DOG"}
 
 
 def test_the_blank_of_an_alphabet_that_omits_it(model):
@@ -301,3 +318,15 @@ def test_a_curve_of_word_error_from_logits(cli, files, tmp_path):
     for weights, rate in [((), "0.00%"), (("--alpha", 0, "--beta", 0), "20.00%")]:
         rows = cli("curve", "m.lmb", *flags, *weights, stdin="the cat sat").out.splitlines()
         assert [row.split("\t")[-1] for row in rows] == ["word_error", rate, rate]
+
+
+def test_a_curve_counts_characters_in_a_script_without_spaces(tmp_path):
+    pytest.importorskip("rapidfuzz")
+    (tmp_path / "text").write_text("u 今日は雨\n", "utf-8")
+    labels, text = ["<pad>", *"今日は雨雪"], ["今日 は 雨"]
+    speech = {
+        "logits": {"u": spoken([*"今日は雪"], labels)},
+        "alphabet": labels,
+        "transcripts": tmp_path / "text",
+    }
+    assert lmtools.curve(lmtools.train(text), text, keep=[], **speech)[0].word_error == 1 / 4
