@@ -2,12 +2,10 @@
 
 numpy lets a context choose where its arrays get their memory (NEP 49), so this reaches every array of a job,
 temporary ones too. numpy calls an allocator from C, even while an exception is in flight, so it is compiled.
-Each file is deleted as soon as it is opened. Its space is freed when its array is, or when the process ends.
+A file's space is freed when its array is, or when the process ends.
 """
 
 import ctypes
-import mmap
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,53 +17,24 @@ from numba.core import types
 
 from lmtools.errors import LmtoolsError
 from lmtools.runtime.kernel_cache import c_function
-from lmtools.runtime.kernels import LANES, address_of, inline, integers_at, stack_lanes
+from lmtools.runtime.kernels import inline, integers_at
+from lmtools.runtime.mapped_files import PLACE_BYTES, map_file, memmove, place_of, system_function, unmap_file
 
 _LINUX = sys.platform == "linux"
 _HEADER = 64
-"""Each block starts with this many bytes, which hold its size and whether it is in a file."""
+"""Each block starts with this many bytes, whose first integer is kept for `map_file`. These two follow it."""
+_SIZE, _IN_FILE = 1, 2
 _SMALLEST_FILE = 1 << 16
 _HUGE_PAGE_ARRAY = 4 << 20
 _LONG_LIVED_ARRAY = 16 << 20
 """Arrays below this size mostly serve one piece of work, and would be slow in files. They have a wider limit."""
-_READ_AND_WRITE, _SHARED, _MADV_HUGEPAGE = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED, 14
+_MADV_HUGEPAGE = 14
 
-# The state of one allocator is an array of integers, with these entries and then the template of its files' names.
-_USED, _LIMIT, _WIDER_LIMIT, _DISK_FAILED, _TEMPLATE = range(5)
+# The state of one allocator is an array of integers, with these entries and then the place of its files.
+_USED, _LIMIT, _WIDER_LIMIT, _DISK_FAILED, _PLACE = range(5)
 
-
-def _libc(name: str, result: Any, parameters: int) -> Any:
-    """A function of the C library. Pointers pass as integers."""
-    return types.ExternalFunction(name, result(*[types.int64] * parameters))
-
-
-_malloc, _calloc, _free = (
-    _libc("malloc", types.int64, 1),
-    _libc("calloc", types.int64, 2),
-    _libc("free", types.void, 1),
-)
-_mmap, _munmap = _libc("mmap", types.int64, 6), _libc("munmap", types.int32, 2)
-_mkstemp, _unlink, _close = (_libc(name, types.int32, 1) for name in ("mkstemp", "unlink", "close"))
-_memmove, _madvise = _libc("memmove", types.int64, 3), _libc("madvise", types.int32, 3)
-_ftruncate, _fallocate = _libc("ftruncate", types.int32, 2), _libc("posix_fallocate", types.int32, 3)
-
-
-@inline
-def _mapped_file(state: int, size: int) -> int:
-    """The address of a new file of zeros, or 0."""
-    name = address_of(stack_lanes())
-    _memmove(name, state + 8 * _TEMPLATE, 8 * LANES)
-    file, block = _mkstemp(name), -1
-    if file >= 0:
-        _unlink(name)
-        # Reserving the space makes a full disk an error now, and not a bus error at some later write.
-        if (_fallocate(file, 0, size) if _LINUX else _ftruncate(file, size)) == 0:
-            block = _mmap(0, size, _READ_AND_WRITE, _SHARED, file, 0)
-            _close(file)
-            return 0 if block == -1 else int(block)
-        _close(file)
-    integers_at(state)[_DISK_FAILED] = 1
-    return 0
+_malloc, _calloc = system_function("malloc", types.int64, 1), system_function("calloc", types.int64, 2)
+_free, _madvise = system_function("free", types.void, 1), system_function("madvise", types.int32, 3)
 
 
 @inline
@@ -79,14 +48,15 @@ def _allocate(state: int, size: int, zeroed: bool) -> int:
         block = _calloc(size, 1) if zeroed else _malloc(size)
     in_file = block == 0
     if in_file:
-        block = _mapped_file(state, size)
+        block = map_file(state + 8 * _PLACE, size)
         if block == 0:
+            budget[_DISK_FAILED] = 1
             return 0
     else:
         budget[_USED] += size
         if _LINUX and size >= _HUGE_PAGE_ARRAY:  # numpy's own allocator asks for huge pages too.
             _madvise(block & -4096, size, _MADV_HUGEPAGE)
-    integers_at(block)[0], integers_at(block)[1] = size, in_file
+    integers_at(block)[_SIZE], integers_at(block)[_IN_FILE] = size, in_file
     return block + _HEADER
 
 
@@ -94,10 +64,10 @@ def _allocate(state: int, size: int, zeroed: bool) -> int:
 def _release(state: int, array: int) -> None:
     if array:
         header = integers_at(array - _HEADER)
-        if header[1]:
-            _munmap(array - _HEADER, header[0])
+        if header[_IN_FILE]:
+            unmap_file(array - _HEADER, header[_SIZE])
         else:
-            integers_at(state)[_USED] -= header[0]
+            integers_at(state)[_USED] -= header[_SIZE]
             _free(array - _HEADER)
 
 
@@ -112,7 +82,7 @@ def _on_calloc(state: int, count: int, item_size: int) -> int:
 def _on_realloc(state: int, array: int, size: int) -> int:
     moved = _allocate(state, size, False)
     if moved and array:
-        _memmove(moved, array, min(size, integers_at(array - _HEADER)[0] - _HEADER))
+        memmove(moved, array, min(size, integers_at(array - _HEADER)[_SIZE] - _HEADER))
         _release(state, array)
     return moved
 
@@ -130,8 +100,8 @@ class _Handler(ctypes.Structure):
         ("version", ctypes.c_uint8),
         ("context", ctypes.c_void_p),
         ("functions", ctypes.c_void_p * 4),
-        ("state", ctypes.c_int64 * _TEMPLATE),
-        ("template", ctypes.c_char * (8 * LANES)),
+        ("state", ctypes.c_int64 * _PLACE),
+        ("place", ctypes.c_uint8 * PLACE_BYTES),
         ("capsule_name", ctypes.c_char * 16),
     )
 
@@ -157,11 +127,10 @@ def _set_handler(capsule: object) -> object:
 @contextmanager
 def arrays_in_files(limit: int, wider_limit: int, folder: str) -> Iterator[None]:
     """Inside the block, the arrays that would take more than `limit` bytes of memory in all go to `folder`."""
-    template = os.fsencode(os.path.join(os.path.abspath(folder), "lmtools-XXXXXX"))
-    if len(template) >= 8 * LANES:
+    if (place := place_of(folder)) is None:
         raise LmtoolsError(f"{folder}: the name is too long; give --temp-dir a shorter one")
     handler = _Handler(b"lmtools", 1, None, tuple(function.address for function in _functions()))
-    handler.state, handler.template, handler.capsule_name = (0, limit, wider_limit), template, b"mem_handler"
+    handler.state, handler.place, handler.capsule_name = (0, limit, wider_limit), (*place,), b"mem_handler"
     start = ctypes.addressof(handler)
     handler.context = start + _Handler.state.offset
     # Arrays outlive the block, and call the handler when they are freed. So it and its code are kept for ever.

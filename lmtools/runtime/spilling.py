@@ -59,12 +59,8 @@ def spilling(
     """
     check_temp_dir(temp_dir)
     limit = None if memory is None else parse_size(memory)
-    if os.name != "posix" and (memory, temp_dir) != (None, None):
-        raise UsageError(
-            "on Windows the page file takes what does not fit; leave out --memory and --temp-dir"
-        )
     needed = _MOST_BYTES_PER_NGRAM * sum(map(_most_ngrams, models))
-    is_settled = os.name != "posix" or (system.spill_room.get() is not None and temp_dir is None)
+    is_settled = system.spill_room.get() is not None and temp_dir is None
     if limit is None and (is_settled or needed <= system.SMALL_BYTES):
         yield
         return

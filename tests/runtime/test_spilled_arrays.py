@@ -11,10 +11,14 @@ from lmtools.errors import LmtoolsError
 from lmtools.runtime.parallel import map_all, using_jobs
 from tests.texts import zipf_sentences
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks at /proc")
+WINDOWS = sys.platform == "win32"
+
+pytestmark = pytest.mark.skipif(not WINDOWS and sys.platform != "linux", reason="looks at /proc")
 
 
 def mapped_files(folder):
+    if WINDOWS:  # There a file keeps its name while it is mapped.
+        return len(list(folder.glob("lmt*.tmp")))
     return Path("/proc/self/maps").read_text("utf-8").count(f"{folder}/lmtools-")
 
 
@@ -41,7 +45,7 @@ def test_arrays_go_to_files_past_the_limit_and_take_them_along(in_files, tmp_pat
         arrays += map_all(lambda _: np.zeros(1 << 20, np.uint8), range(3))
         grown = np.arange(10)
         grown.resize(1 << 20, refcheck=False)
-    assert mapped_files(tmp_path) == 4 and not os.listdir(tmp_path)
+    assert mapped_files(tmp_path) == 4 and (WINDOWS or not os.listdir(tmp_path))
     assert not np.any(arrays) and grown.sum() == 45
     del arrays, grown
     assert mapped_files(tmp_path) == 0
@@ -66,6 +70,24 @@ def test_a_full_disk_names_the_folder_and_the_flag(in_files):
         np.empty(1 << 50, np.uint8)
 
 
+def test_a_killed_process_leaves_no_files(tmp_path):
+    (folder := tmp_path / "一時 ファイル").mkdir()
+    code = """if True:
+        import sys, numpy as np
+        from lmtools.runtime.file_allocator import arrays_in_files
+        with arrays_in_files(0, 0, sys.argv[1]):
+            array = np.ones(1 << 20, np.uint8)
+            print(array.sum(), flush=True)
+            sys.stdin.read()
+    """
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, folder], **pipes) as process:
+        assert int(process.stdout.readline()) == 1 << 20
+        process.kill()
+    assert not os.listdir(folder)
+
+
+@pytest.mark.skipif(WINDOWS, reason="needs ulimit -d")
 def test_a_job_spills_by_itself_under_a_ulimit(tmp_path):
     code = """if True:
         import numpy as np
