@@ -52,12 +52,11 @@ def test_python_calls_keep_their_inputs(files, call):
     assert files() == before
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a Unix shell")
 @pytest.mark.parametrize(
     "line",
     [
         "cmu text2idngram -vocab v -idngram t.txt < t.txt",
-        "cmu evallm -arpa 'a.arpa*0.5,b.arpa*0.5' -text t.txt -probs b.arpa",
+        'cmu evallm -arpa "a.arpa*0.5,b.arpa*0.5" -text t.txt -probs b.arpa',
         "cmu text2wfreq t.txt >> t.txt",
         "segment --lang en t.txt >> t.txt",
         "segment --lang en -o /dev/stdout < t.txt >> t.txt",
@@ -65,8 +64,10 @@ def test_python_calls_keep_their_inputs(files, call):
     ],
 )
 def test_redirections_and_implied_files_count(files, line):
+    if "/dev/" in line and sys.platform == "win32":
+        pytest.skip("needs /dev/stdout")
     before = files()
-    done = subprocess.run(f"{sys.executable} -m lmtools {line}", shell=True, capture_output=True)
+    done = subprocess.run(f'"{sys.executable}" -m lmtools {line}', shell=True, capture_output=True)
     assert (done.returncode, b"would be lost" in done.stderr, files()) == (2, True, before)
 
 

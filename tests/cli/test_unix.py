@@ -95,24 +95,3 @@ def test_two_lines_under_a_memory_cap(folder):
         command, capture_output=True, encoding="utf-8", preexec_fn=limited(resource.RLIMIT_AS, 10**9)
     )
     assert result.stdout == Path("m.arpa").read_text("utf-8")
-
-
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
-def test_a_signal_that_arrives_in_a_finaliser_still_stops_the_command(name):
-    code = f"""if True:
-        import signal, sys, time, weakref
-        from lmtools.cli import main
-        from lmtools.cli.commands import demo
-
-        def command():
-            "Example: lmtools demo"
-            weakref.finalize(set(), signal.raise_signal, signal.{name})
-            for _ in range(2000):
-                time.sleep(0.01)
-
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        demo.command, sys.argv = command, ["lmtools", "demo"]
-        main.main()
-    """
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True)
-    assert done.returncode == {"SIGTERM": 143, "SIGINT": 130}[name] and b"Traceback" not in done.stderr

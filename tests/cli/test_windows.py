@@ -87,6 +87,13 @@ def test_the_null_device_is_not_a_terminal(folder):
     assert subprocess.run([*LMTOOLS, "convert", "m.lmb"], stdout=subprocess.DEVNULL).returncode == 0
 
 
+def test_models_pass_whole_through_the_shell(folder):
+    tool = f'"{sys.executable}" -m lmtools'
+    subprocess.run(f"{tool} train --to lmb < t.txt | {tool} convert - > piped.arpa", shell=True, check=True)
+    piped, saved = (lmtools.load(name).score("hot green tea") for name in ("piped.arpa", "m.arpa"))
+    assert piped == pytest.approx(saved, abs=1e-4)
+
+
 def test_a_reader_that_leaves_early_causes_no_message(folder):
     command = [*LMTOOLS, "sample", "-q", "m.lmb", "-n", "10000000"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -101,3 +108,24 @@ def test_wildcards_name_files(cli, folder):
         Path(name).write_text(word, "utf-8")
     assert cli("segment", "--lang", "en", "a[1]*.txt").out == "tea\nrice\n"
     assert "b*.txt: cannot read it" in cli("segment", "b*.txt").err
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
+def test_a_signal_that_arrives_in_a_finaliser_still_stops_the_command(name):
+    code = f"""if True:
+        import signal, sys, time, weakref
+        from lmtools.cli import main
+        from lmtools.cli.commands import demo
+
+        def command():
+            "Example: lmtools demo"
+            weakref.finalize(set(), signal.raise_signal, signal.{name})
+            for _ in range(2000):
+                time.sleep(0.01)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        demo.command, sys.argv = command, ["lmtools", "demo"]
+        main.main()
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert done.returncode == {"SIGTERM": 143, "SIGINT": 130}[name] and b"Traceback" not in done.stderr

@@ -131,4 +131,5 @@ def _private_surroundings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("no_proxy", "*")
     monkeypatch.setattr(client, "FIRST_PAUSE_S", 0.01)
-    monkeypatch.delenv("BRAVE_API_KEY", raising=False)
+    for name in "BRAVE_API_KEY", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE":
+        monkeypatch.delenv(name, raising=False)

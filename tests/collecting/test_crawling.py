@@ -284,15 +284,19 @@ def test_urls_have_one_spelling():
         assert page_url(link) is None
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_an_interrupted_run_resumes_without_doing_anything_twice(serve, collect, tmp_path, stop):
+    if stop == "SIGINT" and sys.platform == "win32":
+        pytest.skip("sends a POSIX signal")
     site = serve({"/": page(0, 1, 2, 3, 4), **{f"/{number}": page(number) for number in (1, 2, 4)}})
     output = tmp_path / "out.txt"
     flags = ["--depth", "1", "-o", str(output)]
 
     def interrupt(handler):
-        process.send_signal(signal.Signals[stop])
+        if stop == "SIGKILL":
+            process.kill()
+        else:
+            process.send_signal(signal.SIGINT)
         site.routes["/3"] = page(3)
         time.sleep(0.2)
         return page(3)

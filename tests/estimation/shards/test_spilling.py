@@ -19,7 +19,6 @@ from lmtools.runtime import spilling
 from tests.reference import SMOOTHINGS, corpora
 from tests.texts import zipf_sentences
 
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 TRAIN = [sys.executable, "-m", "lmtools", "train"]
 
 
@@ -148,26 +147,29 @@ def large_file(tmp_path_factory):
 def train_in_a_process(large_file, before="", **options):
     """The n-gram counts, whether it spilled, and the peak resident bytes."""
     code = f"""
-import lmtools, os, re
+import lmtools, os, psutil, re
 train = lmtools.train
 {before}
 model = train("-", order=5, jobs=2, **{options})
 model.save(os.devnull)
-peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+if os.name == "nt":
+    peak = psutil.Process().memory_info().peak_wset
+else:
+    peak = 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 print((model.counts, type(model).__name__, peak))
 """
     with open(large_file) as text:
         return eval(subprocess.check_output([sys.executable, "-c", code], stdin=text))
 
 
-@linux_only
+@pytest.mark.skipif(sys.platform not in ("linux", "win32"), reason="reads /proc")
 def test_the_process_stays_under_the_limit(large_file):
     counts, kind, peak = train_in_a_process(large_file, memory="340M")
     assert counts[-1] == 60_000 * 38 and kind == "ShardedModel"
     assert peak < 340 << 20
 
 
-@linux_only
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
 def test_with_no_flag_it_spills_under_the_system_limit(large_file):
     before = (
         "import psutil, resource; train(['a b']); size = psutil.Process().memory_info().vms + (480 << 20);"
