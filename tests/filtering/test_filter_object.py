@@ -70,6 +70,7 @@ def test_a_filter_runs_on_a_cluster_over_many_files(tmp_path):
         file.write_text(f"<nav>{MENU}</nav><p>{sentence}</p>", "utf-8")
     outputs = [file.with_suffix(".txt") for file in files]
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         [prose] = client.scatter([lmtools.Filter("en")], broadcast=True)
         reports = client.gather(client.map(lmtools.Filter.run, [prose] * len(files), files, outputs, jobs=1))
