@@ -18,6 +18,7 @@ _CLOSERS = tuple(f"{mark} " for mark in "\"'“”«»)")
 _HAS_WORD = re.compile(r"\w")
 _TITLE = re.compile(r"[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,2}\.")
 """Such as Dr., Hr. and Nr., in any language."""
+_LONE_LETTER = re.compile(r"(?<![^ (\n])[^\W\d]\. $")
 _ATTACHED_STOP = re.compile(r"[.,](?<=\S.)(?: |$)|[。，](?<=\S.)")
 _LONG_RUN = re.compile(rf"(?<!\S)\S{{{MAX_RUN_CHARS + 1},}}")
 _MARKS = '.,;!?()"«»“”„-'
@@ -41,6 +42,8 @@ def _is_tokenised(line: str) -> bool:
 def _goes_on(part: str, following: str) -> bool:
     """Whether a sentence goes on where ICU ends it, as in `“Go!” she said`, or with marks alone."""
     if following.startswith((",", ";", "</s>")) or not _HAS_WORD.search(following):
+        return True
+    if following[1:2] == "." and _LONE_LETTER.search(part[-4:]):  # As in the German z. B.
         return True
     return following[0].islower() and part.endswith(_CLOSERS)
 

@@ -15,6 +15,7 @@ def segmented(text, **settings):
         ("ru", "А. С. Пушкин жил на ул. Ленина. Да!", ["А . С . Пушкин жил на ул . Ленина .", "Да !"]),
         ("de", "Am 3. Mai kam er. „Geh!“ sagte sie.", ["Am 3 . Mai kam er .", "„ Geh ! “ sagte sie ."]),
         ("de", "Dr. Lee geht weiter. Dann z.B. Eva.", ["Dr . Lee geht weiter .", "Dann z.B . Eva ."]),
+        ("de", "Er mag z. B. Tee. Sie nicht.", ["Er mag z . B . Tee .", "Sie nicht ."]),
         ("fr", "« L’homme ! » Oui, 2,5 %.", ["« L'homme ! »", "Oui , 2,5 % ."]),
         ("zh", "我喜欢米饭。“天气好。”", ["我 喜欢 米饭 。", "“ 天气 好 。 ”"]),
         ("th", "ผมทำงาน", ["ผม ทำงาน"]),
