@@ -19,6 +19,10 @@ from lmtools.runtime.workers import ProcessPool
 from lmtools.segmenting.segmenter import Segmenter
 
 JAPANESE = re.compile("[ぁ-ヿ一-鿿ｦ-ﾟ]")
+_KANA = re.compile("[ぁ-ゖァ-ヺ]")
+_OTHER_SCRIPT = re.compile("[\u0530-\u1cff\uac00-\ud7a3]")
+"""Such as Arabic, Devanagari, Thai and Hangul. English rules would miss their stops and change their letters."""
+_ANY_LANGUAGE = "und"
 
 
 class ExtractedText(NamedTuple):
@@ -61,8 +65,19 @@ class Batch:
 
 
 def _sentences(text: str) -> list[str]:
-    """Each paragraph is split by the rules of its own script, since the language is judged later."""
-    runs = groupby(text.split("\n"), lambda paragraph: "ja" if JAPANESE.search(paragraph) else "en")
+    """Each paragraph is normalised and split by the rules of its own script, since the language is judged later."""
+    from lmtools.segmenting.japanese.words import is_foreign  # Input that is not split need not load this.
+
+    is_chinese = JAPANESE.search(text) and not _KANA.search(text) and is_foreign(text)
+
+    def rules_for(paragraph: str) -> str:
+        if paragraph.isascii():
+            return "en"
+        if JAPANESE.search(paragraph):
+            return _ANY_LANGUAGE if is_chinese else "ja"
+        return _ANY_LANGUAGE if _OTHER_SCRIPT.search(paragraph) else "en"
+
+    runs = groupby(text.split("\n"), rules_for)
     return [sentence for lang, run in runs for sentence in Segmenter(lang).sentences("\n".join(run))]
 
 
@@ -116,6 +131,7 @@ def _tasks(items: Iterable[Item]) -> Iterator[_Task]:
         for page in group:
             documents.append(page if isinstance(page, Page) else page.text)
             urls.append(page.source)
+            # This estimates the work. Markup is quicker to get through than text that is all to be split.
             size += 100 + (len(page.body) // 2 if isinstance(page, Page) else 2 * len(page.text))
             if size >= BLOCK_BYTES:
                 yield _Task(documents, urls=urls)

@@ -26,7 +26,7 @@ class Histogram:
         np.add.at(self._counts, (reasons, bins), reasons != Reason.BLANK)
 
     def save(self, cuts: Iterable[float | None]) -> None:
-        used = np.flatnonzero(self._counts.any(axis=0))
+        used = np.flatnonzero(self._counts.any(axis=0)).tolist() or [0]
         counts = self._counts[:, used[0] : used[-1] + 1]
         edges = 10 ** (np.arange(used[0], used[-1] + 2) / BINS_PER_DECADE)
         with saved_figure(self._file) as figure:

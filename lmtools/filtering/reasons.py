@@ -3,8 +3,6 @@
 from collections import Counter
 from enum import IntEnum
 
-from lmtools.errors import LmtoolsError
-
 
 class Reason(IntEnum):
     """Whether a line is kept, or why it is not. Blank lines are left out of every count."""
@@ -32,10 +30,6 @@ class Reason(IntEnum):
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")
-
-
-class NothingKeptError(LmtoolsError):
-    """A job whose every line was dropped."""
 
 
 def tally(counts: Counter[str]) -> str:

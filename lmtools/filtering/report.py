@@ -4,8 +4,8 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
-from lmtools.errors import FormatError
-from lmtools.filtering.reasons import NothingKeptError, Reason, tally
+from lmtools.errors import FormatError, LmtoolsError
+from lmtools.filtering.reasons import Reason, tally
 
 log = logging.getLogger(__name__)
 
@@ -33,20 +33,25 @@ class Report:
 
 
 def advise(report: Report, *, has_pages: bool) -> str | None:
-    """Pages are full of menus. Other text that seems to be is more likely made of short phrases."""
-    menus = report.dropped[str(Reason.MENU)] + report.dropped[str(Reason.TOO_SHORT)]
+    """The value of `Report.advice`."""
+
+    def lines(*reasons: Reason) -> int:
+        return sum(report.dropped[str(reason)] for reason in reasons)
+
     causes = {
-        "are garbled; check --encoding": report.dropped[str(Reason.WRONG_ENCODING)],
-        "are bad records; check --field": report.dropped[str(Reason.DAMAGED_RECORD)],
-        "are in another language; check --lang, or give a sample of it as --reference": report.dropped[
-            str(Reason.WRONG_LANGUAGE)
-        ],
-        "look like menus; if they are commands or titles, give a sample as --reference": 0
-        if has_pages
-        else menus,
+        "are garbled; check --encoding": lines(Reason.WRONG_ENCODING),
+        "are bad records; check --field": lines(Reason.DAMAGED_RECORD),
+        "are in another language; check --lang, or give a sample of it as --reference": lines(
+            Reason.WRONG_LANGUAGE
+        ),
     }
+    if (
+        not has_pages
+    ):  # Pages are full of menus. Other text that seems to be is more likely made of short phrases.
+        advice = "look like menus; if they are commands or titles, give a sample as --reference"
+        causes[advice] = lines(Reason.MENU, Reason.TOO_SHORT)
     cause = max(causes, key=causes.__getitem__)
-    judged = report.dropped.total() - sum(report.dropped[str(reason)] for reason in _NO_SIGN_OF_A_FLAG)
+    judged = report.dropped.total() - lines(*_NO_SIGN_OF_A_FLAG)
     return f"many lines {cause}" if causes[cause] > max(report.kept, judged / 5) else None
 
 
@@ -55,14 +60,14 @@ def summarise(report: Report, *, must_keep: bool) -> None:
     total = report.kept + report.dropped.total()
     if not total:
         pages = f" (pages skipped: {tally(report.skipped)})" if report.skipped else ""
-        raise (NothingKeptError if must_keep else FormatError)(f"there is no text to filter{pages}")
+        raise FormatError(f"there is no text to filter{pages}")
     if report.skipped:
         log.info(f"pages skipped: {tally(report.skipped)}")
     if not report.kept:
         advice = report.advice or "check --lang, or see --rejects"
         message = f"nothing was kept of {total:,} lines ({tally(report.dropped)}); {advice}"
         if must_keep:
-            raise NothingKeptError(message)
+            raise LmtoolsError(message)
         log.warning(message)
         return
     if report.bucket_limits:

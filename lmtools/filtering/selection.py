@@ -25,8 +25,8 @@ from lmtools.model.text_scores import perplexity_of
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs, gather
 from lmtools.runtime.parallel import map_all, ordered_map, split, using_jobs
-from lmtools.segmenting.lines import line_starts, sum_lines, take_lines, tokenised_lines
-from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
+from lmtools.segmenting.lines import line_starts, sum_lines, take_lines
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks, tokenised
 from lmtools.table.scoring import START
 from lmtools.text.sentences import Markers, frame
 from lmtools.text.sources import Text, text_name, text_parts, with_layout
@@ -166,7 +166,7 @@ class Selector:
 
     def choose(self, blocks: Iterable[bytes], name: str) -> tuple[Flags, Selection]:
         """For each line of the blocks, whether it is taken."""
-        pool = _read(tokenised_lines(blocks, self._lang, name), self._words, name)
+        pool = _read(tokenised([(name, iter(blocks))], self._lang, keep_lines=True), self._words, name)
         vocabulary, new_ids = VocabularyRule().apply(self._words, lambda: np.empty(0, np.int64))
         pool = pool.renumbered(new_ids)
         with progress.task("Ranking"):

@@ -149,6 +149,22 @@ def test_lines_are_split_only_if_asked():
     assert filter([" ".join(ENGLISH)], split_sentences=True).lines == ENGLISH
 
 
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["آیا تو هم می\u200cآیی؟", "بله می\u200cآیم."],
+        ["मैं घर जा रहा हूँ।", "तुम कहाँ हो।"],
+        ["ฉันทำงานทุกวัน"],
+        ["今天天气很好，我们去公园。", "你去吗？"],
+    ],
+    ids=["fa", "hi", "th", "zh"],
+)
+def test_a_page_in_another_script_is_split_at_its_own_stops_and_keeps_its_letters(tmp_path, sentences):
+    (tmp_path / "a.html").write_text(f"<p>{' '.join(sentences)}", "utf-8")
+    filter(tmp_path / "a.html", lang="en", rejects=tmp_path / "r")
+    assert [row["text"] for row in records((tmp_path / "r").read_text("utf-8"))] == sentences
+
+
 def html(sentences):
     return f"<!DOCTYPE html><nav>{MENU}</nav><p>{''.join(sentences)}</p>"
 
@@ -285,6 +301,7 @@ def test_the_plot_shows_the_reasons_and_the_cut(cli, tmp_path):
     assert all(
         label in (tmp_path / "p.svg").read_text("utf-8") for label in ["kept (20)", "menu (1)", "cut at 50.0"]
     )
+    assert filter([{"text": ""}], lang="en", plot=tmp_path / "empty.svg").dropped == {"no text": 1}
 
 
 @pytest.mark.parametrize(

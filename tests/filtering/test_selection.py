@@ -70,6 +70,8 @@ def test_raw_japanese_is_compared_by_words_and_comes_out_unchanged(cli, tmp_path
     flags = ["select", "--like", tmp_path / "like.txt", "--count", 1]
     assert cli(*flags, "--lang", "ja", stdin=pool).out == "頭が痛い。薬を飲みます。\n"
     assert "--lang ja" in cli(*flags, stdin=pool).err
+    with pytest.raises(lmtools.FormatError, match="--lang ja"):
+        select(pool.split(), like=LIKE, count=1, lang={"case": "lower"})
 
 
 def test_sounds_can_be_covered_instead(cli, tmp_path):

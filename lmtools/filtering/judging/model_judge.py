@@ -19,9 +19,9 @@ from lmtools.model.text_scores import SentenceMarking, perplexity_of, score_bloc
 from lmtools.runtime.kernels import Doubles
 from lmtools.runtime.parallel import ordered_map
 from lmtools.segmenting.characters import SPACE_TOKEN
-from lmtools.segmenting.lines import regroup, sum_lines, tokenised_lines
+from lmtools.segmenting.lines import regroup, sum_lines
 from lmtools.segmenting.segmenter import Segmenter
-from lmtools.segmenting.tokenised import Lang, choose_segmenter
+from lmtools.segmenting.tokenised import Lang, choose_segmenter, tokenised
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START
 from lmtools.text.markers import standard_markers
 from lmtools.text.tokens import padded
@@ -139,7 +139,8 @@ class ModelJudge:
     def assess(self, blocks: Iterable[bytes]) -> Iterator[Assessment]:
         """Judge each block of whole lines, on all cores."""
         ahead, sized, behind = tee(blocks, 3)
-        rows = ordered_map(self._rows, self._checked(tokenised_lines(ahead, self._segmenter, "the input")))
+        tokens = tokenised([("the input", ahead)], self._segmenter, keep_lines=True)
+        rows = ordered_map(self._rows, self._checked(tokens))
         return map(_assessment, behind, regroup(rows, map(count_lines, sized), columns=3))
 
 
