@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, NoReturn
 
 from lmtools.errors import FormatError, UsageError
-from lmtools.files.cells import FORMULA_STARTS, table_cell
+from lmtools.files.cells import from_spreadsheet_text, table_cell
 from lmtools.files.reading import File, display_name
 from lmtools.files.tables import Row, delimiter_of, table_rows
 from lmtools.files.writing import write_lines
@@ -35,8 +35,6 @@ _TITLES = (
 """Of the columns: class, member, weight."""
 _MAX_TITLE_LINE = 10
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*\.?|\.\d+)(e[-+]?\d+)?%?", re.IGNORECASE)
-_GUARDED = re.compile(f"'+[{re.escape(''.join(FORMULA_STARTS))}].")
-"""A cell whose first apostrophe only keeps a spreadsheet from taking it for a formula."""
 _COMMENT = re.compile(r"\s*#(?![\t,;])|sep=.$")
 _FORM = "write a class, one member and perhaps a weight on each line, with tabs or commas between them"
 
@@ -103,7 +101,7 @@ class _Reader:
             folded = unicodedata.normalize("NFKC", class_name).casefold().removesuffix(".")
             if (other := spellings.setdefault(folded, class_name)) != class_name:
                 self.fail(line, f"is {class_name!r} the class {other!r}? Spell them alike, or further apart")
-            text = text[1:] if _GUARDED.match(text) else text
+            text = from_spreadsheet_text(text)
             words = split_tokens(" ".join(text.split()) or text)
             listed.append(Listed(class_name, " ".join(words), self.weight(line, weight)))
             if problem := _problem(listed[-1]):
@@ -224,7 +222,7 @@ def read_class_list(source: ClassList, encoding: str = "utf-8") -> list[Listed]:
 def write_class_list(file: File, classes: Mapping[str, Iterable[str]]) -> None:
     """Write a tab-separated file that `read_class_list` reads back."""
     lines = (
-        f"{name}\t" + ("'" + text if _GUARDED.match(text) else table_cell(text))
+        f"{name}\t" + (table_cell(text) if from_spreadsheet_text(text) == text else "'" + text)
         for name, members in classes.items()
         for text in members
     )

@@ -4,6 +4,7 @@ import re
 
 FORMULA_STARTS = "=+-@"
 _FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 
 
@@ -12,13 +13,18 @@ def quoted(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
 
 
+def unquoted(cell: str) -> str:
+    """The cell that `quoted` was given. One that is not in quotation marks stays as it is."""
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') and _QUOTED.fullmatch(cell) else cell
+
+
 def as_spreadsheet_text(cell: str) -> str:
     """A cell with an apostrophe before it, if a spreadsheet would otherwise take it for a formula."""
     return "'" + cell if _FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell) else cell
 
 
 def from_spreadsheet_text(cell: str) -> str:
-    """The cell that `as_spreadsheet_text` was given."""
+    """The cell without the apostrophe that `as_spreadsheet_text` or `table_cell` put before it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -27,8 +33,3 @@ def table_cell(token: str) -> str:
     if token.startswith('"'):
         return quoted(token)
     return "'" + token if len(token) > 1 and token[0] in FORMULA_STARTS else token
-
-
-def without_apostrophe(cell: str) -> str:
-    """A cell without the apostrophe that `table_cell` puts before a formula."""
-    return cell[1:] if len(cell) > 2 and cell[0] == "'" and cell[1] in FORMULA_STARTS else cell

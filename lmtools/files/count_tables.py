@@ -8,7 +8,9 @@ from lmtools.files.layouts import OpenText, TextFile
 from lmtools.files.reading import File, as_lines
 from lmtools.files.records import Records
 
-_TABLE_START = re.compile(rb'"?ngram"?[\t,;]"?count"?\n|\{"ngram": ?".*", ?"count"')
+_TABLE_START = re.compile(
+    rb'(?i)(?:sep=.\n)?[" ]*ngram[" ]*[\t,;][" ]*count[" ]*[\t,;\n]|\{"ngram": ?".*", ?"count"'
+)
 
 
 def as_records(lines: bytes) -> Records:
@@ -27,6 +29,7 @@ def count_blocks(file: File, encoding: str) -> Iterator[bytes]:
         yield from text.blocks
         return
     for records in text.records():
-        if (counts := records.columns().get("count")) is None:
+        columns = {title.lower(): values for title, values in records.columns().items()}
+        if (counts := columns.get("count")) is None:
             raise FormatError(f"{text.name}: a table of counts needs the columns ngram and count")
         yield "".join(map("{}\t{}\n".format, records.texts, counts)).encode()

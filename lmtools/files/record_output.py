@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from lmtools.files.jsonl import jsonl_bytes
 from lmtools.files.parquet import ParquetWriter
 from lmtools.files.reading import File
-from lmtools.files.records import Columns, Records
+from lmtools.files.records import Columns, Records, with_plain_line_ends
 from lmtools.files.spreadsheets import SpreadsheetWriter
 from lmtools.files.writing import RECORD_FORMATS, content_suffix, open_output
 
@@ -31,7 +31,9 @@ def record_lines(records: Records, added: Columns, format: str) -> bytes:
     if format == "plain" and records.field not in added:
         return records.block(keep_lines=False)
     texts = added.get(records.field, records.texts)
-    ids = (format != "plain" and records.ids()) or records.numbers
+    ids = records.numbers if format == "plain" else records.ids() or records.numbers
+    if format != "plain":  # A second line of a text would have no id.
+        texts = [with_plain_line_ends(text).replace("\n", " ") for text in texts]
     lines = (_LINES[format].format(id=name, text=text) for name, text in zip(ids, texts, strict=True))
     return "".join(lines).encode(errors="replace")
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from lmtools.errors import FormatError
 from lmtools.files.cells import quoted
+from lmtools.files.jobs import File
+from lmtools.files.workbooks import WORKBOOK_SUFFIXES
+from lmtools.files.writing import content_suffix
 
 MAX_CELL_BYTES = 1 << 28
 
@@ -15,6 +18,11 @@ class Row(NamedTuple):
     line: int
     """The line on which the row starts, counted from 1."""
     cells: list[str]
+
+
+def is_named_as_table(file: File) -> bool:
+    """Whether a file's name says that a spreadsheet may have saved it."""
+    return content_suffix(file) in (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
 
 def delimiter_of(lines: Sequence[str]) -> str | None:

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
+from lmtools.files.cells import unquoted
 from lmtools.files.reading import as_lines
 from lmtools.files.records import Damaged, Records
 
@@ -85,15 +86,9 @@ class LineForm(NamedTuple):
                     raise FormatError(f"{name}:{damaged[0].line}: expected a line like {self.example!r}")
                 numbers = list(compress(numbers, matches))
             data = {group: [(match[group] or "").rstrip() for match in matches if match] for group in groups}
-            if b'"' in block:
-                data["text"] = list(map(_unquoted, data["text"]))
+            if b'"' in block:  # A spreadsheet puts some cells, or all, in quotes.
+                data = {group: list(map(unquoted, cells)) for group, cells in data.items()}
             yield Records(name, self.layout, "text", numbers, data, damaged)
-
-
-def _unquoted(text: str) -> str:
-    """A spreadsheet puts a text that has commas or quotes in quotes."""
-    is_quoted = text.startswith('"') and re.fullmatch(r'"(?:[^"]|"")*+"', text)
-    return text[1:-1].replace('""', '"') if is_quoted else text
 
 
 KALDI = LineForm("kaldi", re.compile(r"(?P<id>\S+)(?:\s+(?P<text>.*))?"), "utt1 good morning")

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import IO
 
@@ -25,10 +25,12 @@ def first_sheet_as_csv(stream: IO[bytes], name: str) -> Iterator[bytes]:
     rows, start = iter(sheet.to_python(skip_empty_area=False)), "\ufeff"
     while part := list(islice(rows, _ROWS_PER_CHUNK)):
         text = io.StringIO()
-        # A workbook keeps all numbers as floats, and shows the whole ones without a point.
-        csv.writer(text, lineterminator="\n").writerows(
-            [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
-            for row in part
-        )
+        csv.writer(text, lineterminator="\n").writerows(map(_as_shown, part))
         yield (start + text.getvalue()).encode()
         start = ""
+
+
+def _as_shown(row: Sequence[object]) -> list[object]:
+    """A workbook keeps all numbers as floats, and shows the whole ones without a point."""
+    cells = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row]
+    return [] if cells == [""] else cells  # The csv module would write a lone empty cell as two quotes.

@@ -101,10 +101,10 @@ def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
                 yield stream
             return
         with _open_stream(path) if is_stream(path) else _replacing(path) as stream:
-            if path.suffix in COMPRESSED_SUFFIXES:
+            if (suffix := path.suffix.lower()) in COMPRESSED_SUFFIXES:
                 from xopen import xopen
 
-                with xopen(stream, "wb", threads=0, format=cast(Any, path.suffix[1:])) as compressed:
+                with xopen(stream, "wb", threads=0, format=cast(Any, suffix[1:])) as compressed:
                     yield compressed
             else:
                 yield stream

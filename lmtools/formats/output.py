@@ -64,8 +64,8 @@ class ModelOutput:
             if self.to not in FORMATS:
                 raise UsageError(f"--to takes one of {', '.join(FORMATS)}, not {self.to!r}")
             return FORMATS[self.to]
-        path = Path(self.file)
-        name = (path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name).lower()
+        path = Path(os.fspath(self.file).lower())
+        name = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
         if name.endswith(tuple(_OTHER_SUFFIXES)):
             suffixes = ", ".join(entry.suffixes[0] for entry in FORMATS.values() if entry.suffixes)
             raise UsageError(

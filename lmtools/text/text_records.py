@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from typing import Any
 
+from lmtools.errors import UsageError
 from lmtools.files.layouts import OpenText
 from lmtools.files.reading import count_lines
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records, is_missing
@@ -61,16 +62,22 @@ def _table_records(table: Any, names: list[Any], field: str) -> Iterator[Records
         yield Records("the text", "table", field, range(first, first := first + len(data[field])), data)
 
 
+def _dict_records(items: Iterator[Any], field: str) -> Iterator[Records]:
+    first = 1
+    while rows := list(islice(items, _BATCH_ROWS)):
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise UsageError("a list of dicts cannot hold other items; make each of them a dict")
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
+        require_field(field, names)
+        data = {name: [_cell(row.get(name)) for row in rows] for name in names}
+        yield Records("the text", "table", field, range(first, first := first + len(rows)), data)
+
+
 def _item_records(text: Any, encoding: str, field: str | None, input_format: str | None) -> Iterator[Records]:
     items = iter(text_items(text))
     head = list(islice(items, 1))
     if head and isinstance(head[0], Mapping):
-        items = chain(head, items)
-        for _, numbered in groupby(enumerate(items), lambda pair: pair[0] // _BATCH_ROWS):
-            rows = [row for _, row in numbered]
-            names = list(dict.fromkeys(chain.from_iterable(rows)))
-            table = {name: [row.get(name) for row in rows] for name in names}
-            yield from _table_records(table, names, field or DEFAULT_FIELD)
+        yield from _dict_records(chain(head, items), field or DEFAULT_FIELD)
         return
     # A list goes whole, since `sentence_blocks` then notices file names that were given as sentences.
     sentences = with_layout(

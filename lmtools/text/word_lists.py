@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterable
 
 from lmtools.errors import FormatError, UsageError
+from lmtools.files.cells import unquoted
 from lmtools.files.reading import File, display_name
+from lmtools.files.tables import is_named_as_table
 from lmtools.text.markers import MARKER_SPELLINGS
 from lmtools.text.sources import split_tokens, text_lines
 
@@ -19,7 +21,7 @@ _FST_SYMBOL = re.compile(
 )
 _EPSILON = re.compile(r"(?i)<(?!unk>).+>|-|ε|eps|epsilon|@0@|@_EPSILON_SYMBOL_@")
 """An FST keeps the number 0 for the empty string, which has many names."""
-_COLUMNS = re.compile(r".[,;]")
+_COLUMNS = re.compile(r'(?:"[^"]*"|[^"].*?)[,;]')
 
 
 def check_words(words: Iterable[str]) -> None:
@@ -44,6 +46,8 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
         raise FormatError(f"{display_name(source)}: no words; put one word on each line")
     if fault := _fault(rows):
         raise FormatError(f"{display_name(source)}: {fault}; put one word at the start of each line")
+    if is_named_as_table(source) or all(unquoted(fields[0]) != fields[0] for fields in rows):
+        rows = [[word, *rest] for cell, *rest in rows if (word := unquoted(cell))]
     if _is_symbol_table(rows):
         rows = [
             [word]
@@ -67,6 +71,6 @@ def _fault(rows: list[list[str]]) -> str | None:
         return "all its words are on one line"
     if all(len(fields) == 2 and fields[0].isdigit() for fields in body) and not body[0][1].isdigit():
         return "each line starts with a number"
-    if all(_COLUMNS.search(fields[0]) for fields in body):
+    if all(_COLUMNS.match(fields[0]) for fields in body):
         return "it has columns separated by commas or semicolons"
     return None

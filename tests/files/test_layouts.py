@@ -314,3 +314,20 @@ def test_flags_for_one_text_leave_the_prose_beside_it_whole(
     plain, laid_out = cli(*call.format("a.txt").split()), cli(*call.format(name).split(), *flags.split())
     assert (plain.status, laid_out.status) == (0, 0)
     assert laid_out.out == plain.out != ""
+
+
+def test_counts_that_a_spreadsheet_saved_again_are_read(cli):
+    saved = 'sep=;\n"Ngram";"Count";"Note"\n"hot tea";2;\n"tea";3;common\n'
+    assert (
+        cli("count", "--counts", stdin=saved).out
+        == cli("count", "--counts", stdin="hot tea\t2\ntea\t3\n").out
+        != ""
+    )
+
+
+def test_dicts_are_numbered_throughout_and_stand_alone():
+    model = lmtools.train(SENTENCES)
+    with pytest.raises(FormatError, match=":5001: the field 'text' is not a string"):
+        lmtools.score_table(model, [{"text": "tea"}] * 5000 + [{"text": 5}])
+    with pytest.raises(UsageError, match="list of dicts"):
+        lmtools.score_table(model, [{"text": "tea"}, "rice"])

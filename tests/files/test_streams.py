@@ -145,3 +145,8 @@ def test_only_palmkit_replaces_a_second_file(cli, tmp_path, dialect, status):
 def test_a_name_cannot_promise_another_format(cli, tmp_path, monkeypatch, call):
     monkeypatch.chdir(tmp_path)
     assert (cli(*call.split(), stdin="hot tea").status, os.listdir()) == (2, [])
+
+
+def test_a_name_in_capitals_is_compressed_too(tmp_path):
+    lmtools.train(["hot tea"]).save(tmp_path / "A.LMB.GZ")
+    assert gzip.decompress((tmp_path / "A.LMB.GZ").read_bytes()).startswith(b"\x89LMB")

@@ -13,6 +13,7 @@ import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.files.reading import File, display_name
+from lmtools.files.tables import delimiter_of, is_named_as_table, table_rows
 from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, inline, int64
 from lmtools.speech.ctc.letter_model import BOUNDARY
@@ -101,19 +102,30 @@ def next_hot_node(hot: HotWords, node: int, symbol: int) -> int:
 def read_hot_words(source: HotWordList, weight: float, encoding: str) -> dict[str, float]:
     """Each phrase and its weight. A line of a file holds a phrase, and perhaps a tab and its own weight."""
     if isinstance(source, str | os.PathLike):
-        name = display_name(source)
-        rows = [line.strip().partition("\t") for line in typed_lines(source, encoding) if line.strip()]
-        try:
-            source = {phrase: float(own) if own else weight for phrase, _, own in rows}
-        except ValueError as error:
-            raise FormatError(
-                f"{name}: {error}; write a phrase on each line, and perhaps a tab and a weight"
-            ) from None
+        source = _listed_weights(source, weight, encoding)
     weights = dict(source) if isinstance(source, Mapping) else dict.fromkeys(source, weight)
     if not all(0 <= own <= MAX_WEIGHT for own in weights.values()):
         raise UsageError(f"the weight of a hot word runs from 0 to {MAX_WEIGHT:,}, as in --hotword-weight 8")
     if sum(map(len, weights)) > MAX_CHARACTERS:
         raise UsageError(f"hot words are limited to {MAX_CHARACTERS:,} characters; put so many in the model")
+    return weights
+
+
+def _listed_weights(file: File, default: float, encoding: str) -> dict[str, float]:
+    name, lines = display_name(file), [line.strip() for line in typed_lines(file, encoding)]
+    is_table = is_named_as_table(file)
+    weights = {}
+    for line, (phrase, *rest) in table_rows(
+        lines, name, (is_table and delimiter_of(lines)) or "\t", quotes=is_table
+    ):
+        own = " ".join(filter(None, rest))
+        try:
+            weights[phrase] = float(own) if own else default
+        except ValueError:
+            raise FormatError(
+                f"{name}:{line}: {own[:40]!r} is not a weight; "
+                "write a phrase on each line, and perhaps a tab and a weight"
+            ) from None
     return weights
 
 

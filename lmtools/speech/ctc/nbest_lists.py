@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
-from lmtools.files.cells import without_apostrophe
+from lmtools.files.cells import from_spreadsheet_text
 from lmtools.files.reading import File, display_name
 from lmtools.files.records import ID_COLUMNS
 from lmtools.files.tables import Row, delimiter_of, table_rows
@@ -87,7 +87,7 @@ def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
     if delimiter and set(titles) & set(_TEXT_COLUMNS) and not any(map(_NUMBER.fullmatch, titles)):
         rows = table_rows(lines, name, delimiter)
         records = (
-            (line, dict(zip(titles, [*map(without_apostrophe, cells), *[""] * len(titles)], strict=False)))
+            (line, dict(zip(titles, [*map(from_spreadsheet_text, cells), *[""] * len(titles)], strict=False)))
             for line, cells in rows
             if [cell.lower() for cell in cells] != titles
         )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from lmtools.errors import FormatError
-from lmtools.files.cells import without_apostrophe
+from lmtools.files.cells import from_spreadsheet_text, unquoted
 from lmtools.files.reading import File, display_name
 from lmtools.segmenting.normalising import normalise
 from lmtools.speech.julius.kana import Phonemes, kana_to_phonemes
@@ -73,8 +73,7 @@ def read_readings(file: File, encoding: str) -> dict[str, list[Phonemes]]:
 
 def _unescaped(cell: str) -> str:
     """Undo what a spreadsheet, or `table_cell`, does to a word."""
-    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
-    return without_apostrophe(cell[1:-1].replace('""', '"') if is_quoted else cell)
+    return from_spreadsheet_text(unquoted(cell))
 
 
 def read_fillers(source: WordList, encoding: str) -> set[str]:
