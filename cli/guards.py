@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lmtools.errors import UsageError
-from lmtools.files.jobs import File, job_files
-from lmtools.files.writing import check_output_name, content_suffix
+from lmtools.files.jobs import job_files
+from lmtools.files.writing import RECORD_FORMATS, check_output_name, content_suffix
 
 OUTPUTS = ("output", "rejects", "plot", "missing_words")
 """The parameters that name a file to write. Any other `Path` is an input."""
@@ -15,16 +15,26 @@ IN_PLACE = {"check": "model", "convert": "model", "merge": "models", "prune": "m
 """The commands whose output is a new version of an input, and the parameter that names that input."""
 
 _WRITE_RECORDS = ("collect", "count", "filter", "score", "select")
-_WRITE_LINES = ("decode", "recognize", "rescore", "sample", "segment")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_WRITE_TABS = ("cluster", "curve", "next", "grammar accept")
+_TABS_FLAGS = ("nbest", "screen")
+"""The flags that make another command write columns with tabs between them."""
 
 
-def _check_name(command: str, output: File, is_nbest_table: bool) -> None:
-    """Lines under the name of a table could not be read again, since the name decides how a file is read."""
-    check_output_name(output, is_parquet=command in _WRITE_RECORDS)
-    suffix = content_suffix(output)
-    if command in _WRITE_LINES and suffix in _TABLE_SUFFIXES and not (is_nbest_table and suffix == ".tsv"):
-        raise UsageError(f"{output}: {command} writes lines of text, not {suffix}; end the name in .txt")
+def _check_name(command: str, arguments: dict[str, Any]) -> None:
+    """Refuse a table's name for any other output. It could not be read again, since the name decides how."""
+    output = arguments.get("output") or "-"
+    writes_records = command in _WRITE_RECORDS and not arguments.get("cover")
+    check_output_name(output, is_parquet=writes_records)
+    suffixes: tuple[str, ...]
+    if arguments.get("as_json"):
+        written, suffixes = "JSON", (".json", ".jsonl", ".ndjson")
+    elif command in _WRITE_TABS or any(map(arguments.get, _TABS_FLAGS)):
+        written, suffixes = "columns with tabs", (".tsv",)
+    else:
+        written, suffixes = "lines of text", (".txt",)
+    suffix, is_model = content_suffix(output), "to" in arguments  # `ModelOutput` checks a model's name.
+    if suffix in RECORD_FORMATS and suffix not in suffixes and not (writes_records or is_model):
+        raise UsageError(f"{output}: {command} writes {written}, not {suffix}; end the name in {suffixes[0]}")
 
 
 def keeping_inputs(name: str, command: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,8 +49,8 @@ def keeping_inputs(name: str, command: Callable[..., Any]) -> Callable[..., Any]
         is_report = not arguments.get("mend", True)  # That is `check` without --repair.
         in_place = name in IN_PLACE and not is_report
         replaces = [arguments[IN_PLACE[name]] or "-"] if in_place else []
-        _check_name(name, arguments.get("output") or "-", bool(arguments.get("nbest")))
         with job_files(reads, map(arguments.get, OUTPUTS), replaces):
+            _check_name(name, arguments)
             return command(**arguments)
 
     return guarded

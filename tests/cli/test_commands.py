@@ -132,3 +132,20 @@ def test_the_help_names_every_smoothing():
     from lmtools.estimation.discounts import SMOOTHINGS as KNOWN
 
     assert list(KNOWN) == SMOOTHINGS
+
+
+@pytest.mark.parametrize(
+    ("call", "refused", "advised"),
+    [
+        ("ppl m.arpa t.txt", ".csv", ".txt"),
+        ("ppl m.arpa t.txt --json", ".tsv", ".json"),
+        ("info m.arpa", ".json", ".txt"),
+        ("cluster t.txt --classes 2", ".csv", ".tsv"),
+        ("next m.arpa hot", ".jsonl", ".tsv"),
+        ("corpus grid prompts", ".csv", ".txt"),
+    ],
+)
+def test_only_a_table_of_that_kind_gets_a_tables_name(cli, folder, call, refused, advised):
+    result = cli(*call.split(), "-o", f"out{refused}")
+    assert (result.status, result.err.split()[-1], list(folder.glob("out*"))) == (2, advised, [])
+    assert cli(*call.split(), "-o", f"out{advised}").status == 0

@@ -14,7 +14,6 @@ import lmtools
         ("curve a.arpa a.txt --compare other=b.arpa,c.arpa -o c.arpa", "c.arpa"),
         ("grammar jsgf a.grammar -o a.voca", "a.voca"),
         ("grammar sample a -o a.grammar", "a.grammar"),
-        ("corpus gold text . -o text.tsv", "text.tsv"),
         ("export julius a.txt --readings no-reading.txt -o .", "no-reading.txt"),
     ],
 )
