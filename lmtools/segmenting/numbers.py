@@ -44,7 +44,9 @@ _GERMAN_DATIVE = re.compile(r"(?i)\b((?:am|im|vom|zum|beim|dem|den|des) )(\d{1,3
 """After these words an ordinal ends in n, as in every date: am dritten Mai."""
 _YEARS_IN_HUNDREDS = ("en", "de", "nl", "sv")
 _ENGLISH_CENTS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penny", "pence")}
-_ENGLISH_SCALES = {"k": "thousand", "m": "million", "bn": "billion"}
+_ENGLISH_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
+_BARE_POINT = re.compile(r"\.(?<![^ ($€£]\.)(?=\d)")
+"""English may leave out the zero of 0.5."""
 
 
 @cache
@@ -84,7 +86,7 @@ class NumberSpeller:
             rf"(?=[-−%\d{signs[1:-1]}])(?P<minus>(?<![^ \n(])[-−])?(?P<before>{signs} ?|(?<![^ \n])%)?"
             rf"(?P<whole>\d{{1,3}}{lakhs}(?:{g}\d{{3}}){{1,9}}(?!\d)|\d++)"
             rf"(?::(?P<minutes>[0-5]\d)(?!\d)|(?P<parts>(?:\.\d++){{2,9}})|[.{point}](?P<fraction>\d++))?"
-            r"(?P<scale>(?(before)(?: (?:thousand|[mb]illion|trillion)|k|m|bn)\b|(?!)))?"
+            r"(?P<scale>(?(before)(?i: (?:thousand|[mb]illion|trillion)|k|m|bn?)\b|(?!)))?"
             rf"(?: ?(?P<after>{signs}(?!\d)|(?:{'|'.join(_UNITS)})(?:(?<![a-zCF])|(?![a-zA-Z])))"
             rf"|(?P<ordinal>{'|'.join(map(re.escape, ordinals)) or '(?!)'})(?(ordinal)(?:(?<!\.)\b|(?= \w)))"
             r"|(?P<decade>(?<=0)'?s\b)|(?=(?P<year>年)))?"
@@ -96,6 +98,8 @@ class NumberSpeller:
             return sentence
         if self._language == "de":
             sentence = _GERMAN_DATIVE.sub(lambda m: m[1] + self._spell(int(m[2]), "ordinal-n"), sentence)
+        elif self._language == "en":
+            sentence = _BARE_POINT.sub("0.", sentence)
         return self._pattern.sub(lambda match: self._said(*match.groups("")), sentence)
 
     def _say(self, *groups: str) -> str:
@@ -106,14 +110,14 @@ class NumberSpeller:
             )
         minus, before, whole, minutes, parts, fraction, scale, after, ordinal, decade, year = groups
         digits, sign = whole.replace(self._group, ""), before.strip() or after
-        if len(digits) > MAX_DIGITS or len(fraction) > MAX_DIGITS:
+        if len(digits) > MAX_DIGITS:
             words = self._digits(digits + fraction)
         elif minutes:
             words = self._time(int(digits), minutes)
         elif parts:
             words = f" {self._point_word()} ".join(map(self._cardinal, (digits + parts).split(".")))
         elif sign:
-            words = self._quantity(digits, fraction, _ENGLISH_SCALES.get(scale, scale.strip()), sign)
+            words = self._quantity(digits, fraction, _ENGLISH_SCALES.get(scale.lower(), scale.strip()), sign)
         elif fraction:
             words = self._decimal(digits, fraction)
         elif ordinal:
@@ -154,7 +158,8 @@ class NumberSpeller:
         return match[1].strip() if match else ""
 
     def _decimal(self, digits: str, fraction: str) -> str:
-        if fraction.endswith("0") and (point := self._point_word()):  # ICU would leave out the zeros.
+        # ICU would leave out zeros at the end, and round a long number.
+        if (fraction.endswith("0") or len(digits + fraction) > MAX_DIGITS) and (point := self._point_word()):
             return self._gap.join([self._spell(int(digits)), point, self._digits(fraction)])
         return self._spell(Decimal(f"{int(digits)}.{fraction}"))
 

@@ -30,6 +30,9 @@ def said(text, lang="en", **settings):
         ("In 1984, the 1990s, the 21st", "In nineteen eighty four the nineteen nineties the twenty first"),
         ("at 9:05 or 10:00", "at nine oh five or ten o'clock"),
         ("007, 2.0 and 1.2.3", "zero zero seven two point zero and one point two point three"),
+        ("$5M, $2B or $3 Million", "five million dollars two billion dollars or three Million dollars"),
+        ("up .5% to $.50", "up zero point five percent to fifty cents"),
+        ("0.1212121212121212", "zero point" + " one two" * 8),
         ("pages 5-6 <unk> :-)", "pages five six <unk>"),
     ],
 )
