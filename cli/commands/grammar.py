@@ -64,11 +64,8 @@ def sample(
 
     Example: lmtools grammar sample fruit.grammar -n 5
     """
-
-    write_lines(
-        output,
-        lmtools.sample_grammar(lmtools.read_grammar(grammar, voca=voca, encoding=encoding), count, seed=seed),
-    )
+    rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
+    write_lines(output, lmtools.sample_grammar(rules, count, seed=seed))
 
 
 @command.command()
@@ -86,7 +83,6 @@ def accept(
 
     Example: echo "two apples please" | lmtools grammar accept fruit.grammar
     """
-
     files = inputs(texts)
     rules = lmtools.read_grammar(grammar, voca=voca, encoding=grammar_encoding or encoding)
     checked = rejected = 0
@@ -111,11 +107,8 @@ def jsgf(
 
     Example: lmtools grammar jsgf fruit.grammar -o fruit.gram
     """
-
-    write_lines(
-        output,
-        lmtools.grammar_to_jsgf(lmtools.read_grammar(grammar, voca=voca, encoding=encoding)).splitlines(),
-    )
+    rules = lmtools.read_grammar(grammar, voca=voca, encoding=encoding)
+    write_lines(output, lmtools.grammar_to_jsgf(rules).splitlines())
 
 
 @command.command()

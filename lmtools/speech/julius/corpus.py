@@ -5,9 +5,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,90 +17,25 @@ from lmtools.classes.training import TAGS, Classes
 from lmtools.errors import FormatError, UsageError
 from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
-from lmtools.files.encoding import find_encoding
 from lmtools.files.reading import as_lines
 from lmtools.files.spooling import spooled
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.ngram_model import Model
 from lmtools.runtime import progress
-from lmtools.segmenting.japanese.words import is_foreign
-from lmtools.segmenting.normalising import normalise
 from lmtools.segmenting.segmenter import Segmenter
 from lmtools.segmenting.tokenised import token_blocks
+from lmtools.speech.julius.directions import Directions, TokenRule, class_members, refuse_foreign
 from lmtools.speech.julius.words import ENCLOSING, UNK, Member, Word
-from lmtools.table.backoff_table import BackoffTable
-from lmtools.text.listing import first_few
 from lmtools.text.sources import Text, text_name
-from lmtools.text.vocabulary import BOS, EOS
 from lmtools.training.training import cutoffs_by_order, train
 
 log = logging.getLogger(__name__)
 
 DEFAULT_ORDER, DEFAULT_WORDS = 3, 20_000
 
-MAX_TOKEN_BYTES = 200
-"""Keeps a dictionary line within Julius's 1,024 bytes."""
-NGRAM_BYTES = 760
-"""Room for the words of an n-gram, in the 800 bytes that Julius gives a line."""
-
 # Matches a whole token that is a bracket or quotation mark. The check that it starts a token comes after its
 # first character, because a search is much faster when the pattern begins with a character.
 _UNSPOKEN_TOKEN = re.compile(rf"{ENCLOSING}(?<![^ \n].){ENCLOSING}*\+[^ +\n]*\+[^ +\n]*(?=[ \n])")
-
-
-class Directions(NamedTuple):
-    """What an export is made from."""
-
-    model: LanguageModel
-    """For the second pass, in either direction."""
-    bigram: BackoffTable
-    """For the first pass, forward."""
-    members: list[Member]
-    """What their entries stand for, commonest first."""
-
-
-@dataclass(frozen=True)
-class TokenRule:
-    """Which tokens the files can hold."""
-
-    order: int
-    encoding: str
-
-    @cached_property
-    def codec(self) -> str:
-        return str(find_encoding(self.encoding).codec_info.name)
-
-    def allows(self, token: str) -> bool:
-        data = token.encode(self.codec, "replace")
-        fits = len(data) <= min(MAX_TOKEN_BYTES, NGRAM_BYTES // self.order - 1)
-        # Some encodings give two characters the same code, which would make two words one. Decoding shows it.
-        decoded = data.decode(self.codec)
-        return fits and token in (decoded, normalise(decoded))
-
-    @property
-    def objection(self) -> str:
-        return f"too long for Julius, or not in {self.encoding}"
-
-    def chosen(self, tokens: Iterable[str], count: int | None, fate: str) -> list[str]:
-        """The first `count` words that are allowed. The others before them are reported with their `fate`."""
-        words: list[str] = []
-        unfit: list[str] = []
-        for token in tokens:
-            if len(words) == count:
-                break
-            if token not in (BOS, EOS, UNK):
-                (words if self.allows(token) else unfit).append(token)
-        if unfit:
-            surfaces = [Word.of(token).surface[:20] for token in unfit]
-            log.warning(f"{fate}, being {self.objection}: {first_few(surfaces)}")
-        return words
-
-
-def refuse_foreign(commonest: Iterable[str], name: str) -> None:
-    if is_foreign("".join(word for word in commonest if word not in (BOS, EOS, UNK))):
-        raise FormatError(
-            f"{name}: this does not look Japanese; for another language, give a model and its --lexicon"
-        )
 
 
 def train_directions(
@@ -168,16 +102,6 @@ def _members(model: LanguageModel, words: list[str]) -> list[Member]:
         return [Member(word, word) for word in [*words, UNK]]
     rank = {word: number for number, word in enumerate(words)}
     return sorted(class_members(model), key=lambda member: rank.get(member.text, len(rank)))
-
-
-def class_members(model: ClassModel) -> list[Member]:
-    """The members of a model's classes, in its order. The unknown word, and its class, are spelt `<unk>`."""
-    members, classes = model.members, model.table.vocabulary
-    entries = [
-        UNK if number == classes.unk else classes.words[number] for number in members.class_id.tolist()
-    ]
-    texts = [UNK if text == model.vocabulary.unk_word else text for text in members.texts]
-    return list(map(Member, entries, texts, members.log10_prob.tolist()))
 
 
 def _class_list(members: list[Member]) -> dict[str, list[str]]:

@@ -60,6 +60,7 @@ def write_folder(
     list_codec = "utf-8" if find_encoding(input_encoding).codec_info.name == "utf-8" else "utf-8-sig"
     guesses = ("\t".join([table_cell(word), *kana]) for word, kana in dictionary.guessed.items())
     jconf = make_folder(folder) / "julius.jconf"
+    streams: list[IO[bytes]] = []
     with ExitStack() as outputs:
 
         def output(name: str) -> IO[bytes]:
@@ -67,7 +68,6 @@ def write_folder(
             streams.append(stream)
             return stream
 
-        streams: list[IO[bytes]] = []
         output("words.dict").write(_encoded(map(str, dictionary.lines), codec))
         output(_NO_READING).write(_encoded(map(table_cell, dictionary.no_reading), list_codec))
         output(_GUESSED).write(_encoded(guesses, list_codec))
@@ -79,7 +79,7 @@ def write_folder(
             output(jconf.name).write(_encoded([JCONF], codec))
         elif jconf.read_bytes() != _encoded([JCONF], codec):
             log.info(f"{jconf}: kept as it is")
-        for stream in streams:
+        for stream in streams:  # A full disk must show before the first file is replaced.
             stream.flush()
     log.info(f"{folder / 'words.dict'}: {len(dictionary.lines):,} pronunciations, in {encoding}")
     if dictionary.no_reading:

@@ -9,7 +9,7 @@ import pytest
 
 import lmtools
 from lmtools.errors import FormatError, UsageError
-from lmtools.speech.julius.corpus import TokenRule
+from lmtools.speech.julius.directions import TokenRule
 from lmtools.speech.julius.export import export_julius
 from lmtools.speech.julius.words import read_readings
 
