@@ -80,6 +80,10 @@ class Harvest:
     def __post_init__(self) -> None:
         if not self.query and not self.urls:
             raise UsageError("give keywords or --urls, as in: lmtools collect green tea -o tea.txt")
+        if any(word.startswith(("http://", "https://")) for word in self.query.split()):
+            raise UsageError(
+                "a URL is not a keyword; put it in a file, or pipe it to: lmtools collect --urls -"
+            )
         if self.search not in SEARCHES:
             raise UsageError(f"--search takes {', '.join(SEARCHES)}, not {self.search!r}")
         if self.query and self.urls and self.search == "wikipedia":

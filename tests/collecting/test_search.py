@@ -248,6 +248,12 @@ def test_a_missing_or_broken_key_is_named_but_not_shown(serve, search, monkeypat
     assert brave.log == []
 
 
+def test_a_url_is_not_sent_to_the_search_service(serve, search):
+    site = serve({})
+    result = search("wikipedia", site.url, site.url + "/minutes")
+    assert result.status == 2 and "--urls" in result.err and site.log == []
+
+
 def test_a_private_search_server_does_not_open_private_results(serve, search):
     site = serve({"/": page(0)})
     engine = serve({"/search": {"results": [{"url": site.url}]}})
