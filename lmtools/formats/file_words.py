@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from lmtools.errors import FormatError
 from lmtools.files.encoding import find_encoding
 from lmtools.formats.damage import damaged
+from lmtools.formats.stored import ModelInput
 from lmtools.runtime.kernels import Ids
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
@@ -19,14 +20,15 @@ _MOST_MISSPELT_SHARE = 0.01
 
 
 def vocabulary_of(
-    words: Sequence[bytes], name: str, encoding: str = "utf-8", unk: str | None = None
+    words: Sequence[bytes], source: ModelInput, stated_encoding: str | None, unk: str | None
 ) -> tuple[Vocabulary, Ids]:
     """The vocabulary, and the id in it of each of the file's words. A word that is listed twice gets one id.
 
     No text that we read has a token with a control character or a broken one. Such a word is kept, with the
     bytes spelt out as in `\\x0c`.
     """
-    joined = b"\0".join(words)
+    name, joined = source.name, b"\0".join(words)
+    encoding = stated_encoding or source.encoding_of(joined + b"\0")
     codec = find_encoding(encoding).codec_info.name
     text = joined.decode(codec, "backslashreplace")
     if text.count("\\x") > joined.count(b"\\x"):

@@ -37,6 +37,7 @@ class ModelInput:
     encoding: str = "utf-8"
     note_layout: bool = False
     """Whether to spend a pass on the details of the layout that matter to decoders."""
+    may_be_utf8: bool = False
 
     @classmethod
     def open(cls, file: File, encoding: str = "utf-8", *, note_layout: bool = False) -> "ModelInput":
@@ -44,14 +45,19 @@ class ModelInput:
         return cls(file, next(chunks, b""), chunks, encoding, note_layout)
 
     def beside_text(self) -> "ModelInput":
-        """For a job whose `encoding` may be that of a text. A model that it wrote from that text is in UTF-8."""
-        start = self.head.decode(errors="replace")[:-1]
-        is_valid = "\ufffd" not in start and "\x1b" not in start  # ISO-2022 is made of escapes and ASCII.
-        return (
-            replace(self, encoding="utf-8")
-            if is_valid and (start[:2] == "# " or not start.isascii())
-            else self
-        )
+        """For a job that also reads text. Its `encoding` may be that of the text alone, with the model in UTF-8."""
+        return replace(self, may_be_utf8=True)
+
+    def encoding_of(self, words: bytes) -> str:
+        """The encoding of a file that does not state its own, given the start of its text or its list of words."""
+        if not self.may_be_utf8 or b"\x1b" in words:  # ISO-2022 is made of escapes and ASCII.
+            return self.encoding
+        if words.isascii():
+            return "utf-8" if words.startswith(b"# ") else self.encoding  # Our own ARPA files start so.
+        # A model of crawled text has a few broken characters. In another encoding, most would seem broken.
+        text = words.decode(errors="replace")
+        others = len(text) - len(text.encode("ascii", "ignore"))
+        return "utf-8" if 10 * text[:-1].count("\ufffd") < others else self.encoding
 
     @property
     def name(self) -> str:

@@ -68,10 +68,8 @@ class Unpacker:
         rest = self._data[self._place :]
         record = record_at_end(rest, self._source.name)
         self.require(record or not len(rest), "it has stray bytes at its end")
-        encoding = record.pop(ENCODING_KEY, "utf-8") if record else self._source.encoding
-        vocabulary, ids = vocabulary_of(
-            spellings, self._source.name, encoding, record.pop(UNKNOWN_WORD_KEY, None)
-        )
+        encoding = record.pop(ENCODING_KEY, "utf-8") if record else None
+        vocabulary, ids = vocabulary_of(spellings, self._source, encoding, record.pop(UNKNOWN_WORD_KEY, None))
         self.require(len(vocabulary) == len(spellings), "it lists a word twice")
         return WordsAndRecord(vocabulary, ids, record)
 

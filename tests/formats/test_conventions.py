@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -67,3 +68,13 @@ def test_iso_2022_jp_with_a_record(tmp_path, cli, beside_text):
         assert json.loads(result.out)["log10_prob"] == pytest.approx(model.score("米 を 飲む"), abs=1e-3)
     else:
         assert result.out == arpa_text(model)
+
+
+@pytest.mark.parametrize("to", ["kenlm", "kenlm-trie", "sphinx", "bingram"])
+def test_another_programs_binary_in_utf_8_scores_text_in_another_encoding(tmp_path, cli, to):
+    table = lmtools.train(["thé au café"]).table
+    lmtools.Model(replace(table, record={})).save(tmp_path / "m", to=to)
+    result = cli(
+        "ppl", tmp_path / "m", "--json", "--encoding", "cp1252", stdin="café au thé".encode("cp1252")
+    )
+    assert json.loads(result.out)["oovs"] == 0

@@ -344,5 +344,5 @@ def read_arpa(blocks: Iterable[bytes], name: str) -> OpenedModel:
 
 
 def read(source: ModelInput) -> OpenedModel:
-    blocks = decode_blocks(source.chunks(), source.name, source.encoding)
+    blocks = decode_blocks(source.chunks(), source.name, source.encoding_of(source.head))
     return with_usual_markers(_Reader(blocks, source.name, source.note_layout, source.head).read())

@@ -114,7 +114,7 @@ class FileWords(NamedTuple):
         is_closed = abs(unknown_log10_prob) == -LOG10_UNLISTED and not is_used(0)
         words = self.words[1:] if is_closed else [unk.encode(), *self.words[1:]]
         # What has a record was written by us, and so in UTF-8.
-        vocabulary, ids = vocabulary_of(words, source.name, "utf-8" if record else source.encoding, unk)
+        vocabulary, ids = vocabulary_of(words, source, "utf-8" if record else None, unk)
         ids = np.append(np.full(int(is_closed), ABSENT, np.int32), ids)
         # An ARPA file may list a word twice, as a well-known patch does with </s>. KenLM then uses only one of them.
         for repeated in np.flatnonzero(np.bincount(ids[int(is_closed) :]) > 1):
