@@ -1,8 +1,11 @@
 """Cells that a spreadsheet takes as text, and never as a formula."""
 
 import re
+from collections.abc import Iterable
+from operator import itemgetter
 
 FORMULA_STARTS = "=+-@"
+_FORMULA_MARKS = frozenset(FORMULA_STARTS + "'")
 _FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
@@ -26,6 +29,11 @@ def as_spreadsheet_text(cell: str) -> str:
 def from_spreadsheet_text(cell: str) -> str:
     """The cell without the apostrophe that `as_spreadsheet_text` or `table_cell` put before it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def may_be_formulas(cells: Iterable[str]) -> bool:
+    """A quick test of whether either of the two functions above could change any of the cells."""
+    return not _FORMULA_MARKS.isdisjoint(map(itemgetter(slice(1)), cells))
 
 
 def table_cell(token: str) -> str:

@@ -15,7 +15,7 @@ import webencodings
 
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.compression import decompressed
-from lmtools.files.encoding import LENIENT, STRICT, find_encoding
+from lmtools.files.encoding import LENIENT, STRICT, encoding_advice, find_encoding, refuse_unnamed_encoding
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import is_stream, note_input
 from lmtools.files.windows import shared_opener
@@ -36,14 +36,6 @@ _NOT_TEXT = {
     rb"\xff\xfe\0\0|\0\0\xfe\xff": "UTF-32; save it as UTF-8",
 }
 """How some files start that would otherwise be misread, or be refused for the wrong reason."""
-_HEAD_BYTES = 1 << 12
-_WESTERN_ENCODINGS = ("cp1252", "cp1250", "macintosh", "shift_jis")
-_OTHER_ENCODINGS = ("shift_jis", "euc-jp", "gb18030", "big5", "euc-kr", "cp1251")
-_MISTAKEN_FOR_UTF8 = {
-    rb"(?:[^\0]\0){6}": "utf-16le",
-    rb"(?:\0[^\0]){6}": "utf-16be",
-    rb"[\0-\x7f]*\x1b\$[B@][\0-\x7f]*$": "iso-2022-jp",
-}
 
 
 def display_name(file: File) -> str:
@@ -56,13 +48,11 @@ def _read_errors(file: File) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # Each decompressor has its own exception class, with no common base.
-        damaged = isinstance(error, EOFError | zlib.error | lzma.LZMAError) or type(
-            error
-        ).__module__.endswith(("zstd", "isal_zlib", "igzip_lib", "zlib_ng"))
         if isinstance(error, OSError) and error.errno:
             raise LmtoolsError(f"{display_name(file)}: cannot read it: {error.strerror}") from None
-        if damaged or isinstance(error, OSError):
+        # Each decompressor has its own exception class, with no common base.
+        is_from_library = type(error).__module__.endswith(("zstd", "isal_zlib", "igzip_lib", "zlib_ng"))
+        if is_from_library or isinstance(error, OSError | EOFError | zlib.error | lzma.LZMAError):
             raise FormatError(
                 f"{display_name(file)}: damaged compressed data ({error}); was the download cut short?"
             ) from None
@@ -122,13 +112,18 @@ def _read_bytes(file: File) -> Generator[bytes, None, None]:
                 chunk = next(chunks, b"")
             if not chunk:
                 return
-            for start, content in () if done else _NOT_TEXT.items():
-                if re.match(start, chunk):
-                    raise FormatError(f"{display_name(file)}: this is {content}")
+            if done == 0:
+                _refuse_other_content(chunk, file)
             position = raw.tell() if size else done + len(chunk)
             advance(position - done)
             done = position
             yield chunk
+
+
+def _refuse_other_content(head: bytes, file: File) -> None:
+    for start, content in _NOT_TEXT.items():
+        if re.match(start, head):
+            raise FormatError(f"{display_name(file)}: this is {content}")
 
 
 def joined(chunks: Iterable[bytes]) -> bytearray:
@@ -137,32 +132,6 @@ def joined(chunks: Iterable[bytes]) -> bytearray:
     for chunk in chunks:
         data += chunk
     return data
-
-
-def _refuse_unnamed_encoding(head: bytes, name: str, encoding: str) -> None:
-    """Text in some encodings is valid UTF-8 too, and read as that it would silently be nonsense."""
-    for sign, actual in _MISTAKEN_FOR_UTF8.items():
-        if re.match(sign, head) and find_encoding(encoding).name in ("utf-8", "shift_jis", "euc-jp"):
-            raise FormatError(f"{name}: this looks like {actual}; add --encoding {actual}")
-
-
-def _encoding_advice(error: UnicodeDecodeError) -> str:
-    """What to try with bytes that are not UTF-8: those of the usual encodings that can decode them."""
-    lines = error.object[error.object.rfind(b"\n", 0, error.start) + 1 :][: 1 << 16]
-    lines = lines[: lines.rfind(b"\n") + 1] or lines[:_HEAD_BYTES]
-    if b"\0" in lines:
-        return "it is binary data, or else UTF-16, which --encoding utf-16le or utf-16be reads"
-    # Western text has a few such bytes among its letters, and other scripts have them in long runs.
-    is_western = not re.search(rb"[\x80-\xff]{4}|(?:[\x80-\xff][\x40-\xff]){3}", lines)
-    names = _WESTERN_ENCODINGS if is_western else _OTHER_ENCODINGS
-    possible = [
-        name
-        for name in names
-        if "\ufffd" not in find_encoding(name).codec_info.decode(lines, LENIENT)[0][:-1]
-    ]
-    return (
-        f"name its encoding, which may be {' or '.join(f'--encoding {name}' for name in possible or names)}"
-    )
 
 
 def decode_blocks(
@@ -180,14 +149,14 @@ def decode_blocks(
     try:
         for index, chunk in enumerate(chunks):
             if index == 0:
-                _refuse_unnamed_encoding(chunk[:_HEAD_BYTES], name, encoding)
+                refuse_unnamed_encoding(chunk, name, encoding)
             text = decoder.decode(chunk)
             # Both steps below are slow on text that is not ASCII, so each runs only if it has work to do.
             if "\r" in text or newlines.getstate()[1]:
                 text = newlines.decode(text)
             if "\ufeff" in text:
                 text = (text if unfinished else text.removeprefix("\ufeff")).replace("\n\ufeff", "\n")
-            data = text.encode()
+            data = text.encode(errors="replace")  # A few encodings can spell half of a surrogate pair.
             end = data.rfind(b"\n") + 1
             if end:
                 lines += count_lines(data)
@@ -201,7 +170,7 @@ def decode_blocks(
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(decoder.encoding.codec_info.name, "replace")
         line = lines + newlines.decode(before, final=True).count("\n") + 1
-        remedy = _encoding_advice(error)
+        remedy = encoding_advice(error)
         if decoder.encoding.name != "utf-8":
             remedy = "--encoding names the encoding of the input, so correct it or, for UTF-8, leave it out"
         raise FormatError(f"{name}:{line}: this is not {decoder.encoding.name} text; {remedy}") from None

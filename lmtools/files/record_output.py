@@ -7,7 +7,7 @@ from lmtools.files.jsonl import jsonl_bytes
 from lmtools.files.parquet import ParquetWriter
 from lmtools.files.reading import File
 from lmtools.files.records import Columns, Records, with_plain_line_ends
-from lmtools.files.spreadsheets import SpreadsheetWriter
+from lmtools.files.spreadsheet_writer import SpreadsheetWriter
 from lmtools.files.writing import RECORD_FORMATS, content_suffix, open_output
 
 WriteRecords = Callable[[Records, Columns], object]
@@ -41,13 +41,14 @@ def record_lines(records: Records, added: Columns, format: str) -> bytes:
 @contextmanager
 def open_records(file: File, format: str) -> Iterator[WriteRecords]:
     """Open a file, or "-", for "jsonl", "csv", "tsv" or "parquet". "plain", "kaldi" and "trn" hold no other columns."""
+    name = "standard output" if str(file) == "-" else str(file)
     with open_output(file, is_parquet=format == "parquet") as stream:
         if format == "parquet":
-            with closing(ParquetWriter(stream, str(file))) as writer:
+            with closing(ParquetWriter(stream, name)) as writer:
                 yield writer.write
                 writer.finish()
         elif format in ("csv", "tsv"):
-            yield SpreadsheetWriter(stream, str(file), "," if format == "csv" else "\t").write
+            yield SpreadsheetWriter(stream, name, "," if format == "csv" else "\t").write
         elif format == "jsonl":
             yield lambda records, added: stream.write(jsonl_bytes(records, added))
         else:

@@ -1,23 +1,20 @@
-"""Records in CSV and TSV."""
+"""Reads the records of CSV and TSV files, wherever their titles are and whatever parts their cells."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, repeat, zip_longest
 from operator import itemgetter
-from typing import IO, Any
 
-from lmtools.errors import FormatError, LmtoolsError
-from lmtools.files.cells import FORMULA_STARTS, as_spreadsheet_text, from_spreadsheet_text, quoted
-from lmtools.files.jsonl import format_json, written_numbers
-from lmtools.files.reading import BLOCK_BYTES, as_block, as_lines
-from lmtools.files.records import Columns, Damaged, Records, as_list, is_missing, no_such_field
+from lmtools.errors import FormatError
+from lmtools.files.cells import from_spreadsheet_text, may_be_formulas
+from lmtools.files.reading import BLOCK_BYTES, as_lines
+from lmtools.files.records import Damaged, Records, no_such_field
 from lmtools.files.tables import Row, table_rows
 
 _DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"
 """A delimiter that no text has."""
-_FORMULA_MARKS = frozenset(FORMULA_STARTS + "'")
 _TITLE_LINES = 20
 """How far down the titles of the columns may be, below the title of the table."""
 _TITLE = re.compile(r"[^\W\d][\w .\-/()#]{0,39}|")
@@ -75,7 +72,7 @@ def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, in
         (Row(n, [line.strip('"\t,; ')]) for n, line in enumerate(lines, 1) if line.strip()), Row(1, [])
     )
     delimiter, titles = min(found.items(), key=lambda pair: pair[1].line, default=(_ONE_COLUMN, top))
-    if not field.isdecimal():
+    if not field.isdecimal() or int(field) > len(titles.cells) > 1:  # A title may be a number, such as 2020.
         # Only one column may have a title, as when pandas saves its index beside it.
         sparse = [(mark, row) for mark in _DELIMITERS if (row := _titles(lines, mark, filled=1))]
         for mark, row in [*found.items(), *sparse, (_ONE_COLUMN, top)]:
@@ -96,13 +93,8 @@ def _distinct(titles: list[str]) -> list[str]:
     """The titles, with repeats numbered as pandas numbers them, and without the empty ones at the end."""
     names: dict[str, None] = {}
     for title in titles[: max(place for place, title in enumerate(titles) if title) + 1]:
-        names[
-            next(
-                name
-                for name in chain([title], (f"{title}.{n}" for n in range(1, len(titles))))
-                if name not in names
-            )
-        ] = None
+        numbered = (f"{title}.{n}" for n in range(1, len(titles)))
+        names[next(name for name in numbered if name not in names) if title in names else title] = None
     return list(names)
 
 
@@ -140,7 +132,7 @@ def read_spreadsheet(
         batch = [row for row in batch if not any(row.cells[len(names) :])] if damaged else batch
         columns = chain(zip_longest(*map(itemgetter(1), batch), fillvalue=""), repeat(("",) * len(batch)))
         data = {
-            title: list(map(from_spreadsheet_text, cells)) if _may_be_formulas(cells) else cells
+            title: list(map(from_spreadsheet_text, cells)) if may_be_formulas(cells) else cells
             for title, cells in zip(names, columns, strict=False)
         }
         yield Records(name, layout, field, list(map(itemgetter(0), batch)), data, damaged)
@@ -150,57 +142,3 @@ def read_spreadsheet(
 
 def _too_many(cells: list[str], titles: list[str], delimiter: str) -> str:
     return f"{len(cells)} cells under {len(titles)} column names; put a text with {delimiter!r} in quotes"
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return as_spreadsheet_text(value)
-    return format_json(value) if isinstance(value, list | dict) else "" if is_missing(value) else str(value)
-
-
-def _cells(values: Sequence[Any], delimiter: str) -> Sequence[str]:
-    """A column as it is written. Quoting it here is faster than the csv module's writer."""
-    if numbers := written_numbers(values):
-        return numbers.decode().replace("null", "").split(",")
-    cells = as_list(values)
-    if not (kinds := set(map(type, cells))) - {int, float, type(None)}:
-        return ["" if cell is None or cell != cell else str(cell) for cell in cells]
-    # Each text is looked at once, since a row for each word repeats its record many times.
-    texts = cells if kinds == {str} else list(map(_cell, cells))
-    distinct = set(texts)
-    formulas = distinct if kinds == {str} and _may_be_formulas(distinct) else ()
-    changed = {text: safe for text in formulas if (safe := as_spreadsheet_text(text)) != text}
-    changed |= {
-        text: quoted(changed.get(text, text))
-        for text in distinct
-        if delimiter in text or '"' in text or "\n" in text or "\r" in text
-    }
-    return list(map(changed.get, texts, texts)) if changed else texts
-
-
-def _may_be_formulas(cells: Iterable[str]) -> bool:
-    return not _FORMULA_MARKS.isdisjoint(map(itemgetter(slice(1)), cells))
-
-
-class SpreadsheetWriter:
-    """Writes records under one row of titles. No text becomes a formula."""
-
-    def __init__(self, stream: IO[bytes], name: str, delimiter: str) -> None:
-        self._stream, self._name, self._delimiter = stream, name, delimiter
-        self._titles: list[str] | None = None
-
-    def write(self, records: Records, added: Columns) -> None:
-        columns = records.columns() | dict(added)
-        if self._titles is None:
-            self._titles = list(columns)
-            self._write_rows([_cells(self._titles, self._delimiter)])
-        if new := [name for name in columns if name not in self._titles]:
-            raise LmtoolsError(
-                f"{self._name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
-                "which gave the table its columns; write .jsonl"
-            )
-        cells = (_cells(columns.get(name, [None] * len(records)), self._delimiter) for name in self._titles)
-        self._write_rows(zip(*cells, strict=True))
-
-    def _write_rows(self, rows: Iterable[Sequence[str]]) -> None:
-        self._stream.write(as_block(map(self._delimiter.join, rows)))

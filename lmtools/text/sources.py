@@ -79,6 +79,8 @@ def text_items(text: Any) -> Iterable[Any]:
     """The items of a text that is not a file. Those of a table or a column come as records."""
     if column_names(text) is not None:
         text = _field_of(text, DEFAULT_FIELD)
+    elif not (isinstance(text, Iterable) or hasattr(text, "__getitem__")):
+        raise UsageError(f"text is a file, a table or an iterable of sentences, not {type(text).__name__}")
     elif not _is_column(text):
         return text  # type: ignore[no-any-return]
     return map(_record_text, column_values(text))

@@ -57,15 +57,6 @@ def test_compressed_output_reads_back(cli, folder, suffix):
     assert cli("convert", f"m.arpa{suffix}").out == Path("m.arpa").read_text("utf-8")
 
 
-@pytest.mark.parametrize(
-    "arguments", ["train t.txt -o t.txt", "ppl m.arpa t.txt -o ./m.arpa", "train t.txt -o 5"]
-)
-def test_a_slip_with_the_output_loses_nothing(cli, folder, arguments):
-    before = {file: file.read_bytes() for file in folder.iterdir()}
-    assert cli(*arguments.split()).status == 2
-    assert {file: file.read_bytes() for file in folder.iterdir()} == before
-
-
 def test_output_may_name_a_mapped_input(cli, folder):
     assert cli("convert", "m.lmb", "--order", 2, "-o", "m.lmb").status == 0
     assert arpa_text(lmtools.load("m.lmb")) == arpa_text(lmtools.train("t.txt", order=2))
@@ -106,6 +97,8 @@ def test_each_help_has_an_example(cli, name):
     [
         ("train a.txt -o ./a.txt", "would be lost"),
         ("train --classes a.txt -o a.txt", "would be lost"),
+        ("ppl a.txt -o ./a.txt", "would be lost"),
+        ("train a.txt -o 5", "--order 5"),
         ("corpus grid score a.txt -o a.txt", "would be lost"),
         ("filter a.txt --rejects a.txt", "would be lost"),
         ("filter a.txt --rejects b.txt -o ./b.txt", "both name"),

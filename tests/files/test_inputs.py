@@ -14,7 +14,6 @@ from lmtools.files import reading
 from lmtools.text.sources import split_tokens
 from lmtools.text.tokens import scan
 from lmtools.text.vocabulary import Vocabulary
-from lmtools.text.word_lists import read_word_list
 from tests.reference import Backoff, arpa_text
 
 CLEAN = "warm green tea\n緑 茶 ① 髙\n"
@@ -136,31 +135,6 @@ def test_unsegmented_japanese_is_refused(cli):
     assert "--lang none" in refusal.err
     assert "\t猫が寝ている。\t" in cli("train", "--lang", "none", stdin="猫が寝ている。").out
     assert "\t猫 が\t" in cli("train", "--lang", "ja", stdin="猫が寝ている。").out
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "tea\nrice\n",
-        "\ufefftea \r\n\r\n rice\r\ntea",
-        "## Includes 2 words ##\ntea\nrice",
-        "tea T IY\ntea(2) T EY\nrice\tR AY S",
-        "<eps> 0\ntea 1\nrice 2\n#0 3",
-    ],
-)
-def test_word_lists(tmp_path, content):
-    (tmp_path / "v.txt").write_bytes(content.encode())
-    assert read_word_list(tmp_path / "v.txt") == ["tea", "rice"]
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [("  12 tea\n   3 rice\n", "number"), ("word,count\ntea,12\nrice,3", "commas"), ("tea rice", "one line")],
-)
-def test_word_lists_that_could_be_misread(tmp_path, content, cause):
-    (tmp_path / "v.txt").write_text(content, "utf-8")
-    with pytest.raises(lmtools.FormatError, match=cause):
-        read_word_list(tmp_path / "v.txt")
 
 
 def test_counts_and_pages_are_not_taken_for_text(cli):

@@ -331,3 +331,12 @@ def test_dicts_are_numbered_throughout_and_stand_alone():
         lmtools.score_table(model, [{"text": "tea"}] * 5000 + [{"text": 5}])
     with pytest.raises(UsageError, match="list of dicts"):
         lmtools.score_table(model, [{"text": "tea"}, "rice"])
+
+
+def test_a_title_may_be_a_number(tmp_path):
+    assert read(tmp_path, "a.csv", table(",", ("2019", "2020")), "2020") == SENTENCES
+
+
+def test_an_object_that_holds_no_text_is_named():
+    with pytest.raises(UsageError, match="not NoneType"):
+        lmtools.ppl(lmtools.train(SENTENCES), None)

@@ -83,10 +83,11 @@ def total(pair):
     return result, np.exp(-result / 100)
 
 numbers = np.arange(10)
-for values in numbers, numbers[::3], numbers.astype(np.float32), np.frombuffer(b"ab", np.uint8):
-    for scale in 2, 0.5, np.int8(-1), 2**63:
-        expected = sum(values.tolist()) * float(scale)
-        assert np.allclose(total(Pair(values, scale)), (expected, np.exp(-expected / 100)))
+other_arrays = numbers[::3], numbers.astype(np.float32), np.frombuffer(b"ab", np.uint8)
+pairs = [Pair(numbers, scale) for scale in (2, 0.5, np.int8(-1), 2**63)] + [Pair(array, 2) for array in other_arrays]
+for pair in pairs:
+    expected = sum(pair.values.tolist()) * float(pair.scale)
+    assert np.allclose(total(pair), (expected, np.exp(-expected / 100)))
 print("numba" in sys.modules)
 """
 

@@ -1,4 +1,4 @@
-"""Short lists, as spreadsheets and R save them."""
+"""Short lists, as people, spreadsheets and R save them."""
 
 import pytest
 
@@ -81,3 +81,28 @@ def test_quotes_around_ids_are_not_part_of_them(saved):
         "u1": "hot tea",
         "u2": "rice",
     }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "tea\nrice\n",
+        "\ufefftea \r\n\r\n rice\r\ntea",
+        "## Includes 2 words ##\ntea\nrice",
+        "tea T IY\ntea(2) T EY\nrice\tR AY S",
+        "<eps> 0\ntea 1\nrice 2\n#0 3",
+    ],
+)
+def test_word_lists(tmp_path, content):
+    (tmp_path / "v.txt").write_bytes(content.encode())
+    assert read_word_list(tmp_path / "v.txt") == ["tea", "rice"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("  12 tea\n   3 rice\n", "number"), ("word,count\ntea,12\nrice,3", "commas"), ("tea rice", "one line")],
+)
+def test_word_lists_that_could_be_misread(tmp_path, content, cause):
+    (tmp_path / "v.txt").write_text(content, "utf-8")
+    with pytest.raises(FormatError, match=cause):
+        read_word_list(tmp_path / "v.txt")
