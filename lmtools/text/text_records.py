@@ -38,9 +38,7 @@ def read_records(
     `OpenText` describes the keyword arguments.
     """
     if (names := column_names(text)) is not None:
-        yield from _table_records(
-            text.collect() if is_lazy_frame(text) else text, names, field or DEFAULT_FIELD
-        )
+        yield from _table_records(text, names, field or DEFAULT_FIELD)
         return
     for part in (parts := text_parts(text)):
         if isinstance(part, str | os.PathLike):
@@ -57,6 +55,7 @@ def _cell(value: Any) -> Any:
 
 def _table_records(table: Any, names: list[Any], field: str) -> Iterator[Records]:
     require_field(field, names)
+    table = table.collect() if is_lazy_frame(table) else table
     columns, first = {name: map(_cell, column_values(table[name])) for name in names}, 1
     while (data := {name: list(islice(values, _BATCH_ROWS)) for name, values in columns.items()})[field]:
         yield Records("the text", "table", field, range(first, first := first + len(data[field])), data)
