@@ -4,17 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.runtime.kernels import (
-    LANES,
-    Floats,
-    Ids,
-    Longs,
-    Records,
-    inline,
-    int64,
-    kernel,
-    stack_lanes,
-)
+from lmtools.runtime.kernels import LANES, Floats, Ids, Longs, Records, inline, int64, kernel, stack_lanes
 from lmtools.speech.ctc.answers import UNANSWERED, Answers, ask, hash_new_states, mix
 from lmtools.speech.ctc.hypotheses import BLOCKED, DROPPED, POOL_IS_FULL, Rules, extend
 from lmtools.speech.ctc.letter_model import BOUNDARY
@@ -62,7 +52,7 @@ _LABEL_SHARE = 0.8
 """A single label may use up this share of the margin."""
 
 _ASKING_SLACK = 2.0
-"""The best score usually falls in a frame, which lets more hypotheses end their words."""
+"""Words are asked for this far beyond the margin, since the best score usually drops in the course of a frame."""
 
 
 class Workspace(NamedTuple):
@@ -77,6 +67,7 @@ class Workspace(NamedTuple):
     """The labels that are worth trying in one frame, the likeliest first."""
     trail: Records
     counts: Longs
+    """The length of the trail, the number of the round, and whether the pool must grow."""
 
 
 @inline
@@ -127,12 +118,8 @@ def _ask_ahead(
     while rank < len(labels) and rules.labels.symbols[rules.labels.first[labels[rank]]] != BOUNDARY:
         rank += 1
     if rank < len(labels) or rules.can_split:
-        least = (
-            beam[0].score
-            - margin
-            + (0 if rules.can_split else frame[labels[0]] - frame[labels[rank]])
-            - _ASKING_SLACK
-        )
+        boundary_cost = 0 if rules.can_split else frame[labels[0]] - frame[labels[rank]]
+        least = beam[0].score - margin + boundary_cost - _ASKING_SLACK
         for old in beam:
             if old.score > least and old.node > INNER_ROOT:
                 first, stop = nodes[old.node].first_token, nodes[old.node + 1].first_token
@@ -142,37 +129,61 @@ def _ask_ahead(
 
 
 @inline
-def _candidates(
-    rules: Rules, answers: Answers, work: Workspace, beam: Records, frame: Floats, margin: float
-) -> int:
-    """Fill the pool with what the hypotheses become in a frame, or after the last if it is empty. Return its size."""
-    pool, best, size, is_blocked = work.pool, NEVER, 0, False
-    label_count, blank = _choose_labels(rules, frame, margin, work.labels) if len(frame) else (1, NEVER)
-    if (
-        label_count
-        and len(frame)
-        and not _ask_ahead(rules, answers, beam, frame, work.labels[:label_count], margin)
-    ):
-        return BLOCKED
-    work.counts[_ROUND] += 1
-    for old in beam if len(frame) else beam[:0]:
-        pool[size] = old
-        new, size = pool[size], size + 1
+def _carry_over(work: Workspace, beam: Records, frame: Floats, blank: float, needs_keys: bool) -> float:
+    """Start the pool with the beam, as it is after a blank or its last label again. Return the best score."""
+    best = NEVER
+    for index, old in enumerate(beam):
+        work.pool[index] = old
+        new = work.pool[index]
         new.after_blank = old.score - old.prior + blank
         new.after_label = old.after_label + frame[old.last]
         new.largest = max(new.after_blank, new.after_label)
         best = max(best, new.largest + new.prior)
-        if label_count:
-            _first_with_key(work, mix(new.text, new.last), size - 1)
+        if needs_keys:
+            _first_with_key(work, mix(new.text, new.last), index)
+    return best
+
+
+@inline
+def _absorb(work: Workspace, size: int, index: int, label: int, acoustic: float, trail: int) -> int:
+    """Add `pool[index]` to the first `size` of the pool, or to the one of them with its text. Return where it went."""
+    pool = work.pool
+    place = _first_with_key(work, mix(pool[index].text, label), size)
+    new = pool[place]
+    if place == size:
+        pool[size] = pool[index]
+        new.after_blank, new.after_label, new.largest, new.last = NEVER, NEVER, NEVER, label
+    new.after_label = log_add(new.after_label, acoustic)
+    if acoustic > new.largest:
+        new.largest, new.trail, new.is_new = acoustic, trail, True
+    return place
+
+
+@inline
+def _candidates(
+    rules: Rules, answers: Answers, work: Workspace, beam: Records, frame: Floats, margin: float
+) -> int:
+    """Fill the pool with what the hypotheses become in a frame, and return its size.
+
+    An empty frame stands for the end of the utterance, where every hypothesis reads the label `END`.
+    """
+    pool, is_end, is_blocked = work.pool, len(frame) == 0, False
+    label_count, best, size = 1, NEVER, 0
+    work.counts[_ROUND] += 1
+    if not is_end:
+        label_count, blank = _choose_labels(rules, frame, margin, work.labels)
+        if label_count and not _ask_ahead(rules, answers, beam, frame, work.labels[:label_count], margin):
+            return BLOCKED
+        best, size = _carry_over(work, beam, frame, blank, label_count > 0), len(beam)
     for old in beam:
         for rank in range(label_count):
-            label = int64(work.labels[rank]) if len(frame) else len(rules.labels.first) - 2
-            log_prob = frame[label] if len(frame) else 0.0
-            if old.score + log_prob < best - margin and len(frame):
+            label = len(rules.labels.first) - 2 if is_end else int64(work.labels[rank])
+            log_prob = 0.0 if is_end else frame[label]
+            if old.score + log_prob < best - margin and not is_end:
                 break
             # The same label twice in a row needs a blank between.
             acoustic = log_prob + (old.after_blank if label == old.last else old.score - old.prior)
-            if (acoustic + old.prior < best - margin and len(frame)) or acoustic < NEVER / 2:
+            if (acoustic + old.prior < best - margin and not is_end) or acoustic < NEVER / 2:
                 continue
             end = POOL_IS_FULL
             if size < len(pool):
@@ -181,17 +192,9 @@ def _candidates(
             is_blocked |= end < 0
             work.counts[NEEDS_ROOM] |= end == POOL_IS_FULL
             for index in range(size, end):
-                if pool[index].node == DROPPED:
-                    continue
-                place = _first_with_key(work, mix(pool[index].text, label), size)
-                new = pool[place]
-                if place == size:
-                    pool[size], size = pool[index], size + 1
-                    new.after_blank, new.after_label, new.largest, new.last = NEVER, NEVER, NEVER, label
-                new.after_label = log_add(new.after_label, acoustic)
-                if acoustic > new.largest:
-                    new.largest, new.trail, new.is_new = acoustic, old.trail, True
-                best = max(best, acoustic + new.prior)
+                if pool[index].node != DROPPED:
+                    place = _absorb(work, size, index, label, acoustic, old.trail)
+                    size, best = max(size, place + 1), max(best, acoustic + pool[place].prior)
     work.counts[NEEDS_ROOM] |= size == len(pool)
     return BLOCKED if is_blocked else size
 
@@ -211,11 +214,8 @@ def _join_rivals(rules: Rules, answers: Answers, work: Workspace, size: int) -> 
     work.counts[_ROUND] += 1
     for index in range(size):
         one = work.pool[index]
-        future = mix(
-            mix(answers.state_hash[one.state], int64(one.node) << 32 | one.letters),
-            int64(one.hot_node) << 32 | one.last,
-        )
-        place = _first_with_key(work, future, index)
+        spelling, rest = int64(one.node) << 32 | one.letters, int64(one.hot_node) << 32 | one.last
+        place = _first_with_key(work, mix(mix(answers.state_hash[one.state], spelling), rest), index)
         if place == index:
             continue
         if one.score > work.pool[place].score:  # The winner takes the place that the table knows.
@@ -294,9 +294,8 @@ def search(rules: Rules, answers: Answers, work: Workspace, frames: Floats) -> i
                 break
             size = _prune(rules, answers, work, size, utterance.frame, is_last)
             utterance.count, gap = _keep_best(rules, work.pool, size, beam)
-            utterance.narrowing = max(
-                rules.margin - (gap if utterance.count == rules.beam else margin) - _WIDENING, 0
-            )
+            span = gap if utterance.count == rules.beam else margin
+            utterance.narrowing = max(rules.margin - span - _WIDENING, 0)
             utterance.row, utterance.frame = utterance.row + 1, utterance.frame + 1
     return unfinished
 

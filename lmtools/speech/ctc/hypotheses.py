@@ -9,14 +9,7 @@ from lmtools.runtime.kernels import Records, inline, int64
 from lmtools.speech.ctc.answers import UNANSWERED, Answers, ask, mix
 from lmtools.speech.ctc.hotwords import HotWords, next_hot_node
 from lmtools.speech.ctc.letter_model import BOUNDARY, LetterModel, next_letter
-from lmtools.speech.ctc.spelling import (
-    END,
-    INNER_ROOT,
-    WORD_ROOT,
-    Labels,
-    SpellingTrie,
-    child,
-)
+from lmtools.speech.ctc.spelling import END, INNER_ROOT, WORD_ROOT, Labels, SpellingTrie, child
 from lmtools.text.word_table import ABSENT
 
 HYPOTHESIS = np.dtype(
@@ -49,7 +42,7 @@ BLOCKED, POOL_IS_FULL = -1, -2
 
 LN_10 = math.log(10)
 _IMPOSSIBLE_LOG10 = -90
-"""A token that scores less is read as an unknown word, as one is that a class model has only inside a phrase."""
+"""A token that scores less is read as an unknown word. A class model scores so a word that it has only in phrases."""
 
 
 class Rules(NamedTuple):
@@ -132,8 +125,10 @@ def extend(rules: Rules, answers: Answers, pool: Records, start: int, label: int
     end, nodes = start + 1, rules.trie.nodes
     for place in range(rules.labels.first[label], rules.labels.first[label + 1]):
         symbol = int64(rules.labels.symbols[place])
-        for index in range(start, end if symbol == BOUNDARY or (symbol > 0 and rules.can_split) else start):
+        may_end_token = symbol == BOUNDARY or (symbol > 0 and rules.can_split)
+        for index in range(start, end if may_end_token else start):
             node = pool[index].node
+            # A sub-word model may have a token for the space alone, which ends before the word's first letter.
             is_space_token = node == WORD_ROOT and symbol != BOUNDARY and nodes[INNER_ROOT].first_token > 0
             if node > INNER_ROOT or is_space_token:
                 end = _finish_token(rules, answers, pool, index, end, symbol == BOUNDARY)
