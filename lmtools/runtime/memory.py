@@ -15,19 +15,23 @@ SMALL_BYTES = 64 << 20
 """A job that needs no more than this is not worth asking the system about."""
 
 _UNITS = "KMGT"
-_SIZE = re.compile(rf"\s*(\d{{1,15}}(?:\.\d*)?|\.\d+)\s*([{_UNITS}])(?:i?B)?\s*", re.IGNORECASE)
+_SIZE = re.compile(rf"\s*(\d{{1,15}}(?:\.\d*)?|\.\d+)\s*([{_UNITS}])(i?B)?\s*", re.IGNORECASE)
 
 spill_room: ContextVar[int | None] = ContextVar("spill_room", default=None)
 """The free bytes of the folder that takes the arrays that do not fit, while there is one."""
 
 
 def parse_size(size: Size, flag: str = "--memory") -> int:
-    """A size in bytes. A text needs its unit, since tools disagree on what a bare number means."""
+    """A size in bytes. A text needs its unit, since tools disagree on what a bare number means.
+
+    As in GNU's tools, `M` and `MiB` count in powers of 1,024, and `MB` in powers of 1,000.
+    """
     if isinstance(size, int):
         return size
     if not (match := _SIZE.fullmatch(size)):
         raise UsageError(f"{flag} takes a size with a unit, as in {flag} 2G or {flag} 500M; not {size!r}")
-    return int(float(match[1]) * 1024 ** (_UNITS.index(match[2].upper()) + 1))
+    base = 1000 if match[3] in ("B", "b") else 1024
+    return int(float(match[1]) * base ** (_UNITS.index(match[2].upper()) + 1))
 
 
 def format_size(size: float) -> str:

@@ -15,7 +15,8 @@ def write_files(root, files):
 
 
 @pytest.mark.parametrize(
-    ("text", "size"), [("2G", 2 << 30), ("500m", 500 << 20), ("1.5 GB", 3 << 29), ("1TiB", 1 << 40), (77, 77)]
+    ("text", "size"),
+    [("2G", 2 << 30), ("500m", 500 << 20), ("1.5 GB", 15 * 10**8), ("1TiB", 1 << 40), (77, 77)],
 )
 def test_sizes(text, size):
     assert parse_size(text) == size
