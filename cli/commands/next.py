@@ -15,7 +15,13 @@ def command(
     context: Annotated[
         list[str] | None, typer.Argument(metavar="WORD", help="The first words of a sentence.")
     ] = None,
-    prefix: Annotated[str | None, flag("TEXT", "Complete a word that starts with these letters.")] = None,
+    prefix: Annotated[
+        str | None,
+        flag(
+            "TEXT",
+            "Complete a word that starts with these letters. With '', list only words, as a keyboard would.",
+        ),
+    ] = None,
     top: Annotated[int, flag("K", "How many words to list.")] = 10,
     everything: Annotated[bool, typer.Option("--all", help="List the whole distribution.")] = False,
     bos: Annotated[bool, typer.Option(help="Whether the words start a sentence.")] = True,

@@ -23,6 +23,13 @@ def words_starting(vocabulary: Vocabulary, prefix: str) -> range:
     return range(bisect_left(ids, start, key=spelling), bisect_left(ids, start + b"\xff", key=spelling))
 
 
+def _spellings(prefix: str) -> list[str]:
+    """People type names in small letters too, but a capital is meant."""
+    if not prefix.islower():
+        return [prefix]
+    return list(dict.fromkeys([prefix, prefix.capitalize(), prefix.upper()]))
+
+
 def probabilities_after(model: Predictor, history: Ids, words: range) -> Doubles:
     """The probability of each of some words after a stream, found by scoring them all in its state."""
     state = np.zeros((1, model.state_width), np.int32)
@@ -32,7 +39,7 @@ def probabilities_after(model: Predictor, history: Ids, words: range) -> Doubles
     return 10 ** model.advance(state.repeat(len(ids), 0), ids)[0].log10_prob.astype(np.float64)
 
 
-def completions(model: Predictor, history: Ids, words: range) -> Doubles:
+def _typed_probabilities(model: Predictor, history: Ids, words: range) -> Doubles:
     """The probability of each of some words after a stream. Those that nobody types get zero."""
     if len(words) > MAX_SCORED_ONE_BY_ONE:
         prob = model.distribution(history)[words.start : words.stop]
@@ -43,6 +50,16 @@ def completions(model: Predictor, history: Ids, words: range) -> Doubles:
         if marker in words:
             prob[marker - words.start] = 0
     return prob
+
+
+def completions(model: Predictor, history: Ids, prefix: str, top: int | None) -> list[tuple[str, float]]:
+    """The `top` likeliest words that start with a prefix, and their probabilities after a stream."""
+    found: dict[str, float] = {}
+    for spelling in _spellings(prefix):
+        if words := words_starting(model.vocabulary, spelling):
+            prob = _typed_probabilities(model, history, words)
+            found |= {model.vocabulary[words[place]]: float(prob[place]) for place in likeliest(prob, top)}
+    return sorted(found.items(), key=lambda pair: -pair[1])[:top]
 
 
 def likeliest(prob: Doubles, top: int | None) -> list[int]:

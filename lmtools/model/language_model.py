@@ -13,7 +13,7 @@ from lmtools.errors import UsageError
 from lmtools.files.reading import File
 from lmtools.formats.output import ModelOutput
 from lmtools.formats.stored import StoredModel
-from lmtools.model.completing import completions, likeliest, words_starting
+from lmtools.model.completing import completions, likeliest
 from lmtools.model.interface import Predictor
 from lmtools.model.kenlm_api import KenlmMethods
 from lmtools.model.sampling import sample_blocks
@@ -204,25 +204,37 @@ class LanguageModel(Predictor, KenlmMethods):
         """The `top` likeliest next words and their probabilities, likeliest first. None gives them all.
 
         With a `prefix`, even an empty one, these are the words that complete it: no marker, and no unknown word.
+        A prefix in small letters also finds words with capitals, so "lon" finds "London".
         """
         if top is not None and top < 1:
             raise UsageError("--top takes a positive number, as in --top 10")
         if prefix is None:
-            words, prob = range(len(self.vocabulary)), self.next_distribution(context, bos=bos, lang=lang)
-        else:
-            segmenter = choose_segmenter(lang, self.record) if lang else self._segmenter
-            if isinstance(segmenter, Segmenter):
-                if segmenter.tokenizer or segmenter.unit == "char":
-                    raise UsageError(
-                        "--prefix completes whole words, but this model is of characters or sub-words; "
-                        "put the letters at the end of the context instead"
-                    )
-                prefix = segmenter.start_of_word(prefix)
-            words = words_starting(self.vocabulary, prefix)
-            prob = completions(self, self._history(context, bos, lang), words)
-        return [(self.vocabulary[words[place]], float(prob[place])) for place in likeliest(prob, top)]
+            prob = self.next_distribution(context, bos=bos, lang=lang)
+            return [(self.vocabulary[word], float(prob[word])) for word in likeliest(prob, top)]
+        if segmenter := self._chosen_segmenter(lang):
+            if segmenter.tokenizer or segmenter.unit == "char":
+                raise UsageError(
+                    "--prefix completes whole words, but this model is of characters or sub-words; "
+                    "put the letters at the end of the context instead"
+                )
+            prefix = segmenter.start_of_word(prefix)
+        return completions(self, self._history(context, bos, lang, wants_word=True), prefix, top)
 
-    def _history(self, context: Sentence, bos: bool, lang: Lang) -> Ids:
+    def _chosen_segmenter(self, lang: Lang) -> Segmenter | None:
+        segmenter = choose_segmenter(lang, self.record) if lang else self._segmenter
+        return segmenter if isinstance(segmenter, Segmenter) else None
+
+    def _history(self, context: Sentence, bos: bool, lang: Lang, *, wants_word: bool = False) -> Ids:
+        """After a final stop, a word starts a new sentence. So does any token, if the model never sees stops."""
+        segmenter = self._chosen_segmenter(lang)
+        if (
+            segmenter
+            and (wants_word or segmenter.spoken)
+            and isinstance(context, str)
+            and not self.is_backward
+            and segmenter.ends_sentence(context)
+        ):
+            context, bos = "", True
         marking = SentenceMarking(bos, eos=False, keep_blank=True)
         history = encode_block(self, self._block(context, lang), marking)[1].ids
         if history[-1] == self.vocabulary.eos != ABSENT:

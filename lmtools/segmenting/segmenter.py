@@ -126,6 +126,11 @@ class Segmenter(Settings):
         )
         return [split_tokens(_UNSPELT.sub("", tokens)) for tokens in lines]
 
+    def ends_sentence(self, text: str) -> bool:
+        """Whether a word that was typed after the text would start a new sentence."""
+        last = text.rstrip()[-1:]
+        return bool(last) and not last.isalnum() and self.sentences(f"{text} X")[-1] == "X"
+
     def start_of_word(self, letters: str) -> str:
         """The first letters of a word as they were typed, in the spelling and case of the tokens."""
         if self.alphabet and letters.isalpha():

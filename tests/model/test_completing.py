@@ -27,3 +27,26 @@ def test_the_prefix_is_put_in_the_case_of_the_model(cli, tmp_path):
 def test_a_model_of_characters_says_that_it_completes_no_words():
     with pytest.raises(lmtools.UsageError, match="whole words"):
         lmtools.train(TEXT, lang={"unit": "char"}).next("the", prefix="te")
+
+
+TYPED = ["We live in London.", "I met Mr. Lee in the long hall.", "We like NASA.", "They say no."]
+
+
+def test_small_letters_also_find_words_with_capitals():
+    model = lmtools.train(TYPED, lang={"lang": "en", "spoken": True})
+    everything = dict(model.next("We live in", None))
+    found = model.next("We live in", prefix="lon")
+    assert [word for word, _ in found] == ["London", "long"]
+    assert dict(found) == pytest.approx({word: everything[word] for word in ("London", "long")}, rel=1e-5)
+    assert model.next("We live in", 1, prefix="lon") == found[:1]
+    assert [word for word, _ in model.next("We like", prefix="na")] == ["NASA"]
+    assert [word for word, _ in model.next("We live in", prefix="Lon")] == ["London"]
+
+
+@pytest.mark.parametrize("spoken", [False, True])
+def test_a_word_after_a_final_stop_starts_a_sentence(spoken):
+    model = lmtools.train(TYPED, lang={"lang": "en", "spoken": spoken})
+    for context in "They say no.", "They say no. ", 'They say "no!"':
+        assert model.next(context, prefix="") == model.next("", prefix="")
+    assert model.next("I met Mr.", prefix="") != model.next("", prefix="")
+    assert model.next("They say no.", 1)[0][0] == ("We" if spoken else "</s>")
