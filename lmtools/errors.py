@@ -19,8 +19,16 @@ class MissingExtraError(LmtoolsError):
     """A job that needs an optional dependency."""
 
     def __init__(self, job: str, extra: str) -> None:
-        remedy = f"install lmtools again with it, as in pip install '.[{extra}]'"
-        super().__init__(f"{job} needs the '{extra}' extra: {remedy}")
+        super().__init__(f"{job} needs the '{extra}' extra: pip install {_packages_of(extra)}")
+
+
+def _packages_of(extra: str) -> str:
+    """What to install, in quotes. Naming the packages works in any folder, however lmtools itself was installed."""
+    from importlib.metadata import distributions
+
+    needs = next((own.requires for own in distributions(name="lmtools")), None) or ()
+    packages = [need.partition(";")[0] for need in needs if need.endswith(f'"{extra}"')]
+    return " ".join(f'"{package.strip()}"' for package in packages or [f".[{extra}]"])
 
 
 def require_extra(job: str, extra: str, *modules: str) -> None:
