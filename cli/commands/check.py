@@ -22,7 +22,7 @@ def command(
         list[str] | None,
         flag(
             "kenlm|pocketsphinx|kaldi|julius",
-            "Fail too if this decoder would refuse or misread the file. Repeat it, or use commas.",
+            "Report on this decoder only, and fail if it would refuse or misread the file. Takes a list, with commas.",
             "--for",
         ),
     ] = None,

@@ -13,7 +13,8 @@ from lmtools.editing.joining import renamed
 from lmtools.errors import UsageError
 from lmtools.files.jobs import File, is_stream
 from lmtools.formats.arpa.quirks import Layout, Quirks
-from lmtools.formats.model_files import format_of, read_model
+from lmtools.formats.kenlm.header import is_quantised
+from lmtools.formats.model_files import KENLM_TRIE, format_of, read_model
 from lmtools.formats.stored import ModelInput
 from lmtools.loading.loading import ModelSource, model_in
 from lmtools.model.language_model import LanguageModel
@@ -27,6 +28,9 @@ from lmtools.text.word_table import ABSENT
 
 TOLERANCE = 1e-3
 """How far from one a total may be. Rounding to four decimals moves it by up to 1.2e-4 for each order."""
+
+QUANTISED_TOLERANCE = 0.05
+"""How far from one the median total of a quantised file may be. Rounding moves single totals further, both ways."""
 
 PATCHED_END_PROB = 0.05
 """What a `</s>` that was patched in with probability one gets: that of sentences of about twenty words."""
@@ -54,11 +58,11 @@ class Checkup:
         return not self.failures
 
     def lines(self) -> Iterator[str]:
-        """The report, as the command prints it."""
+        """The report, as the command prints it. It covers the required decoders, or else all of them."""
         for subject, faults in self.faults.items():
             verdicts = [f"FAILED: {fault}" for fault in faults] or [self.notes.get(subject, "ok")]
             yield from (f"{subject:<14} {verdict}" for verdict in verdicts)
-        for decoder in DECODERS:
+        for decoder in dict.fromkeys(self.required or DECODERS):
             verdicts = [
                 f"{'refuses' if decoder in obstacle.refused_by else 'misreads'} it: {obstacle.cause}; "
                 f"{obstacle.remedy or '--repair mends that'}"
@@ -94,6 +98,15 @@ def _unnormalised(table: BackoffTable, *, token_stream: bool = False) -> list[st
     return faults
 
 
+def _is_only_rounded(table: BackoffTable) -> bool:
+    """Whether quantising could explain the totals. KenLM leaves the 1-grams exact."""
+    totals = context_totals(table)
+    has_ngrams = np.diff(table.trie.first[: len(totals) + 1]) > 0
+    return bool(
+        abs(totals[ROOT] - 1) <= TOLERANCE and abs(np.median(totals[has_ngrams]) - 1) <= QUANTISED_TOLERANCE
+    )
+
+
 def _class_faults(model: ClassModel) -> list[str]:
     names = model.classes.vocabulary
     totals = np.bincount(model.members.class_id, model.members.prob, len(names))
@@ -123,7 +136,9 @@ def _file_faults(quirks: Quirks) -> dict[str, list[str]]:
     }
 
 
-def _examine(model: LanguageModel, quirks: Quirks | None, required: tuple[str, ...]) -> Checkup:
+def _examine(
+    model: LanguageModel, quirks: Quirks | None, required: tuple[str, ...], quantised: bool
+) -> Checkup:
     table = model.table
     faults, notes = {"normalisation": _unnormalised(table)}, {}
     if faults["normalisation"] and not _unnormalised(table, token_stream=True):
@@ -131,6 +146,8 @@ def _examine(model: LanguageModel, quirks: Quirks | None, required: tuple[str, .
             [],
             "ok, as a token stream in which <s> is predicted too",
         )
+    if faults["normalisation"] and quantised and _is_only_rounded(table):
+        notes["normalisation"] = f"ok for a quantised file: {faults['normalisation'].pop()}"
     if isinstance(model, ClassModel):
         faults["classes"] = _class_faults(model)
     obstacles = list(model_obstacles(table, isinstance(model, ClassModel)))
@@ -167,6 +184,7 @@ def check(
     if unknown := [name for name in decoders if name.lower() not in by_name]:
         raise UsageError(f"--for takes one of {', '.join(by_name)}, not {unknown[0]!r}")
     packaging: list[Obstacle] = []
+    quantised = False
     quirks, letters = None, None if alphabet is None else read_alphabet(alphabet)
     with using_jobs(jobs):
         if not isinstance(model, LanguageModel):
@@ -174,7 +192,8 @@ def check(
             packaging = list(packaging_obstacles(format_of(source.head), _first_bytes(model)))
             opened = read_model(source)
             model, quirks = model_in(opened), opened.quirks
-        checkup = _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders))
+            quantised = format_of(source.head) is KENLM_TRIE and is_quantised(source.head)
+        checkup = _examine(model, quirks, tuple(by_name[name.lower()] for name in decoders), quantised)
         checkup.obstacles.extend(packaging)
         if letters:
             checkup.faults["alphabet"], checkup.notes["alphabet"] = alphabet_verdict(model, letters)

@@ -141,3 +141,16 @@ def test_class_models(cli, file, tmp_path, name):
     assert cli("check", path, "--repair", "-o", mended).status == cli("check", mended).status == 0
     assert {"cat", "dog", "runs"} <= set(cli("info", mended, "--vocab").out.split())
     assert json.loads(cli("info", mended, "--json").out)["classes"] == 4
+
+
+def test_the_rounding_of_a_quantised_file_is_reported_but_is_no_fault(cli, tmp_path):
+    lmtools.train(zipf_sentences(400, 50)).save(tmp_path / "m.trie", bits=4)
+    result = cli("check", tmp_path / "m.trie", "--for", "kenlm")
+    assert result.status == 0
+    assert re.fullmatch(r"normalisation +ok for a quantised file: .* sums to [\d.]+\nKenLM +ok\n", result.out)
+
+
+def test_quantising_does_not_excuse_a_model_that_was_never_normalised(file, sound, tmp_path):
+    without_backoffs = re.sub(rf"\t{NUMBER}\n", "\t0\n", sound)
+    lmtools.load(file(without_backoffs)).save(tmp_path / "m.trie", bits=8)
+    assert "do not sum to 1" in check(tmp_path / "m.trie").failures[0]

@@ -77,6 +77,11 @@ def is_trie(head: bytes) -> bool:
     return is_whole and _PARAMETERS.unpack_from(head, len(_SANITY))[2] >= Kind.TRIE
 
 
+def is_quantised(head: bytes) -> bool:
+    """Whether a trie's first bytes say that its values are rounded."""
+    return Header.read(head, "").kind in (Kind.QUANTISED_TRIE, Kind.QUANTISED_COMPRESSED_TRIE)
+
+
 def declared_counts(head: bytes) -> Sequence[int]:
     try:
         return Header.read(head, "").counts
