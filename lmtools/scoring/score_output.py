@@ -135,9 +135,8 @@ def score_table(
         batches = read_records(text, encoding, field, input_format)
         for records, added in _scored(as_model(model, encoding), batches, per, lang):
             columns: dict[str, Any] = records.columns() | dict(added)
-            for name in dict.fromkeys([*table, *columns]):
-                table.setdefault(name, [None] * rows).extend(
-                    as_list(columns.get(name, [None] * len(records)))
-                )
+            table.update({name: [None] * rows for name in columns if name not in table})
+            for name, values in table.items():
+                values.extend(as_list(columns[name]) if name in columns else [None] * len(records))
             rows += len(records)
     return table

@@ -167,3 +167,9 @@ def test_results_become_a_data_frame(library):
     pytest.importorskip(library)
     frame = getattr(lmtools.score_table(lmtools.train(TEXT), TEXT), f"to_{library}")()
     assert (frame.shape, list(frame["lm_words"])) == ((2, 6), [8, 9])
+
+
+def test_a_column_that_only_some_records_have_is_empty_in_the_others():
+    records = [{"text": "tea", "early": 1}, *[{"text": "tea"}] * 9000, {"text": "tea", "late": 2}]
+    table = lmtools.score_table(lmtools.train(TEXT), records)
+    assert (table["early"], table["late"]) == ([1] + [None] * 9001, [None] * 9001 + [2])
