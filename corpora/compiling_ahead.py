@@ -3,10 +3,11 @@
 import numpy as np
 
 import lmtools
-from lmtools.pruning.refit import refit, shrink
+from lmtools.pruning.shrinking import shrink
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.frequencies import stationary
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.refit import refit
 from lmtools.table.reversing import reversed_table
 from lmtools.table.trie import Trie
 from lmtools.text.tokens import PADDING

@@ -3,10 +3,13 @@
 A *tuple* is a class n-gram with one member chosen for each class. Its *worth* is what the class n-gram gains over
 backing off, times the members' shares of their classes. The tuples above a threshold give the word n-grams, and the
 class model then scores those.
+
+What is left out backs off, but the lower orders of a Kneser-Ney or pruned model were not made to stand in for listed
+n-grams. So such a model gives the frequencies of the word n-grams, and their probabilities are fitted to those.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +21,10 @@ from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.building import build_trie
+from lmtools.table.frequencies import chain_rule, is_made_for_backing_off, stationary
 from lmtools.table.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
+from lmtools.table.refit import refit
 from lmtools.table.scoring import BREAK, START, Scores
 from lmtools.table.sorting import distinct_ngrams
 from lmtools.table.trie import MAX_ROWS, ROOT, Trie
@@ -37,6 +42,9 @@ _CLASS_KEYS = ("classes", NEW_MEMBERS_KEY, UNKNOWN_MEMBER_KEY)
 _BYTES_PER_NGRAM = 100
 _BISECTIONS = 30
 _ROWS_AT_ONCE = 1 << 13
+
+ScoreIds = Callable[[Ids, int], Scores]
+"""Scores a stream of words. The number is the node of `paths` that a `BREAK` leads to."""
 
 
 class Ranking(NamedTuple):
@@ -132,14 +140,18 @@ def _class_ngrams(table: BackoffTable) -> list[ClassNgrams]:
     return orders[::-1]
 
 
+def _all_tuples(class_sizes: Longs, orders: Iterable[Ids]) -> float:
+    """How many tuples some class n-grams stand for."""
+    return float(sum(class_sizes[ngrams].prod(axis=0, dtype=np.float64).sum() for ngrams in orders))
+
+
 def _threshold(orders: list[ClassNgrams], ranking: Ranking, limit: int) -> float:
     """About the lowest threshold that at most `limit` tuples are over; −∞ if they all fit."""
 
     def total(threshold: float) -> int:
         return sum(map_all(lambda classes: _count(classes, ranking, threshold, limit), orders))
 
-    sizes = np.diff(ranking.first)
-    every = sum(sizes[classes.ngrams].prod(axis=0, dtype=np.float64).sum() for classes in orders)
+    every = _all_tuples(np.diff(ranking.first), (classes.ngrams for classes in orders))
     require_memory(int(min(every, limit)) * _BYTES_PER_NGRAM, "expanding the classes", "lower --ngrams")
     if every <= limit:
         return -np.inf
@@ -205,7 +217,7 @@ def _within(table: BackoffTable, members: Members, backward: bool, budget: int) 
         limit = int(0.99 * size * budget / found)
 
 
-def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: Callable[[Ids, int], Scores]) -> NormalisedTable:
+def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: ScoreIds) -> NormalisedTable:
     """The rows of a trie, each with the probability of its last word after its other words."""
     prob = np.zeros(trie.size, np.float32)
 
@@ -216,14 +228,8 @@ def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: Callable[[Ids, int], 
         scores = score_ids(stream, ANYWHERE if order > 1 else BETWEEN)
         prob[rows.start : rows.stop] = np.exp(scores.log10_prob[order :: order + 1] * np.log(10))
 
-    map_all(
-        score,
-        [
-            (order, rows)
-            for order in range(1, trie.order + 1)
-            for rows in split(trie.rows(order), _ROWS_AT_ONCE)
-        ],
-    )
+    orders = range(1, trie.order + 1)
+    map_all(score, [(order, rows) for order in orders for rows in split(trie.rows(order), _ROWS_AT_ONCE)])
     prob[vocabulary.bos + 1] = 0
     prob[trie.span(1)] /= prob[trie.span(1)].sum(dtype=np.float64)
     listed = np.bincount(trie.prefixes(range(1, trie.size)), prob[1:], trie.context_count)
@@ -236,17 +242,25 @@ def expand_classes(
     table: BackoffTable,
     members: Members,
     backward: bool,
-    score_ids: Callable[[Ids, int], Scores],
+    scorer_of: Callable[[BackoffTable], ScoreIds],
     budget: int,
 ) -> BackoffTable:
-    """A word model with all the words and at most `budget` longer n-grams, from the parts of a normalised model."""
+    """A word model with all the words and at most `budget` longer n-grams, from the parts of a normalised model.
+
+    `scorer_of` scores words with these members and a table of classes.
+    """
     record = {key: text for key, text in table.record.items() if key not in _CLASS_KEYS}
     record["expanded"] = table.record.get("classes", "classes")
     with progress.task("Expanding the classes"):
+        sizes = np.bincount(members.class_id, minlength=len(table.vocabulary))
+        is_cut = _all_tuples(sizes, map(table.trie.ngrams, range(2, table.trie.order + 1))) > budget
+        if needs_fitting := is_cut and is_made_for_backing_off(NormalisedTable.of(table)):
+            table = refit(stationary(NormalisedTable.of(table)), rounds=0).into_table(table.record)
         ngrams, is_all = _within(table, members, backward, budget)
-        trie = build_trie(len(members.vocabulary), ngrams)[0]
-        words = _scored(trie, members.vocabulary, score_ids).into_table(record)
+        words = _scored(build_trie(len(members.vocabulary), ngrams)[0], members.vocabulary, scorer_of(table))
+        if needs_fitting:
+            words = refit(chain_rule(words), rounds=1)  # More rounds gain nothing on held-out text.
     which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
     found = sum(part.shape[1] for part in ngrams)
     log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {which}")
-    return words
+    return words.into_table(record)

@@ -77,11 +77,15 @@ class ClassModel(LanguageModel):
         if not kept.all():
             texts = list(compress(members.texts, kept))
             members = Members.of(texts, members.class_id[kept], members.log10_prob[kept], words.unk_word)
-        model, budget = (
-            self.normalised(members),
-            DEFAULT_NGRAMS + 2 * sum(self.counts) if ngrams is None else ngrams,
+        model = self.normalised(members)
+        budget = DEFAULT_NGRAMS + 2 * sum(self.counts) if ngrams is None else ngrams
+        return expand_classes(
+            model.table,
+            model.members,
+            self.is_backward,
+            lambda table: model.with_table(table)._score_ids,
+            budget,
         )
-        return expand_classes(model.table, model.members, self.is_backward, model._score_ids, budget)
 
     def stored(self) -> StoredModel:
         return StoredModel(self.classes.stored().rows, self.members)

@@ -17,7 +17,6 @@ from lmtools.loading.loading import ModelSource
 from lmtools.model.language_model import LanguageModel
 from lmtools.model.text_scores import blocks_for
 from lmtools.pruning.frequency_blend import ALTERNATIVES, FrequencyBlend
-from lmtools.pruning.refit import first_cut_costs, refit, shrink
 from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
 from lmtools.pruning.safeguard import (
     FLATTENINGS,
@@ -29,6 +28,7 @@ from lmtools.pruning.safeguard import (
     less_predictable_text,
     safest,
 )
+from lmtools.pruning.shrinking import first_cut_costs, shrink
 from lmtools.pruning.sizing import Sizer, parse_file_size, within_size
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Flags, Floats
@@ -39,6 +39,7 @@ from lmtools.scoring.perplexity import ppl
 from lmtools.segmenting.tokenised import Lang
 from lmtools.table.frequencies import Frequencies
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.refit import refit
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, Trie
 from lmtools.text.sources import Text, split_tokens, text_name, with_layout

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from lmtools.estimation.discounts import SMOOTHINGS
 from lmtools.estimation.smoothing import counts_of_counts
-from lmtools.pruning.refit import add_to_suffixes
 from lmtools.runtime.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead
 from lmtools.runtime.parallel import over_rows
 from lmtools.table.frequencies import Interpolated
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.refit import add_to_suffixes
 from lmtools.table.trie import Trie
 from lmtools.text.word_table import ABSENT
 

@@ -24,10 +24,20 @@ def test_a_partition_expands_exactly(corpus, classes, order, smoothing, others):
 
 @settings(max_examples=60)
 @given(
-    corpora(), class_lists(), st.integers(1, 4), st.booleans(), st.booleans(), st.none() | st.integers(0, 60)
+    corpora(),
+    class_lists(),
+    st.integers(1, 4),
+    st.sampled_from(["witten-bell", "kneser-ney"]),
+    st.booleans(),
+    st.booleans(),
+    st.none() | st.integers(0, 60),
 )
-def test_any_expansion_is_sound_and_within_its_budget(corpus, classes, order, reverse, closed, budget):
-    model = lmtools.train(corpus, classes=classes, order=order, reverse=reverse, closed=closed)
+def test_any_expansion_is_sound_and_within_its_budget(
+    corpus, classes, order, smoothing, reverse, closed, budget
+):
+    model = lmtools.train(
+        corpus, classes=classes, order=order, smoothing=smoothing, reverse=reverse, closed=closed
+    )
     expanded = convert(model, expand=True, ngrams=budget)
     assert_sound(expanded)
     assert budget is None or sum(expanded.counts[1:]) <= budget
@@ -45,10 +55,23 @@ def test_a_budget_is_filled_and_more_is_better():
     assert perplexities[-1] < 1.15 * lmtools.ppl(model, zipf_sentences(2000)).perplexity
 
 
+def test_a_kneser_ney_model_loses_no_more_to_a_budget_than_another():
+    text = zipf_sentences(3000)
+    kneser_ney, witten_bell = (
+        lmtools.ppl(
+            convert(lmtools.train(text[:2000], classes=5, smoothing=name), expand=True, ngrams=3000),
+            text[2000:],
+        )
+        for name in ("kneser-ney", "witten-bell")
+    )
+    assert kneser_ney.perplexity < 1.01 * witten_bell.perplexity
+
+
+@pytest.mark.parametrize("smoothing", ["witten-bell", "kneser-ney"])
 @pytest.mark.parametrize("budget", [None, 300, 3000])
-def test_a_new_member_has_its_share_in_every_context(budget):
+def test_a_new_member_has_its_share_in_every_context(budget, smoothing):
     text = zipf_sentences(400)
-    model = lmtools.train(text, classes={"X": {"w1": 50, "w2": 49, "novel": 1}})
+    model = lmtools.train(text, classes={"X": {"w1": 50, "w2": 49, "novel": 1}}, smoothing=smoothing)
     expanded = convert(model, expand=True, ngrams=budget)
     new, old = expanded.vocabulary.ids(["novel", "w1"])
     for words in map(str.split, text[:60]):

@@ -1,26 +1,18 @@
-"""The probabilities that bring a set of rows nearest to given frequencies, and the choice of those rows.
+"""The probabilities that bring a set of rows nearest to given frequencies.
 
 The objective is the KL divergence of Suresh, Roark, Riley and Schogol (2021).
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.pruning.relative_entropy import costliest, protect_needed, row_costs
-from lmtools.runtime.kernels import Doubles, Flags, Floats, Rows, kernel, prefetch_ahead, uint32
-from lmtools.runtime.parallel import map_all, over_rows
-from lmtools.table.frequencies import RAREST, Frequencies, at_or_zero
+from lmtools.runtime.kernels import Doubles, Floats, Rows, kernel, prefetch_ahead, uint32
+from lmtools.runtime.parallel import map_all
+from lmtools.table.frequencies import Frequencies, at_or_zero
 from lmtools.table.normalised_table import NormalisedTable
 
-STAGES = (2.2, 1.3)
-"""The sizes on the way down, as multiples of the budget. More stages gain nothing."""
-
 FINAL_ROUNDS = 12
-
-_FREQUENCY_POWER = np.float32(0.15)
-"""Costs are weighted by this power of the row's frequency: what a model says of rare rows holds up less well."""
 
 _LEAST_USE = 0.01
 """The share of its frequency that a row keeps, however much the longer rows claim."""
@@ -129,51 +121,3 @@ def refit(frequencies: Frequencies, rounds: int = FINAL_ROUNDS) -> NormalisedTab
 
     map_all(fit_order, range(trie.order, 0, -1))
     return NormalisedTable(frequencies.vocabulary, trie, fit.prob, fit.leftover)
-
-
-@kernel
-def _add_listed(start: int, stop: int, first: Rows, joint: Floats, history: Floats) -> None:
-    for context in range(start, stop):
-        total = RAREST + history[context]
-        for row in range(first[context], first[context + 1]):
-            total += joint[row]
-        history[context] = total
-
-
-def _costs(frequencies: Frequencies, rounds: int, min_order: int) -> Floats:
-    """Stolcke's costs in the refitted model, with the true frequency of each context."""
-    trie, table, history = frequencies.trie, refit(frequencies, rounds), frequencies.leftover.copy()
-    over_rows(_add_listed, range(trie.context_count), trie.first, frequencies.prob, history)
-    cost = row_costs(table, np.log(history, out=history), min_order)
-    del table, history
-    cost[trie.starts[min_order] :] *= frequencies.prob[trie.starts[min_order] :] ** _FREQUENCY_POWER
-    protect_needed(trie, cost, min_order)
-    return cost
-
-
-def first_cut_costs(frequencies: Frequencies, min_order: int) -> Floats:
-    """The cost of each row as if no longer ones were left. These costs do not depend on the size that is wanted."""
-    return _costs(frequencies, 0, min_order)
-
-
-def shrink(
-    frequencies: Frequencies,
-    rows: int,
-    min_order: int,
-    first_costs: Callable[[Frequencies, int], Floats] = first_cut_costs,
-) -> tuple[Frequencies, Flags]:
-    """Come down to a smaller number of rows in stages, since dropping some changes what the others are worth.
-
-    The first cut goes by `first_costs`, and the later cuts judge each row in the refitted model.
-    Return the frequencies that remain, and which rows they are.
-    """
-    fixed, full = frequencies.trie.starts[min_order], frequencies.trie.size
-    sizes = [fixed + int(factor * (rows - fixed)) for factor in STAGES]
-    remaining = np.ones(full, bool)
-    for stage, size in enumerate([*(size for size in sizes if rows < size < full), rows]):
-        keep = costliest(
-            _costs(frequencies, 1, min_order) if stage else first_costs(frequencies, min_order), size
-        )
-        frequencies = Frequencies(frequencies.select(keep))
-        remaining[remaining] = keep
-    return frequencies, remaining
