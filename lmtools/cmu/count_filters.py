@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lmtools.cmu.files import Dialect, ids_by_word, read_vocab, write_blocks
-from lmtools.cmu.idngrams import IdNgrams, read_idngrams, weighted_files
+from lmtools.cmu.files import Dialect, read_vocab, write_blocks
+from lmtools.cmu.idngrams import IdNgrams, ids_in, read_idngrams, weighted_files
 from lmtools.errors import UsageError
 from lmtools.files.reading import File
 
@@ -66,10 +66,9 @@ def changeidvocab(
     dialect: Dialect = "cmu",
 ) -> None:
     """Renumber counts for another vocabulary. The words that it lacks become `<UNK>`."""
-    old, new = read_vocab(from_vocab), ids_by_word(read_vocab(to_vocab))
+    old, new = read_vocab(from_vocab), read_vocab(to_vocab)
     ngrams = read_idngrams(idngram, n, dialect, len(old))
-    new_ids = np.array([new.get(word, 0) for word in old], np.int32)
-    IdNgrams.summed(new_ids[ngrams.ids], ngrams.counts).write(output, ascii_output, dialect)
+    IdNgrams.summed(ids_in(new, old)[ngrams.ids], ngrams.counts).write(output, ascii_output, dialect)
 
 
 def ngram2mgram(

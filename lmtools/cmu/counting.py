@@ -9,13 +9,12 @@ from lmtools.cmu.files import (
     UNK,
     Dialect,
     class_of,
-    ids_by_word,
     is_count,
     read_text,
     read_vocab,
     write_blocks,
 )
-from lmtools.cmu.idngrams import IdNgrams, check_distance, check_order, checked_counts
+from lmtools.cmu.idngrams import IdNgrams, check_distance, check_order, checked_counts, ids_in
 from lmtools.cmu.idwfreqs import IdWfreqs, with_unknown_words
 from lmtools.cmu.tables import format_rows
 from lmtools.errors import FormatError
@@ -61,12 +60,6 @@ def _in_byte_order(words: Sequence[bytes]) -> tuple[list[bytes], Ids]:
     """The words sorted, and each one's new place."""
     order = sorted(range(len(words)), key=words.__getitem__)
     return [words[word] for word in order], np.argsort(order).astype(np.int32)
-
-
-def ids_in(vocab: Sequence[bytes], words: Sequence[bytes]) -> Ids:
-    """The id of each word, or 0."""
-    known = ids_by_word(vocab)
-    return np.array([known.get(word, 0) for word in words], np.int32)
 
 
 def count_stream(tokens: Ids, id_count: int, n: int, distance: int = 0) -> IdNgrams:

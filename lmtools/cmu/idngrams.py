@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lmtools.cmu.files import Dialect, is_binary, line_blocks, open_input, write_blocks
+from lmtools.cmu.files import Dialect, ids_by_word, is_binary, line_blocks, open_input, write_blocks
 from lmtools.cmu.tables import format_rows, parse_numbers
 from lmtools.errors import FormatError, LmtoolsError, UsageError
 from lmtools.files.model_signs import refuse_model
@@ -28,6 +28,12 @@ def check_order(n: int) -> None:
 def check_distance(d: int, n: int) -> None:
     if d > MAX_DISTANCE or (d and n != 2):
         raise UsageError(f"-d takes a number up to {MAX_DISTANCE} and needs bigrams, as in -n 2 -d 1")
+
+
+def ids_in(vocab: Sequence[bytes], words: Sequence[bytes]) -> NDArray[np.int32]:
+    """The id of each word, or 0."""
+    known = ids_by_word(vocab)
+    return np.array([known.get(word, 0) for word in words], np.int32)
 
 
 def checked_counts(counts: NDArray[Any]) -> NDArray[np.int32]:

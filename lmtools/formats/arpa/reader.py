@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from threading import Lock
 from typing import NoReturn
 
@@ -122,10 +123,8 @@ class _Slabs:
         """A contiguous copy. Threads may call this at once."""
         with self._lock:
             if len(self._room) < values.nbytes:
-                self._room, self._next_bytes = (
-                    np.empty(max(values.nbytes, self._next_bytes), np.uint8),
-                    SLAB_BYTES,
-                )
+                self._room = np.empty(max(values.nbytes, self._next_bytes), np.uint8)
+                self._next_bytes = SLAB_BYTES
             room, self._room = self._room[: values.nbytes], self._room[values.nbytes :]
         kept = room.view(values.dtype).reshape(values.shape)
         kept[:] = values
@@ -318,10 +317,8 @@ class _Reader:
 
     def warn_of_faults(self) -> None:
         quirks = self.quirks
-        for order in range(1, max(len(quirks.declared_counts), len(quirks.row_counts)) + 1):
-            declared, found = (
-                sum(counts[order - 1 : order]) for counts in (quirks.declared_counts, quirks.row_counts)
-            )
+        counts = zip_longest(quirks.declared_counts, quirks.row_counts, fillvalue=0)
+        for order, (declared, found) in enumerate(counts, 1):
             if declared != found:
                 log.warning(f"{self.name}: the header says {declared} {order}-grams, but there are {found}")
         if quirks.positive:
