@@ -18,6 +18,7 @@ PADDING = bytes(16)
 LINE_END_KEY = 0
 MIX = 0x9E3779B97F4A7C15 - (1 << 64)  # The multiplier of Fibonacci hashing, as a signed number.
 _LOW_BITS = 0x7F7F7F7F7F7F7F7F
+_TOKEN = re.compile(rb"[^\x00-\x20]+")
 _TOKEN_OR_LINE_END = re.compile(rb"[^\x00-\x20]+|\n")
 _SIGN_BIT = -(1 << 63)
 
@@ -37,9 +38,10 @@ class Tokens(NamedTuple):
         return [token.decode() for token in _TOKEN_OR_LINE_END.findall(self.data.data)]
 
     def text(self, index: int) -> str:
-        """One token, for a message."""
-        head = self.data[self.start[index] : self.start[index] + 200]
-        return head[: int(np.argmax(np.append(head, 0) <= SPACE))].tobytes().decode(errors="replace")
+        """One token, or the first 200 bytes of a longer one."""
+        start = int(self.start[index])
+        token = _TOKEN.match(self.data.data, start, start + 200)
+        return token[0].decode(errors="replace") if token else ""
 
 
 def padded(block: bytes) -> Bytes:
