@@ -90,5 +90,6 @@ class Dictionary:
 
     def users_entries(self, word: str) -> list[Entry]:
         """The entries that the user's dictionary adds."""
-        system = self._system.entries(word) if self._system else self.entries(word)
-        return [entry for entry in self.entries(word) if entry not in system]
+        if not self._system:
+            return []
+        return [entry for entry in self.entries(word) if entry not in self._system.entries(word)]

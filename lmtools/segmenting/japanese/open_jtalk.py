@@ -22,7 +22,8 @@ _ROWS = {
 }
 _ROWS |= {"エ": "エケゲセゼテデネヘベペメレェ", "オ": "オコゴソゾトドノホボポモヨロョォ"}
 _LENGTHENED_BY = {"ア": "ア", "イ": "イ", "ウ": "ウ", "エ": "エイ", "オ": "オウ"}
-_LONG_VOWEL = re.compile("|".join(f"(?<=[{_ROWS[vowel]}])[{kana}]" for vowel, kana in _LENGTHENED_BY.items()))
+_LENGTHENS = "|".join(f"[{_ROWS[vowel]}][{kana}]" for vowel, kana in _LENGTHENED_BY.items())
+_LONG_VOWEL = re.compile(f"[アイウエオ](?<={_LENGTHENS})")
 _NOT_KANA = re.compile("[’、。!?！？「」]")
 _SAME_SOUNDS = str.maketrans("ヲヅヂヰヱ", "オズジイエ")
 
@@ -95,9 +96,11 @@ def say(phrase: str) -> list[Said]:
 
 def is_said_as(phrase: str, kana: str) -> bool:
     """Whether a phrase has these sounds. This is much quicker than `say`."""
-    return sound(_NOT_KANA.sub("", _front_end().g2k(phrase))) == sound(kana)
+    said = _NOT_KANA.sub("", _front_end().g2k(phrase))
+    return said == kana or sound(said) == sound(kana)
 
 
+@lru_cache(maxsize=1 << 16)
 def listed_reading(word: str) -> str:
     """The likeliest reading of a word alone, if the dictionary has it as one word and not as a name."""
     words = _front_end().g2p_mapping_detailed(word)

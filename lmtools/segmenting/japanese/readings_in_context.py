@@ -57,11 +57,9 @@ class ContextReader:
             return False
         if NOT_JAPANESE.search(word) or NUMERAL.fullmatch(word) or not reading:
             return True
-        others = [
-            *(entry.reading for entry in self._dictionary.entries(word)),
-            listed_reading(word) or reading,
-        ]
-        return any(sound(other) != sound(reading) for other in others)
+        if any(sound(entry.reading) != sound(reading) for entry in self._dictionary.entries(word)):
+            return True
+        return sound(listed_reading(word) or reading) != sound(reading)
 
     def reread(self, tokens: str) -> str:
         """A sentence of tokens, with better readings for those that are marked with `DOUBT`."""

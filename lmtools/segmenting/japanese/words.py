@@ -87,7 +87,7 @@ class JapaneseWords(Tokenizer):
         # MeCab's own "wakati" layout, words between spaces, is the fastest, but cannot show a space inside a word.
         self._wakati = settings.format == "surface" and not (settings.dictionary or settings.user_dictionary)
         self._reads_in_context = (settings.format, settings.readings) == ("julius", "spoken")
-        self._tagged = lru_cache(maxsize=1 << 15)(self._tag)
+        self._tagged = lru_cache(maxsize=1 << 17)(self._tag)
 
     def record(self) -> dict[str, str]:
         record = {"dictionary": dictionary_name(self.settings.dictionary)}
