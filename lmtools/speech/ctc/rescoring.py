@@ -28,6 +28,13 @@ _FIRST_ALPHAS = [Weights.alpha * 2.0**power for power in sorted(range(-5, 10), k
 """Other recognisers' scores come in many scales, so tuning first tries each of these."""
 
 
+def _in_case_of(vocabulary: str) -> Callable[[str], str]:
+    """A function that puts a text in the case of a model's words, if they all have one."""
+    if "Ġ" in vocabulary:  # Byte-level pieces write a space and other bytes as capitals beyond ASCII.
+        vocabulary = vocabulary.encode("ascii", "ignore").decode()
+    return str.lower if vocabulary.islower() else str.upper if vocabulary.isupper() else str
+
+
 def _spelling_scorer(vocabulary: str) -> Callable[[Iterable[str]], Doubles]:
     """A function that gives the natural log probability of each word's spelling, by the letters of `vocabulary`."""
     letters = np.unique(spelt := code_points(vocabulary + " "))
@@ -49,7 +56,6 @@ class _ScoredLists:
         self._texts = [candidate.text for candidates in lists.values() for candidate in candidates]
         self._acoustic = np.array([one.acoustic for candidates in lists.values() for one in candidates])
         vocabulary = " ".join(word for word in model.vocabulary.words if not word.startswith(("<", "[")))
-        recase = str.lower if vocabulary.islower() else str.upper if vocabulary.isupper() else str
         score_spellings, unknown = _spelling_scorer(vocabulary), log_unknown(model)
 
         def per_text(block: ScoredBlock) -> Doubles:
@@ -59,7 +65,7 @@ class _ScoredLists:
             is_word = (ids > START) & (source >= 0)
             return np.stack([sum_lines(values, ends) for values in (log_prob, block.oov, is_word)])
 
-        blocks = blocks_for(model, map(recase, self._texts), lang, "utf-8", keep_lines=True)
+        blocks = blocks_for(model, map(_in_case_of(vocabulary), self._texts), lang, "utf-8", keep_lines=True)
         scored = map_scores(per_text, model, blocks, SentenceMarking(keep_blank=True, trace=True))
         self._log_prob, self._oovs, tokens = np.hstack(list(scored))
         if self._oovs.sum() > MAX_OOV_SHARE * tokens.sum() > 100:

@@ -48,6 +48,13 @@ def test_reads_other_recognisers_lists(cli, model_file, content):
     assert cli("rescore", model_file, stdin=content).out == BEST
 
 
+def test_byte_level_pieces_in_lower_case_score_a_text_in_capitals():
+    model = lmtools.train([*TEXT, "Ġcaf Ã©"])
+    assert lmtools.rescore(model, LISTS)["u1"].nbest[0].log10_prob == pytest.approx(
+        model.score("the cat sat")
+    )
+
+
 def test_kaldis_lists_may_be_sorted(cli, model_file):
     lines = [f"u-{rank} -1 the {'cat' if rank == 11 else 'cot'}\n" for rank in range(1, 12)]
     assert cli("rescore", model_file, stdin="".join(sorted(lines))).out == "u the cat\n"
