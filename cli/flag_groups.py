@@ -63,7 +63,7 @@ class FlagGroup:
 def _layout(
     field: Annotated[
         str | None,
-        _input("NAME", "The column with the text, in CSV, TSV, JSON Lines or Parquet. Default: text."),
+        _input("NAME", "The column with the text, in CSV, TSV, Excel, JSON Lines or Parquet. Default: text."),
     ] = None,
     input_format: Annotated[
         str | None,

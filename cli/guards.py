@@ -24,7 +24,7 @@ def _check_name(command: str, arguments: dict[str, Any]) -> None:
     """Refuse a table's name for any other output. It could not be read again, since the name decides how."""
     output = arguments.get("output") or "-"
     writes_records = command in _WRITE_RECORDS and not arguments.get("cover")
-    check_output_name(output, is_parquet=writes_records)
+    check_output_name(output, formats=RECORD_FORMATS.values() if writes_records else ())
     suffixes: tuple[str, ...]
     if arguments.get("as_json"):
         written, suffixes = "JSON", (".json", ".jsonl", ".ndjson")

@@ -20,7 +20,8 @@ Extract = Annotated[
 Format = Annotated[
     str | None,
     flag(
-        "NAME", "text; or jsonl, parquet, csv or tsv, with sources or other columns. Default: as -o is named."
+        "NAME",
+        "text; or jsonl, parquet, csv, tsv or xlsx, with sources or other columns. Default: as -o is named.",
     ),
 ]
 Rejects = Annotated[

@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Count the n-grams of text, for train --counts. Each line is the words, a tab and the count.
 
-    That is the toolkits' format, and escapes nothing. For a spreadsheet, name the output .csv or .tsv.
+    That is the toolkits' format, and escapes nothing. For a spreadsheet, name the output .xlsx, .csv or .tsv.
 
     Example: lmtools count corpus.txt --order 4 -o corpus.counts.gz
     """

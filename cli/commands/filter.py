@@ -18,7 +18,7 @@ def command(
         list[Path] | None,
         typer.Argument(
             metavar="FILE",
-            help="Text, JSON Lines, Parquet, CSV, HTML, WARC or WET. Default: standard input.",
+            help="Text, JSON Lines, Parquet, CSV, Excel, HTML, WARC or WET. Default: standard input.",
             readable=False,
         ),
     ] = None,

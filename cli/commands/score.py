@@ -22,7 +22,9 @@ def command(
 ) -> None:
     """Score each sentence or word of a text, keeping the other columns of a table or of records.
 
-    Example: lmtools score model.lmb text.txt --per word > surprisal.tsv
+    The output's name chooses its format: .tsv, .csv, .xlsx, .jsonl or .parquet. Surprisal is in bits.
+
+    Example: lmtools score model.lmb stimuli.xlsx --field Sentence --per word -o surprisals.xlsx
     """
     _, *files = options.inputs([model, *options.inputs(texts)])
     scorer, how = wrapping.open(model, lang, encoding)

@@ -18,6 +18,7 @@ from lmtools.files.jsonl import read_jsonl, starts_with_record
 from lmtools.files.model_signs import refuse_model
 from lmtools.files.reading import File, Peeked, as_lines, count_lines, decode_blocks, display_name, read_bytes
 from lmtools.files.records import DEFAULT_FIELD, PlainLines, Records
+from lmtools.files.sheets import read_sheets
 from lmtools.files.spreadsheets import looks_like_table, read_spreadsheet
 from lmtools.files.transcript_lines import (
     FESTIVAL,
@@ -29,7 +30,7 @@ from lmtools.files.transcript_lines import (
     hardly_repeat,
     likeliest_form,
 )
-from lmtools.files.workbooks import WORKBOOK_SUFFIXES
+from lmtools.files.workbooks import WORKBOOK_SUFFIXES, is_workbook
 from lmtools.files.writing import PARQUET_SUFFIXES, content_suffix
 
 _SAMPLE_BYTES = 1 << 16
@@ -131,7 +132,7 @@ class OpenText:
 
     @property
     def _has_kaldis_name(self) -> bool:
-        return os.path.basename(self.file) == "text"
+        return os.path.basename(self.file) == "text" or content_suffix(self.file) == ".text"
 
     def _named_layout(self) -> "Layout | None":
         suffix = content_suffix(self.file)
@@ -193,6 +194,8 @@ def _plain(text: OpenText) -> Iterator[Records]:
 
 
 def _spreadsheet(text: OpenText, quotes: bool = True) -> Iterator[Records]:
+    if is_workbook(text.file) and not text.field.isdecimal():
+        return read_sheets(text.file, text.field)
     return read_spreadsheet(text.blocks, text.name, text.field, text.lenient, quotes=quotes)
 
 

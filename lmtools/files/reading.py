@@ -19,7 +19,7 @@ from lmtools.files.encoding import LENIENT, STRICT, encoding_advice, find_encodi
 from lmtools.files.jobs import File as File
 from lmtools.files.jobs import is_stream, note_input
 from lmtools.files.windows import shared_opener
-from lmtools.files.workbooks import WORKBOOK_SUFFIXES, first_sheet_as_csv
+from lmtools.files.workbooks import first_sheet_as_csv, is_workbook
 from lmtools.runtime import progress
 
 BLOCK_BYTES = 1 << 20
@@ -101,9 +101,10 @@ def _read_bytes(file: File) -> Generator[bytes, None, None]:
                 sys.stdin.buffer if is_stdin else stack.enter_context(open(file, "rb", opener=shared_opener))
             )
             size = os.path.getsize(file) if not is_stdin and raw.seekable() else 0
-        is_workbook = os.fspath(file).lower().endswith(WORKBOOK_SUFFIXES)
         chunks = (
-            first_sheet_as_csv(raw, display_name(file)) if is_workbook else decompressed(raw, BLOCK_BYTES)
+            first_sheet_as_csv(raw, display_name(file))
+            if is_workbook(file)
+            else decompressed(raw, BLOCK_BYTES)
         )
         advance = stack.enter_context(progress.task(f"Reading {display_name(file)}", size or None))
         done = 0

@@ -8,6 +8,7 @@ from lmtools.files.parquet import ParquetWriter
 from lmtools.files.reading import File
 from lmtools.files.records import Columns, Records, with_plain_line_ends
 from lmtools.files.spreadsheet_writer import SpreadsheetWriter
+from lmtools.files.workbook_writer import workbook_writer
 from lmtools.files.writing import RECORD_FORMATS, content_suffix, open_output
 
 WriteRecords = Callable[[Records, Columns], object]
@@ -40,13 +41,16 @@ def record_lines(records: Records, added: Columns, format: str) -> bytes:
 
 @contextmanager
 def open_records(file: File, format: str) -> Iterator[WriteRecords]:
-    """Open a file, or "-", for "jsonl", "csv", "tsv" or "parquet". "plain", "kaldi" and "trn" hold no other columns."""
+    """Open a file, or "-", for one of `RECORD_FORMATS`. "plain", "kaldi" and "trn" hold no other columns."""
     name = "standard output" if str(file) == "-" else str(file)
-    with open_output(file, is_parquet=format == "parquet") as stream:
+    with open_output(file, record_format=format) as stream:
         if format == "parquet":
             with closing(ParquetWriter(stream, name)) as writer:
                 yield writer.write
                 writer.finish()
+        elif format == "xlsx":
+            with workbook_writer(stream, name) as book:
+                yield book.write
         elif format in ("csv", "tsv"):
             yield SpreadsheetWriter(stream, name, "," if format == "csv" else "\t").write
         elif format == "jsonl":

@@ -36,6 +36,18 @@ def _cells(values: Sequence[Any], delimiter: str) -> Sequence[str]:
     return list(map(changed.get, texts, texts)) if changed else texts
 
 
+def under_titles(
+    titles: list[str], columns: Columns, records: Records, output_name: str
+) -> list[Sequence[Any]]:
+    """The columns of some records, in the order of the titles that have been written. A missing one is empty."""
+    if new := [name for name in columns if name not in titles]:
+        raise LmtoolsError(
+            f"{output_name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
+            "which gave the table its columns; write .jsonl"
+        )
+    return [columns.get(name, [None] * len(records)) for name in titles]
+
+
 class SpreadsheetWriter:
     """Writes records under one row of titles. No text becomes a formula."""
 
@@ -48,13 +60,8 @@ class SpreadsheetWriter:
         if self._titles is None:
             self._titles = list(columns)
             self._write_rows([_cells(self._titles, self._delimiter)])
-        if new := [name for name in columns if name not in self._titles]:
-            raise LmtoolsError(
-                f"{self._name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
-                "which gave the table its columns; write .jsonl"
-            )
-        cells = (_cells(columns.get(name, [None] * len(records)), self._delimiter) for name in self._titles)
-        self._write_rows(zip(*cells, strict=True))
+        ordered = under_titles(self._titles, columns, records, self._name)
+        self._write_rows(zip(*(_cells(values, self._delimiter) for values in ordered), strict=True))
 
     def _write_rows(self, rows: Iterable[Sequence[str]]) -> None:
         self._stream.write(as_block(map(self._delimiter.join, rows)))

@@ -15,7 +15,7 @@ from lmtools.files.tables import Row, table_rows
 _DELIMITERS = "\t,;|"
 _ONE_COLUMN = "\x1f"
 """A delimiter that no text has."""
-_TITLE_LINES = 20
+TITLE_LINES = 20
 """How far down the titles of the columns may be, below the title of the table."""
 _TITLE = re.compile(r"[^\W\d][\w .\-/()#]{0,39}|")
 _USUAL_TITLE = re.compile(
@@ -26,12 +26,12 @@ _USUAL_TITLE = re.compile(
 def _titles(lines: Sequence[str], delimiter: str, filled: int = 2) -> Row | None:
     """The first row of several cells that has so many `filled`. Those above it are the heading of the table."""
     with suppress(FormatError):
-        rows = table_rows(lines[:_TITLE_LINES], "", delimiter)
+        rows = table_rows(lines[:TITLE_LINES], "", delimiter)
         return next((row for row in rows if len(row.cells) > 1 and sum(map(bool, row.cells)) >= filled), None)
     return None
 
 
-def _place(field: str, titles: list[str]) -> int | None:
+def place_of(field: str, titles: list[str]) -> int | None:
     """Where a column is. Case is ignored unless it tells two columns apart."""
     folded = [title.casefold() for title in titles]
     if field in titles or field.casefold() in folded:
@@ -76,7 +76,7 @@ def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, in
         # Only one column may have a title, as when pandas saves its index beside it.
         sparse = [(mark, row) for mark in _DELIMITERS if (row := _titles(lines, mark, filled=1))]
         for mark, row in [*found.items(), *sparse, (_ONE_COLUMN, top)]:
-            if (place := _place(field, row.cells)) is not None:
+            if (place := place_of(field, row.cells)) is not None:
                 return mark, row, place
     elif field == "1" and not all(delimiter in line for line in lines if line.strip()):
         return _ONE_COLUMN, Row(0, ["1"]), 0
@@ -89,7 +89,7 @@ def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, in
     )
 
 
-def _distinct(titles: list[str]) -> list[str]:
+def distinct_titles(titles: list[str]) -> list[str]:
     """The titles, with repeats numbered as pandas numbers them, and without the empty ones at the end."""
     names: dict[str, None] = {}
     for title in titles[: max(place for place, title in enumerate(titles) if title) + 1]:
@@ -103,10 +103,10 @@ def read_spreadsheet(
 ) -> Iterator[Records]:
     """The records of a table. `field` is the title of a column, or its number from 1."""
     lines = chain.from_iterable(map(as_lines, blocks))
-    if not any(top := list(islice(lines, _TITLE_LINES))):
+    if not any(top := list(islice(lines, TITLE_LINES))):
         return
     delimiter, (title_line, titles), place = _find_columns(top, name, field)
-    names = _distinct(titles)
+    names = distinct_titles(titles)
     field, layout = names[place], "tsv" if delimiter in "\t|" else "csv"
     body = chain([""] * title_line, top[title_line:], lines)
     # Other white space, such as U+3000, can be a token.

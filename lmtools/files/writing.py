@@ -7,7 +7,7 @@ import re
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -26,8 +26,10 @@ RECORD_FORMATS = {
     **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
     ".csv": "csv",
     ".tsv": "tsv",
+    ".xlsx": "xlsx",
 }
-_UNWRITTEN_SUFFIXES = ".xlsx .xls .ods .docx .arrow .feather .zip .tar .tgz .7z .lz4".split()  # noqa: SIM905
+_BINARY_RECORD_FORMATS = {"parquet": "Parquet", "xlsx": "a workbook"}
+_UNWRITTEN_SUFFIXES = ".xls .xlsm .ods .docx .arrow .feather .zip .tar .tgz .7z .lz4".split()  # noqa: SIM905
 
 
 def content_suffix(file: File) -> str:
@@ -42,15 +44,17 @@ def check_output_folder(path: str) -> None:
         raise UsageError(f"{path}: cannot write there; name a file in a folder that exists")
 
 
-def check_output_name(file: File, *, is_parquet: bool = False) -> None:
-    """Refuse a name that promises a format which will not be written."""
-    if (suffix := content_suffix(file)) in PARQUET_SUFFIXES and not is_parquet:
+def check_output_name(file: File, *, formats: Container[str] = ()) -> None:
+    """Refuse a name that promises a format which will not be written. `formats` are those of records that may be."""
+    suffix = content_suffix(file)
+    if (format := RECORD_FORMATS.get(suffix, "")) in _BINARY_RECORD_FORMATS and format not in formats:
+        title = _BINARY_RECORD_FORMATS[format]
         raise UsageError(
-            f"{file}: this output is not Parquet, which only tables of records can be; give it another name"
+            f"{file}: this output is not {title}, which only tables of records can be; give it another name"
         )
     if suffix in _UNWRITTEN_SUFFIXES:
         raise UsageError(
-            f"{file}: lmtools writes no {suffix} files; a table can be .csv or .parquet, and .gz compresses"
+            f"{file}: lmtools writes no {suffix} files; a table can be .csv, .xlsx or .parquet, and .gz compresses"
         )
 
 
@@ -90,10 +94,10 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_output(file: File, *, is_parquet: bool = False) -> Iterator[IO[bytes]]:
+def open_output(file: File, *, record_format: str = "") -> Iterator[IO[bytes]]:
     """Open a file, or "-", for bytes. Its suffix chooses the compression."""
     note_output(file)
-    check_output_name(file, is_parquet=is_parquet)
+    check_output_name(file, formats=[record_format])
     path = Path(file)
     try:
         if os.fspath(file) == "-":

@@ -22,7 +22,7 @@ from lmtools.filtering.rows import Rows, document_rows, kept_documents, kept_row
 from lmtools.filtering.sieve import JudgedBatch, Sieve
 from lmtools.segmenting.lines import take_lines
 
-_WITH_COLUMNS = ("jsonl", "csv", "tsv", "parquet")
+_WITH_COLUMNS = ("jsonl", "csv", "tsv", "parquet", "xlsx")
 BUCKET_IN_NAME = "{bucket}"
 
 

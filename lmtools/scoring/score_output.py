@@ -86,7 +86,7 @@ def score(
     encoding: str = "utf-8",
     jobs: int | None = None,
 ) -> None:
-    """Write a row `per` "sentence" or "word", as the name of `output` says: .tsv, .csv, .jsonl or .parquet.
+    """Write a row `per` "sentence" or "word", as the name of `output` says: .tsv, .csv, .xlsx, .jsonl or .parquet.
 
     Records keep their other columns. `field` names the one with the text, and `jsonl=NAME` is short for
     `field=NAME, input_format="jsonl"`. To have the rows in Python, use `score_table`.

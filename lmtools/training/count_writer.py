@@ -58,7 +58,7 @@ def count(
 ) -> None:
     """Write the n-grams of every order up to `order` to a file, or "-", as `words TAB count` lines.
 
-    A name that ends in .csv, .tsv, .jsonl or .parquet gets a table with the columns `ngram` and `count` instead.
+    A name that ends in .csv, .tsv, .xlsx, .jsonl or .parquet gets a table with the columns `ngram` and `count`.
     The lines are in the order of a model's. The arguments mean what they do in `train`.
     """
     text = with_layout(text, field, input_format)

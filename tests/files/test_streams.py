@@ -141,7 +141,9 @@ def test_only_palmkit_replaces_a_second_file(cli, tmp_path, dialect, status):
     assert ((tmp_path / "b").read_bytes() == b"tea\n") == bool(status)
 
 
-@pytest.mark.parametrize("call", ["train -o x.parquet", "segment -o x.parquet.gz", "count -o x.xlsx"])
+@pytest.mark.parametrize(
+    "call", ["train -o x.parquet", "segment -o x.parquet.gz", "count -o x.xls", "segment -o x.xlsx"]
+)
 def test_a_name_cannot_promise_another_format(cli, tmp_path, monkeypatch, call):
     monkeypatch.chdir(tmp_path)
     assert (cli(*call.split(), stdin="hot tea").status, os.listdir()) == (2, [])
