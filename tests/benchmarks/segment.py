@@ -1,4 +1,4 @@
-"""Segmenting, beside the one-process loops that people write over the same libraries."""
+"""Segmenting, beside one-process loops over the same libraries. Those that have batch calls use all cores."""
 
 import argparse
 import shlex
@@ -45,14 +45,17 @@ for line in text:
 SENTENCEPIECE = """
 from sentencepiece import SentencePieceProcessor
 model = SentencePieceProcessor(model_file={sentencepiece!r})
-for line in text:
-    out.write(" ".join(model.encode(line.strip(), out_type=str)) + "\\n")
+while lines := text.readlines(1 << 20):
+    for pieces in model.encode([line.strip() for line in lines], out_type=str, num_threads=-1):
+        out.write(" ".join(pieces) + "\\n")
 """
 TOKENIZERS = """
 from tokenizers import Tokenizer
 model = Tokenizer.from_file({tokenizer_json!r}).compile()
-for line in text:
-    out.write(" ".join(model.tokenize(line.strip(), add_special_tokens=False)) + "\\n")
+piece = {{number: piece for piece, number in model.get_vocab().items()}}.get
+while lines := text.readlines(1 << 20):
+    for encoding in model.encode_batch([line.strip() for line in lines], add_special_tokens=False):
+        out.write(" ".join(map(piece, encoding.ids)) + "\\n")
 """
 CHARACTERS = """
 for line in text:
