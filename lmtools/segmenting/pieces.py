@@ -27,7 +27,7 @@ _DELIMITER = re.compile(r"[\x00-\x20]")
 _SPANS_WORDS = re.compile("[▁Ġ ](?<=[^▁Ġ \nĊĉčċČ].)(?<!Âł.)")
 _NEEDS_SENTENCE = "\0"
 """Stands for the pieces of a word that cannot be split alone."""
-_MAY_BE_PIECE_OR_MARKER = re.compile(rf"^(?:[▁Ġ]|##)|{MARKER.pattern}")
+_STARTS_OF_PIECES = ("▁", "Ġ", "##")
 _PROBE = "The 2 cats, it's said, (were) naïve - 猫が !"
 
 
@@ -154,7 +154,9 @@ class Pieces(WordParts):
         return line.startswith("▁")
 
     def _word(self, word: str, is_first: bool) -> str:
-        if len(word) > MAX_WORD_CHARS or not word.isprintable() or _MAY_BE_PIECE_OR_MARKER.search(word):
+        if len(word) > MAX_WORD_CHARS or not word.isprintable():
+            return _NEEDS_SENTENCE
+        if word.startswith(_STARTS_OF_PIECES) or MARKER.search(word):
             return _NEEDS_SENTENCE
         if self.settings.format == "nemo" and word in self._known and not word.isascii():
             return _NEEDS_SENTENCE
@@ -173,14 +175,24 @@ class Pieces(WordParts):
     def _whole(self, sentence: str) -> str:
         return _joined(self._encode(sentence))
 
+    def _word_by_word(self, texts: list[str]) -> list[str]:
+        return self._words.rewrite(texts) if self._words_are_independent else [_NEEDS_SENTENCE] * len(texts)
+
     def tokenize(self, sentences: list[str]) -> list[str]:
         prepared = self.prepare(sentences)
-        lines = (
-            self._words.rewrite(prepared)
-            if self._words_are_independent
-            else [_NEEDS_SENTENCE] * len(prepared)
-        )
-        for index in [index for index, line in enumerate(lines) if _NEEDS_SENTENCE in line]:
-            raw, sentence = sentences[index], single_spaces(prepared[index])
-            lines[index] = raw if self._is_split(raw) else around_markers(self._whole, sentence)
+        lines = self._word_by_word(prepared)
+        left = {
+            row: single_spaces(prepared[row]) for row, line in enumerate(lines) if _NEEDS_SENTENCE in line
+        }
+        # What lies between two markers is split alone, and so may still be split word by word.
+        marked = (parts for parts in map(MARKER.split, left.values()) if len(parts) > 1)
+        stretches = [part.strip(" ") for parts in marked for part in parts[::2]]
+        known = dict(zip(stretches, self._word_by_word(stretches), strict=True))
+
+        def split(text: str) -> str:
+            pieces = known.get(text, _NEEDS_SENTENCE)
+            return self._whole(text) if _NEEDS_SENTENCE in pieces else pieces
+
+        for row, sentence in left.items():
+            lines[row] = sentences[row] if self._is_split(sentences[row]) else around_markers(split, sentence)
         return lines

@@ -26,12 +26,14 @@ class WordCache(dict[str, str]):
         self._convert, self._convert_first = convert, convert_first or convert
         self._chars_seen = 0
 
-    def __missing__(self, word: str) -> str:
+    def _written(self, word: str) -> str:
         """What is written for a word has the space or line end that comes before it."""
         if word.startswith("\n"):
-            written = "\n" + (word[1:] and self._convert_first(word[1:]))
-        else:
-            written = f" {tokens}" if word and (tokens := self._convert(word)) else ""
+            return "\n" + (word[1:] and self._convert_first(word[1:]))
+        return f" {tokens}" if word and (tokens := self._convert(word)) else ""
+
+    def __missing__(self, word: str) -> str:
+        written = self._written(word)
         if len(word) <= MAX_WORD_CHARS:
             if len(self) >= MAX_WORDS:
                 self.clear()
@@ -55,4 +57,4 @@ class WordCache(dict[str, str]):
     def _compiled(self) -> Any:
         from lmtools.segmenting.word_rewriter import WordRewriter
 
-        return WordRewriter(self.__getitem__)
+        return WordRewriter(lambda word: self.get(word) or self._written(word))
