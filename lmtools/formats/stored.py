@@ -46,14 +46,22 @@ class ModelInput:
 
     def beside_text(self) -> "ModelInput":
         """For a job that also reads text. Its `encoding` may be that of the text alone, with the model in UTF-8."""
-        return replace(self, may_be_utf8=True)
+        if self.encoding == "utf-8":
+            return self
+        # The head must reach a word that tells the two apart, or else the end of an ARPA file's words.
+        head = [self.head]
+        while head[-1].isascii() and b"\\2-grams:" not in head[-1] and (more := next(self.rest, b"")):
+            head.append(more)
+        return replace(self, head=b"".join(head), may_be_utf8=True)
 
     def encoding_of(self, words: bytes) -> str:
         """The encoding of a file that does not state its own, given the start of its text or its list of words."""
         if not self.may_be_utf8 or b"\x1b" in words:  # ISO-2022 is made of escapes and ASCII.
             return self.encoding
         if words.isascii():
-            return "utf-8" if words.startswith(b"# ") else self.encoding  # Our own ARPA files start so.
+            return (
+                self.encoding if b"\0" in words[:2] else "utf-8"
+            )  # UTF-16 has zero bytes between its letters.
         # A model of crawled text has a few broken characters. In another encoding, most would seem broken.
         text = words.decode(errors="replace")
         others = len(text) - len(text.encode("ascii", "ignore"))

@@ -78,3 +78,15 @@ def test_another_programs_binary_in_utf_8_scores_text_in_another_encoding(tmp_pa
         "ppl", tmp_path / "m", "--json", "--encoding", "cp1252", stdin="café au thé".encode("cp1252")
     )
     assert json.loads(result.out)["oovs"] == 0
+
+
+@pytest.mark.parametrize(
+    ("of_model", "of_text"), [("utf-8", "cp1252"), ("cp1252", "cp1252"), ("utf-8", "utf-16le")]
+)
+def test_an_arpa_file_whose_first_accent_comes_late(tmp_path, cli, of_model, of_text):
+    words = [f"a{number:040}" for number in range(30_000)]
+    path = respelt(lmtools.train([words, ["thé"]], order=2), tmp_path / "m.arpa", {})
+    assert path.read_bytes()[: 1 << 20].isascii()
+    path.write_bytes(path.read_text("utf-8").encode(of_model))
+    result = cli("ppl", path, "--json", "--encoding", of_text, stdin="thé".encode(of_text))
+    assert json.loads(result.out)["oovs"] == 0
