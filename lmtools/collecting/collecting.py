@@ -82,7 +82,7 @@ def collect(
         selector = None if like is None else _selector(like, keep, lang, encoding)
         sieve = Sieve(choose_judge(lang, reference, model, cut, encoding), cut)
         with harvest.fetched(output or "-") as fetched:
-            judged = sieve.sift(batches(fetched.pages, article_only=article_only))
+            judged = sieve.sift(batches(fetched.pages, article_only=article_only, lang=lang))
             report = outputs.write(_on_topic(judged, selector) if selector else judged, sieve, must_keep=True)
             fetched.unfinished |= report.advice is not None
             return report

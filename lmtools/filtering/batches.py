@@ -64,24 +64,31 @@ class Batch:
         )
 
 
-def _sentences(text: str) -> list[str]:
-    """Each paragraph is normalised and split by the rules of its own script, since the language is judged later."""
+def _sentences(text: str, lang: str | None) -> list[str]:
+    """Each paragraph is normalised and split by the rules of its own script, since the language is judged later.
+
+    Many languages share a script such as the Latin one. There, the rules are those of `lang`, or else of English.
+    """
     from lmtools.segmenting.japanese.words import is_foreign  # Input that is not split need not load this.
 
     is_chinese = JAPANESE.search(text) and not _KANA.search(text) and is_foreign(text)
+    code = (lang or "en").partition("-")[0]
+    usual = (
+        "en" if code == "ja" or len(code) > 3 else code
+    )  # "none", or a wiki's name such as "simple", has no rules.
 
     def rules_for(paragraph: str) -> str:
         if paragraph.isascii():
-            return "en"
+            return usual
         if JAPANESE.search(paragraph):
             return _ANY_LANGUAGE if is_chinese else "ja"
-        return _ANY_LANGUAGE if _OTHER_SCRIPT.search(paragraph) else "en"
+        return _ANY_LANGUAGE if _OTHER_SCRIPT.search(paragraph) else usual
 
     runs = groupby(text.split("\n"), rules_for)
-    return [sentence for lang, run in runs for sentence in Segmenter(lang).sentences("\n".join(run))]
+    return [sentence for rules, run in runs for sentence in Segmenter(rules).sentences("\n".join(run))]
 
 
-def _split(article_only: bool, documents: list[Page | str]) -> Batch:
+def _split(article_only: bool, lang: str | None, documents: list[Page | str]) -> Batch:
     """The sentences of some documents. A paragraph that is dropped already stays whole."""
     lines: list[str] = []
     sizes, marks, skipped = [], bytearray(), Counter[str]()
@@ -96,7 +103,7 @@ def _split(article_only: bool, documents: list[Page | str]) -> Batch:
             fault = str(error)
         for reason, run in groupby(paragraphs, itemgetter(1)):
             texts = [text for text, _ in run]
-            lines += texts if reason else _sentences("\n".join(texts))
+            lines += texts if reason else _sentences("\n".join(texts), lang)
             marks += bytes([reason]) * (len(lines) - len(marks))
         if len(lines) == before and isinstance(document, Page):
             skipped[fault] += 1
@@ -146,14 +153,18 @@ def _completed(batch: Batch, task: _Task) -> Batch:
 
 
 def batches(
-    items: Iterable[Item], *, split_sentences: bool = False, article_only: bool = False
+    items: Iterable[Item],
+    *,
+    split_sentences: bool = False,
+    article_only: bool = False,
+    lang: str | None = None,
 ) -> Generator[Batch, None, None]:
     """The items as batches, in order. Pages are always split into sentences, and records if `split_sentences`.
 
     Parsing and splitting hold the GIL, so they run in worker processes. An empty batch is yielded as soon as
     those are started, so that the caller can get ready meanwhile.
     """
-    split = partial(_split, article_only)
+    split = partial(_split, article_only, lang)
     for is_ready, run in groupby(items, lambda item: isinstance(item, Records) and not split_sentences):
         if is_ready:
             yield from map(_as_they_are, run)  # type: ignore[arg-type]

@@ -74,7 +74,7 @@ class Filter:
             raise UsageError(
                 "say what to keep, as in Filter('en'), Filter(reference=...) or Filter(model=...)"
             )
-        self._judge = judge
+        self._judge, self._lang = judge, lang
         self.max_perplexity = judge.max_perplexity if self._cut.by_judge else max_perplexity
 
     def __repr__(self) -> str:
@@ -121,7 +121,7 @@ class Filter:
         """Filter whole files, as `lmtools.filter` does."""
         outputs = Outputs(output, format, rejects, None, buckets=bool(self._cut.buckets))
         sieve = Sieve(self._judge, self._cut, keep_repeats=keep_repeats)
-        reader = InputReader(input_format, field, encoding, split_sentences, extract)
+        reader = InputReader(input_format, field, encoding, split_sentences, extract, self._lang)
         with using_jobs(jobs), closing(reader.batches(text)) as stream:
             return outputs.write(sieve.sift(stream), sieve)
 

@@ -53,7 +53,7 @@ def filter(
     """
     input_format, field = input_format or (jsonl and "jsonl"), field or jsonl
     has_several_texts = reference is not None or len(text_parts(text)) > 1
-    reader = InputReader(input_format, field, encoding, split_sentences, extract, has_several_texts)
+    reader = InputReader(input_format, field, encoding, split_sentences, extract, lang, has_several_texts)
     with using_jobs(jobs), closing(reader.batches(text)) as stream:
         first = [*islice(stream, 1)]  # Any worker processes start now, and get ready while numba loads.
         from lmtools.filtering.cut import PerplexityCut

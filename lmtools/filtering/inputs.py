@@ -52,6 +52,7 @@ class InputReader:
     encoding: str = "utf-8"
     split_sentences: bool = False
     extract: str = "all"
+    lang: str | None = None
     has_several_texts: bool = False
 
     def __post_init__(self) -> None:
@@ -63,7 +64,9 @@ class InputReader:
     def batches(self, text: Text) -> Generator[Batch, None, None]:
         """The lines of files, of a table, or of strings."""
         article_only = is_article_only(self.extract)
-        return batches(self._items(text), split_sentences=self.split_sentences, article_only=article_only)
+        return batches(
+            self._items(text), split_sentences=self.split_sentences, article_only=article_only, lang=self.lang
+        )
 
     def _items(self, text: Text) -> Iterator[Item]:
         if isinstance(text, str | os.PathLike):

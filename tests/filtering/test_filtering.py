@@ -23,6 +23,7 @@ from lmtools.filtering.judging.trigrams import build_table, train_characters
 from lmtools.filtering.numbering import Numbering
 from tests.benchmarks.junk import make_junk
 from tests.filtering.prose import ENGLISH, JAPANESE
+from tests.recipe_inputs import GERMAN
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -406,3 +407,12 @@ def test_chat_verse_and_sentences_full_of_names_are_not_menus(cli):
     ]
     text = "\n".join(json.dumps({"text": "\n".join(lines)}) for lines in records)
     assert cli("filter", stdin=text).out.splitlines() == [*chat, *verse, *news]
+
+
+@pytest.mark.parametrize(("lang", "count"), [("de", 2), ("en", 3), ("simple", 3)])
+def test_a_page_in_the_latin_script_is_split_by_the_rules_of_lang(tmp_path, lang, count):
+    (tmp_path / "a.html").write_text(
+        "<p>Der alte Lehrer kommt am 3. Mai. Er wartet vor dem Bahnhof.", "utf-8"
+    )
+    report = filter(tmp_path / "a.html", lang=lang, reference=GERMAN)
+    assert report.kept + report.dropped.total() == count
