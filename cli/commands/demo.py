@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from lmtools.cli.flag_groups import flag
+from lmtools.errors import UsageError
 
 
 def command(
@@ -19,6 +20,8 @@ def command(
     Example: lmtools demo -o demo-models
     """
     if texts is not None:
+        if output is not None:
+            raise UsageError("--texts only copies the tutorial's texts; leave out -o")
         from lmtools.corpora.tutorial import copy_texts
 
         return copy_texts(texts)

@@ -1,4 +1,4 @@
-"""What KenLM, pocketsphinx, Kaldi and Julius make of an ARPA file. docs/guides/check.md names the versions."""
+"""What KenLM, pocketsphinx, Kaldi and Julius make of an ARPA file. docs/reference/decoders.md names the versions."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
