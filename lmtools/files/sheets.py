@@ -65,18 +65,17 @@ def _visible_sheets(file: File) -> list[_Sheet]:
             for sheet in book.sheets_metadata
             if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         ]
-        merges = content_suffix(file) != ".ods"  # calamine cannot read those of that format.
-        found = [
-            (name, _filled_rows(book.get_sheet_by_name(name, load_merged_cells=merges))) for name in names
-        ]
+        knows_merges = content_suffix(file) != ".ods"  # calamine cannot read the merged cells of that format.
+        found = [(name, _filled_rows(book, name, knows_merges)) for name in names]
     return [_titled(name, rows) for name, rows in found if rows]
 
 
-def _filled_rows(sheet: Any) -> dict[int, list[Any]]:
+def _filled_rows(book: Any, name: str, knows_merges: bool) -> dict[int, list[Any]]:
     """The rows that are not blank. A cell that is merged with those below it gives each of them its value."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=knows_merges)
     cells = sheet.to_python(skip_empty_area=False)
     rows = {number: row for number, row in enumerate(cells, 1) if any(_shown(row))}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if knows_merges else ():
         for row in cells[top + 1 : bottom + 1]:
             row[left : left + 1] = cells[top][left : left + 1]
     return rows

@@ -1,6 +1,7 @@
 """Workbooks are made and read back by openpyxl, which lmtools does not use."""
 
 import datetime
+import zipfile
 
 import pytest
 
@@ -97,3 +98,13 @@ def test_what_excel_cannot_hold_is_refused_and_not_cut(model, monkeypatch, tmp_p
     with pytest.raises(lmtools.LmtoolsError, match=f"at most {limit}"):
         lmtools.score(model, text, tmp_path / "out.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_spreadsheet_of_libreoffice_is_read(model, tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("text", "hot tea"))
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="One">{rows}</table:table>')
+    assert lmtools.score_table(model, tmp_path / "a.ods")["text"] == ["hot tea"]
