@@ -35,7 +35,10 @@ def _model_output(
         ),
     ] = None,
     symbols: Annotated[
-        Path | None, _model_file("FILE", "Number an FST's words as this words.txt does.")
+        Path | None,
+        _model_file(
+            "FILE", "Kaldi's words.txt, which numbers an FST's words. train takes it as --vocab too."
+        ),
     ] = None,
     write_symbols: Annotated[
         str | None,

@@ -47,6 +47,7 @@ def command(
     [file] = options.inputs([model])
     options.model_output(output.file)
     output.check_order_of([] if order else [file])
+    output = output.numbered_by(vocab, encoding)
 
     from lmtools.editing.converting import convert
 

@@ -41,7 +41,7 @@ def command(
         _best("TEXT", "Fit the smoothing, classes and each input's weight to held-out text.", readable=False),
     ] = None,
     ngrams: Annotated[int | None, _best("N", "Prune to this many n-grams above the unigrams.")] = None,
-    size: Annotated[str | None, _best("SIZE", "Prune to a file of this size, such as 50M.")] = None,
+    size: Annotated[str | None, _best("SIZE", "Prune to a file of this size, such as 50MB.")] = None,
     counting: training_options.Counting = None,
     lang: options.RawText = None,
     output: ModelFlags = None,
@@ -57,6 +57,8 @@ def command(
     options.model_output(output.file)
     output.check(order, has_classes=classes is not None)
     limits = options.counts_list(cutoffs, "--cutoffs 0,1")
+
+    output = output.numbered_by(counting["vocab"], encoding)
 
     from lmtools import train
 

@@ -7,7 +7,7 @@ reads it. Whatever shows the sign of no layout is plain text.
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 
@@ -61,6 +61,18 @@ class TextFile(os.PathLike[str]):
         return os.fspath(self.path)
 
 
+def _text_of_folder(folder: TextFile) -> TextFile:
+    """The transcripts of a Kaldi data directory. Its `utt2spk` proves that their lines start with ids."""
+    text = os.path.join(folder, "text")
+    if not os.path.isfile(text):
+        raise FormatError(
+            f"{folder}: this is a folder; name the files in it, as in {os.path.join(folder, '*.txt')}"
+        )
+    if os.path.isfile(os.path.join(folder, "utt2spk")):
+        return TextFile(text, input_format="kaldi")
+    return replace(folder, path=text)
+
+
 class OpenText:
     """A file of text, of which only the start has been read.
 
@@ -80,6 +92,8 @@ class OpenText:
     ) -> None:
         given = file.file if isinstance(file, Peeked) else file
         self.file = given if isinstance(given, TextFile) else TextFile(given)
+        if os.path.isdir(self.file) and given is file:
+            file = given = self.file = _text_of_folder(self.file)
         self.name, self.lenient, self.only_text = display_name(file), lenient, False
         self.field, self.expects_ids = self.file.field or DEFAULT_FIELD, expects_ids
         chunks = chunks or read_bytes(self.file.path if given is file else file)

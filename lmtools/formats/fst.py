@@ -1,7 +1,8 @@
 """Writes a model as Kaldi's and k2's `G.fst`: OpenFst's binary vector FST, laid out as by `arpa2fst`.
 
-Each context is a state. An n-gram is an arc to its longest suffix that is a context, except that one which ends
-in `</s>` is its state's final weight. Backing off is an arc that reads `#0` and writes nothing.
+Each context that starts a longer n-gram is a state. An n-gram is an arc to its longest suffix that is a state, and
+takes the back-off weights of the contexts that it skips. One that ends in `</s>` is its state's final weight instead.
+Backing off is an arc that reads `#0` and writes nothing.
 """
 
 import logging
@@ -51,7 +52,7 @@ class _Graph(NamedTuple):
     labels: Ids
     """Per word. The markers have `NO_LABEL`."""
     states: Rows
-    """Per context. One that ends in `</s>` has -1."""
+    """Per context. One that is no state has -1."""
     eos: int
     backoff_label: int
 
@@ -84,7 +85,10 @@ def write(model: StoredModel, stream: IO[bytes]) -> None:
         table = _without_words(table, unlisted, display_name(given))
     trie, vocabulary = table.trie, table.vocabulary
     last_word = trie.word[1 : trie.context_count]
-    is_state = np.append(True, (labels[last_word] != NO_LABEL) | (last_word == vocabulary.bos))
+    is_continued = np.diff(trie.first[1 : trie.context_count + 1]) > 0
+    is_state = np.append(
+        True, (is_continued & (labels[last_word] != NO_LABEL)) | (last_word == vocabulary.bos)
+    )
     states = np.where(is_state, np.cumsum(is_state) - 1, -1).astype(np.int32)
     values = table.log10_prob, table.log10_backoff
     graph = _Graph(
@@ -194,10 +198,9 @@ def _fill(graph: _Graph, start: int, stop: int, by_label: Rows, out: Ids, weight
             if graph.word[row] == graph.eos:
                 weights[state] = -graph.log10_prob[row] * _LN_10
             elif label != NO_LABEL:
-                target = graph.states[row if row < len(graph.states) else graph.suffix[row]]
-                out[end], out[end + 1], out[end + 3] = label, label, target
-                weights[end + 2] = -graph.log10_prob[row] * _LN_10
-                end += 4
+                out[end], out[end + 1] = label, label
+                after = row if row < len(graph.states) else graph.suffix[row]
+                end = _finish_arc(graph, after, graph.log10_prob[row], out, weights, end)
         if backs_off:
             end = _backoff_arc(graph, context, out, weights, end)
         out[state + 1], out[state + 2] = (end - state - 3) // 4, 0
@@ -206,6 +209,15 @@ def _fill(graph: _Graph, start: int, stop: int, by_label: Rows, out: Ids, weight
 
 @inline
 def _backoff_arc(graph: _Graph, context: int, out: Ids, weights: Floats, end: int) -> int:
-    out[end], out[end + 1], out[end + 3] = graph.backoff_label, 0, graph.states[graph.suffix[context]]
-    weights[end + 2] = -graph.log10_backoff[context] * _LN_10
+    out[end], out[end + 1] = graph.backoff_label, 0
+    return _finish_arc(graph, graph.suffix[context], graph.log10_backoff[context], out, weights, end)
+
+
+@inline
+def _finish_arc(graph: _Graph, context: int, log10_weight: float, out: Ids, weights: Floats, end: int) -> int:
+    """Give an arc its weight and target, backing off from `context` until that is a state."""
+    while graph.states[context] < 0:
+        log10_weight += graph.log10_backoff[context]
+        context = graph.suffix[context]
+    weights[end + 2], out[end + 3] = -log10_weight * _LN_10, graph.states[context]
     return end + 4

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from lmtools.text.vocabulary import Vocabulary
 
 _OTHER_SUFFIXES = """
-    .7z .arrow .binlm .csv .db .dmp .far .feather .gguf .h5 .json .jsonl .npy .npz .onnx .parquet .pb .pickle
-    .pkl .pt .pth .safetensors .scorer .sqlite .tar .tgz .tsv .xls .xlsx .xml .yaml .zip
+    .7z .arrow .binlm .carpa .csv .db .dmp .far .feather .fst.txt .gguf .h5 .json .jsonl .npy .npz .onnx
+    .parquet .pb .pickle .pkl .pt .pth .safetensors .scorer .sqlite .tar .tgz .tsv .xls .xlsx .xml .yaml .zip
 """.split()  # noqa: SIM905
 """Names that promise a format that we do not write. Any other name that is not in the table means ARPA."""
 
@@ -66,16 +66,27 @@ class ModelOutput:
             return FORMATS[self.to]
         path = Path(os.fspath(self.file).lower())
         name = path.stem if path.suffix in COMPRESSED_SUFFIXES else path.name
-        if name.endswith(tuple(_OTHER_SUFFIXES)):
+        if other := next(filter(name.endswith, _OTHER_SUFFIXES), None):
             suffixes = ", ".join(entry.suffixes[0] for entry in FORMATS.values() if entry.suffixes)
             raise UsageError(
-                f"{self.file}: a model cannot be written as {name[name.rindex('.') :]}; "
+                f"{self.file}: a model cannot be written as {other}; "
                 f"end the name in one of .arpa, {suffixes}, or choose the format with --to"
             )
         named = {
             suffix: entry for entry in FORMATS.values() for suffix in entry.suffixes if name.endswith(suffix)
         }
         return named[max(named, key=len)] if named else ARPA
+
+    def numbered_by(self, vocab: File | None, encoding: str) -> "ModelOutput":
+        """An FST whose vocabulary is a symbol table takes its numbers too, since others would not fit the lexicon."""
+        from lmtools.text.word_lists import is_kaldi_symbol_table
+
+        is_unnumbered = "symbols" in self.format.options and not (
+            self.options.symbols or self.options.write_symbols
+        )
+        if vocab and is_unnumbered and is_kaldi_symbol_table(vocab, encoding):
+            return replace(self, options=replace(self.options, symbols=vocab))
+        return self
 
     def check(self, order: int = 1, counts: Sequence[int] = (0,), *, has_classes: bool = False) -> None:
         """Refuse a model that the format cannot hold, from as much as is known of it."""

@@ -58,6 +58,13 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
     return list(dict.fromkeys(MARKER_SPELLINGS.get(word, word) for word in words))
 
 
+def is_kaldi_symbol_table(file: File, encoding: str = "utf-8") -> bool:
+    """Whether a file is like Kaldi's words.txt. A pipe is not looked at, since it can be read only once."""
+    lines = text_lines(file, encoding) if os.path.isfile(file) else ()
+    rows = [fields for line in lines if (fields := split_tokens(line))]
+    return _is_symbol_table(rows) and any(word == "#0" for word, _ in rows)
+
+
 def _is_symbol_table(rows: list[list[str]]) -> bool:
     """Whether each word has a number of its own. Counts may differ too, but none is 0."""
     numbers = {fields[1] for fields in rows if len(fields) == 2 and fields[1].isdigit()}

@@ -9,6 +9,7 @@ from lmtools.estimation.block_training import train_blocks
 from lmtools.estimation.corpus import VocabularyRule
 from lmtools.estimation.discounts import find_smoothing
 from lmtools.estimation.settings import Resources, Settings
+from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File
 from lmtools.formats.output import ModelOutput
 from lmtools.model.ngram_model import Model
@@ -176,6 +177,9 @@ def train(
                 "--classes finds its classes in the whole text, in one process; use --memory, not --scheduler"
             )
         lang = classes_segmenter(classes, lang)
+    symbols = to.options.symbols if isinstance(to, ModelOutput) else None
+    if symbols and vocab is None and vocab_size is None and not is_stream(symbols):
+        vocab = symbols  # The FST can hold no other words, and their probability would be lost.
     with using_jobs(jobs):
         rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding, lang)
         record = training_record(lang, smoothing, limits, reverse)

@@ -20,7 +20,7 @@ LMTOOLS = [sys.executable, "-m", "lmtools"]
     [
         ("train empty.txt", 1, "empty.txt: there are no words"),
         ("train missing.txt", 1, "missing.txt: cannot read it: No such file"),
-        ("train .", 1, "Is a directory"),
+        ("train .", 1, "this is a folder"),
         ("train m.arpa", 1, "m.arpa: this is a language model"),
         ("train m.lmb", 1, "m.lmb: this is a language model"),
         ("ppl t.txt m.arpa", 1, "t.txt: this is not a language model"),

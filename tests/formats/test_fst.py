@@ -51,6 +51,28 @@ def log10_prob(start, states, symbols, sentence):
     return -cost / math.log(10)
 
 
+def without_redundant_states(start, states, symbols):
+    """Kaldi's `arpa2fst` ends by skipping the states that only back off. kaldilm leaves that step out."""
+    skips = {
+        state: arc
+        for state, (final, arcs) in enumerate(states)
+        for arc in arcs.values()
+        if final == math.inf and len(arcs) == 1 and arc[0] == 0
+    }
+
+    def onward(output, weight, target):
+        if target not in skips:
+            return output, weight, target
+        return onward(output, weight + skips[target][1], skips[target][2])
+
+    kept = {
+        state: (final, {label: onward(*arc) for label, arc in arcs.items()})
+        for state, (final, arcs) in enumerate(states)
+        if state not in skips
+    }
+    return start, kept, symbols
+
+
 def assert_isomorphic(ours, theirs):
     twin, pending = {ours[0]: theirs[0]}, [ours[0]]
     for state in pending:
@@ -89,7 +111,7 @@ def test_kaldilm_makes_the_same_graph(tmp_path, order, words):
     model.save(tmp_path / "G.fst", **{"symbols" if words else "write_symbols": table})
     theirs = str(tmp_path / "theirs.fst")
     kaldilm.arpa2fst(str(tmp_path / "m.arpa"), theirs, disambig_symbol="#0", read_symbol_table=str(table))
-    assert_isomorphic(parse(tmp_path / "G.fst"), parse(tmp_path / "theirs.fst"))
+    assert_isomorphic(parse(tmp_path / "G.fst"), without_redundant_states(*parse(tmp_path / "theirs.fst")))
 
 
 def test_a_given_table_numbers_the_words_and_those_it_lacks_are_named(cli, tmp_path):
@@ -129,3 +151,36 @@ def test_the_symbols_never_replace_the_model(cli, tmp_path):
     lmtools.train(TEXT, lang="none").save(model)
     assert cli("convert", model, "--write-symbols", model, "-o", tmp_path / "G.fst").status == 2
     assert lmtools.load(model).order == 3
+
+
+def test_a_context_that_only_backs_off_is_no_state(tmp_path):
+    model = lmtools.prune(
+        lmtools.train(TEXT, order=4, vocab=[*"abcdefgh猫", "unseen"], lang="none"), keep=0.2
+    )
+    model.save(tmp_path / "G.fst")
+    fst = parse(tmp_path / "G.fst")
+    assert all(final < math.inf or len(arcs) > 1 for final, arcs in fst[1])
+    for sentence in [*TEXT[:30], "a unseen b"]:
+        assert log10_prob(*fst, sentence) == pytest.approx(model.score(sentence), abs=1e-4)
+
+
+@pytest.mark.parametrize("flag", ["--symbols", "--vocab"])
+def test_a_data_directory_and_its_words_are_enough_for_kaldi(cli, tmp_path, flag):
+    (data := tmp_path / "train").mkdir()
+    (data / "text").write_text("anna HOT TEA\nbert HOT MISO\n", "utf-8")
+    (data / "utt2spk").write_text("anna anna\nbert bert\n", "utf-8")
+    words = ["<UNK>", "HOT", "RICE", "TEA"]
+    symbols = write_symbols(tmp_path / "words.txt", [*words, "#0", "<s>", "</s>"])
+    done = cli("train", data, flag, tmp_path / "words.txt", "-o", tmp_path / "G.fst")
+    assert done.status == 0 and "lacks" not in done.err
+    start, states, stored = parse(tmp_path / "G.fst")
+    assert not stored
+    model = lmtools.train(["HOT TEA", "HOT MISO"], vocab=words)
+    for sentence in "HOT <UNK>", "RICE TEA":
+        assert log10_prob(start, states, symbols, sentence) == pytest.approx(model.score(sentence), abs=1e-4)
+
+
+@pytest.mark.parametrize("suffix", [".carpa", ".fst.txt"])
+def test_no_arpa_file_is_written_under_the_name_of_another_kaldi_format(tmp_path, suffix):
+    with pytest.raises(LmtoolsError, match=f"cannot be written as {suffix}"):
+        lmtools.train(["hot tea"]).save(tmp_path / f"G{suffix}")
