@@ -37,13 +37,13 @@ class Wrapping:
 
         import lmtools
         from lmtools.loading.loading import as_model
-        from lmtools.merging.combining import common_record
+        from lmtools.merging.compatibility import common_record
         from lmtools.segmenting.tokenised import choose_segmenter, given_settings
 
         models = [as_model(path, encoding) for path in [file, *(self.mix or [])]]
         # With --lang the user says how the text is split, so the models' own segmenters need not agree.
         force = "lang" in given_settings(lang)
-        lang = choose_segmenter(lang, common_record([model.record for model in models], force=force))
+        lang = choose_segmenter(lang, common_record(models, force=force))
         model = models[0]
         if self.mix:
             model = lmtools.mix(

@@ -50,6 +50,7 @@ class Overconfidence:
         self._least_due = float(np.interp(density(table), *_UNSEEN_FACTOR_BY_DENSITY) * unseen_rate(table))
 
     def __bool__(self) -> bool:
+        """Whether any context may lack some."""
         corrections = [np.interp(doubt.discounted, *_CORRECTION_BY_DOUBT) for doubt in self._doubts]
         return any([self._least_due, *corrections])
 

@@ -8,13 +8,8 @@ from lmtools.files.reading import File
 from lmtools.loading.footprint import Footprint
 from lmtools.loading.loading import ModelSource
 from lmtools.merging.caution import CAUTIOUS_NOTE, Overconfidence, cautious_merge
-from lmtools.merging.combining import (
-    check_case,
-    check_units,
-    common_record,
-    common_unknown_word,
-    normalised_weights,
-)
+from lmtools.merging.combining import common_unknown_word, normalised_weights
+from lmtools.merging.compatibility import common_record
 from lmtools.merging.complementary import complementary, linear
 from lmtools.merging.mixture_weights import weights_flag
 from lmtools.merging.tuning import CAUTIOUS_TAU, MAX_TAU, tuned
@@ -30,7 +25,7 @@ from lmtools.segmenting.tokenised import Lang, choose_segmenter, token_blocks
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.building import respelled
 from lmtools.table.normalised_table import NormalisedTable
-from lmtools.table.reversing import reversed_table
+from lmtools.table.reversing import forward_table
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import MAX_ORDER, check_order
 from lmtools.text.sources import Text, text_name, with_layout
@@ -117,11 +112,8 @@ def merge(
     with using_jobs(jobs), spilling(models, memory, temp_dir):
         tables = [lowered(model.word_table(), footprint.order) for model in footprint.read(models, encoding)]
         if not all(table.is_backward for table in tables):
-            tables = [reversed_table(table) if table.is_backward else table for table in tables]
-        record = common_record([table.record for table in tables], force=force)
-        if not force:
-            check_case([table.vocabulary for table in tables])
-            check_units([table.record for table in tables], [table.vocabulary for table in tables])
+            tables = list(map(forward_table, tables))
+        record = common_record(tables, force=force)
         footprint.require([table.trie.counts for table in tables])
         with progress.task("Merging"):
             if tune is None:

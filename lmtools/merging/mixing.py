@@ -7,15 +7,8 @@ import numpy as np
 
 from lmtools.errors import FormatError, UsageError
 from lmtools.loading.loading import ModelSource, as_model
-from lmtools.merging.combining import (
-    Placement,
-    check_case,
-    check_units,
-    common_record,
-    common_unknown_word,
-    normalised_weights,
-    place_words,
-)
+from lmtools.merging.combining import Placement, common_unknown_word, normalised_weights, place_words
+from lmtools.merging.compatibility import common_record
 from lmtools.merging.mixture_weights import likeliest_weights, weights_flag
 from lmtools.model.entries import Entries
 from lmtools.model.language_model import LanguageModel
@@ -49,7 +42,8 @@ class _Part:
         lacking = np.flatnonzero(model.entries.is_oov(words))
         self._factor[lacking] = placement.share[lacking]
         if (unk := entries.vocabulary.unk) != ABSENT:
-            self._factor[entries.is_oov(np.r_[: entries.size, BREAK:0])] = placement.share[unk]
+            every_entry = np.r_[: entries.size, BREAK:0]  # The negative ones index from the end.
+            self._factor[entries.is_oov(every_entry)] = placement.share[unk]
 
     def prob(self, entries: Ids, own_scores: Scores) -> Doubles:
         prob: Doubles = np.exp(own_scores.log10_prob * np.log(10)) * self._factor[entries]
@@ -91,11 +85,8 @@ class Mixture(LanguageModel):
     ) -> None:
         self.models, self.weights = list(models), normalised_weights(weights, len(models))
         self.order = max(model.order for model in models)
-        self.record = common_record([model.record for model in models], force=force)
         vocabularies = [model.vocabulary for model in models]
-        if not force:
-            check_case(vocabularies)
-            check_units([model.record for model in models], vocabularies)
+        self.record = common_record(models, force=force)
         self.vocabulary, ids = Vocabulary.union(
             vocabularies, common_unknown_word(vocabularies), one_unknown=True
         )
@@ -138,10 +129,8 @@ class Mixture(LanguageModel):
         return prob
 
     def _draw(self, histories: Ids, rng: np.random.Generator) -> Ids:
-        chosen, words = (
-            rng.choice(len(self._parts), len(histories), p=self.weights),
-            np.empty(len(histories), np.int32),
-        )
+        chosen = rng.choice(len(self._parts), len(histories), p=self.weights)
+        words = np.empty(len(histories), np.int32)
         for index, part in enumerate(self._parts):
             words[chosen == index] = part.draw(histories[chosen == index], rng)
         return words
