@@ -12,9 +12,10 @@ from lmtools.errors import LmtoolsError, UsageError
 from lmtools.estimation.budget import FEWEST_ROWS, MOST_ROWS, Budget, row_bytes, shard_rows
 from lmtools.estimation.corpus import Encoder, Piece
 from lmtools.estimation.settings import Settings
-from lmtools.estimation.shards import inputs
+from lmtools.estimation.shards import file_parts, inputs
 from lmtools.estimation.shards.batches import Block
-from lmtools.estimation.shards.inputs import FileFacts, InputFormat, Reader
+from lmtools.estimation.shards.file_parts import FileFacts
+from lmtools.estimation.shards.inputs import InputFormat, Reader
 from lmtools.estimation.shards.on_disk import DiskRunner
 from lmtools.estimation.shards.planning import plan_shards, read_all
 from lmtools.estimation.shards.stages import Stages
@@ -108,7 +109,7 @@ def _on_cluster(
     runner = ClusterRunner(str(settings.resources.scheduler))
     with runner.closed_on_failure():
         runner.check_workers()
-        facts = _agreed(runner.ask_workers(partial(inputs.examine, paths, form)), paths)
+        facts = _agreed(runner.ask_workers(partial(file_parts.examine, paths, form)), paths)
         most_rows = min(runner.bytes_per_thread // 3 // row_bytes(settings.order), MOST_ROWS)
 
         def task_rows(total: int) -> int:
@@ -117,13 +118,12 @@ def _on_cluster(
             waves = -(-total // (runner.threads * min(wanted, most_rows)))
             return max(FEWEST_ROWS, -(-total // (runner.threads * max(waves, 2))))
 
-        total_bytes = sum(map(inputs.text_bytes, facts))
+        total_bytes = sum(map(file_parts.text_bytes, facts))
         part_bytes = inputs.BYTES_PER_ROW * (task_rows(total_bytes // inputs.BYTES_PER_ROW) + 1)
         described = [(*file, known) for file, known in zip(files, facts, strict=True)]
+        readers = file_parts.file_readers(described, form, part_bytes)
         with progress.task("Reading"):
-            totals = read_all(
-                runner, inputs.file_readers(described, form, part_bytes), settings, lambda _: None
-            )
+            totals = read_all(runner, readers, settings, check=lambda words: None)
         planned = plan_shards(totals, settings, name, form.counts, task_rows(sum(totals.rows)))
         del totals
         yield Stages(runner, settings, *planned, job_count())

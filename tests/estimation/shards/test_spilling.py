@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lmtools
-from lmtools.estimation.shards.inputs import line_range
+from lmtools.estimation.shards.file_parts import line_range
 from lmtools.estimation.shards.model import ShardedModel
 from lmtools.runtime import spilling
 from tests.reference import SMOOTHINGS, corpora
