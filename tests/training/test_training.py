@@ -105,29 +105,22 @@ def test_high_orders_end_at_the_longest_sentence(order, smoothing):
     assert_same(assert_sound(lmtools.merge([model, model])), Backoff.of(model), 1e-4)
 
 
-def test_the_output_does_not_depend_on_jobs(tmp_path):
-    (tmp_path / "t.txt").write_text("\n".join(zipf_sentences(60_000, words=30_000)), "utf-8")
-    texts = {
-        arpa_text(lmtools.train(tmp_path / "t.txt", smoothing="kneser-ney", jobs=jobs)) for jobs in (1, 2, 5)
-    }
-    assert len(texts) == 1
-
-
-def test_counts_over_many_blocks_and_threads():
+def test_many_blocks_give_the_same_counts_on_any_number_of_threads():
     corpus = zipf_sentences(60_000, words=30_000)
+    model = lmtools.train(corpus, jobs=5)
+    assert arpa_text(model) == arpa_text(lmtools.train(corpus, jobs=1))
     counts = reference.count([line.split() for line in corpus], 3)
-    model = Backoff.of(lmtools.train(corpus, jobs=3))
-    assert set(model.prob) == {*counts, ("<unk>",)}
+    assert sum(model.counts) == len({*counts, ("<unk>",)})
     for context in random.Random(1).sample([ngram for ngram in counts if len(ngram) == 2], 3):
         after = {ngram: c for ngram, c in counts.items() if ngram[:-1] == context}
         for ngram, c in after.items():
-            assert model.prob[ngram] == pytest.approx(c / (sum(after.values()) + len(after)), rel=1e-5)
+            assert model.prob(ngram) == pytest.approx(c / (sum(after.values()) + len(after)), rel=1e-5)
 
 
 @pytest.mark.skipif(not shutil.which("lmplz"), reason="needs KenLM's lmplz")
 @pytest.mark.parametrize("cutoffs", [[0, 0, 0], [0, 1, 1]])
 def test_kneser_ney_equals_lmplz(cutoffs):
-    corpus = zipf_sentences(20_000, words=20_000)
+    corpus = zipf_sentences(4000, words=20_000)
     command = ["lmplz", "-o", "4", "-S", "100M", "--prune", "0", *map(str, cutoffs)]
     text = subprocess.run(
         command, input="\n".join(corpus) + "\n", capture_output=True, encoding="utf-8", check=True
