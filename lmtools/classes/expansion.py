@@ -108,12 +108,14 @@ def _tuples(
 def _count(
     classes: ClassNgrams, ranking: Ranking, threshold: float, limit: int, out: Ids | None = None
 ) -> int:
+    """Call `_tuples`, with its scratch arrays."""
     room = len(classes.ngrams) + 1
     out = np.empty((0, 0), np.int32) if out is None else out
     return _tuples(classes, ranking, threshold, limit, np.zeros(room, np.int64), np.zeros(room), out)
 
 
 def _ranking(members: Members, class_count: int, keep_whole: bool) -> Ranking:
+    """With `keep_whole`, the members of a class rank alike, so that a threshold takes all of them or none."""
     sizes = np.bincount(members.class_id, minlength=class_count)
     log_share = -np.log(sizes[members.class_id]) if keep_whole else np.log(members.prob)
     member = np.lexsort((-log_share, members.class_id))

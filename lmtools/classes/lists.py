@@ -54,6 +54,8 @@ def _title_columns(cells: list[str]) -> list[int | None]:
 
 
 class _Reader:
+    """Works out the layout of one file. Each layout's method gives rows of three cells: class, member and weight."""
+
     def __init__(self, file: File, encoding: str) -> None:
         self.name = display_name(file)
         lines = [
@@ -111,6 +113,7 @@ class _Reader:
         return listed
 
     def titled(self, titles: Row, rows: list[Row]) -> list[Row]:
+        """The columns may come in any order, and the titles may recur where files were joined."""
         columns = _title_columns(titles.cells)
         if unread := [title for i, title in enumerate(titles.cells) if title and i not in columns]:
             log.warning(f"{self.name}: only class, member and weight are read, and not {', '.join(unread)}")
@@ -173,6 +176,7 @@ class _Reader:
         return [Row(row.line, cells) for row, cells in zip(rows, table, strict=True)]
 
     def weight(self, line: int, cell: str) -> float | None:
+        """A number as a spreadsheet writes it in any country, unless it could be read in two ways."""
         if not cell:
             return None
         if re.fullmatch(rf"[1-9]\d{{0,2}}[,{'.' * (self.delimiter == ';')}]\d{{3}}", cell):
@@ -185,6 +189,7 @@ class _Reader:
 
 
 def _problem(entry: Listed) -> str | None:
+    """Why an entry cannot be used, or None if it can."""
     words = entry.text.split(" ")
     if split_tokens(entry.class_name) != [entry.class_name] or entry.class_name in (BOS, EOS, *UNKNOWN_WORDS):
         return f"{entry.class_name!r} cannot name a class; choose another word"

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -86,10 +87,12 @@ def _class_ngram(blocks: Iterable[bytes], weights: Sequence[float], name: str, s
 def _trained(
     rewriting: Rewriting, kind: str, settings: Settings, text_weights: Sequence[float], source: str
 ) -> ClassModel:
+    """The class n-gram of a rewritten text, with the members' shares. `source` names the text."""
     unk, pairs, counts = settings.rule.unk, list(rewriting.members.numbers), rewriting.counts
     names, class_id = rewriting.members.class_ids(unk)
     is_name = np.array([text == NAME for _, text in pairs], np.int64)
     weights = _weights(rewriting, class_id, is_name)
+    # A class's name is no word of the model, and nor are its pieces unless the text has them elsewhere.
     kept = [
         number
         for number, (name, text) in enumerate(pairs)
@@ -127,11 +130,12 @@ def classes_segmenter(classes: Classes | None, lang: Lang) -> Lang:
 
 
 def _checked(classes: Classes) -> Classes:
-    """The argument of `--classes`, with a number as a number."""
-    if isinstance(classes, str) and classes.lstrip("-").isdecimal():
-        classes = int(classes[:20])
-    if isinstance(classes, int):
+    """The argument of `--classes`. A number may come as a string, or as one of numpy's."""
+    if isinstance(classes, str | int | np.integer) and re.fullmatch(r"-?\d{1,20}", str(classes)):
+        classes = int(classes)
         check_class_count(classes)
+    elif not isinstance(classes, str | os.PathLike | Mapping):
+        raise UsageError('classes takes "tags", a number, a file, or a dict of each class\'s members')
     elif isinstance(classes, str) and classes not in (TAGS, "-") and not os.path.exists(classes):
         raise UsageError(f"--classes takes tags, a number or a file, and there is no file {classes!r}")
     return classes

@@ -6,14 +6,26 @@ from collections.abc import Iterable, Iterator
 from lmtools.errors import FormatError
 from lmtools.estimation.budget import Budget
 from lmtools.estimation.corpus import Encoder, Piece
-from lmtools.estimation.counting import count_ngrams
+from lmtools.estimation.counting import Counts, count_ngrams
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.smoothing import smooth
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.parallel import ordered_map
 from lmtools.table.summary import log_kept
+from lmtools.text.word_table import ABSENT
 
 log = logging.getLogger(__name__)
+
+
+def _log_text(counts: Counts, tokens: int) -> None:
+    """`tokens` counts the sentence markers too, and the words that a closed vocabulary leaves out."""
+    unigrams, vocabulary = counts.count[counts.trie.span(1)], counts.vocabulary
+    sentences, unknown = int(unigrams[vocabulary.eos]), tokens - int(unigrams.sum())
+    if vocabulary.unk != ABSENT:
+        unknown += int(unigrams[vocabulary.unk])
+    words = tokens - 2 * sentences
+    share = f", {unknown / words:.2%} of them unknown" if unknown else ""
+    log.info(f"{sentences:,} sentences, {words:,} words{share}")
 
 
 def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Model:
@@ -42,13 +54,7 @@ def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Mode
     del encoder, pieces
     corpus = corpus.reversed() if settings.reverse else corpus
     counts = count_ngrams(corpus, settings.order, in_place=True)
-    sentences = int(counts.count[corpus.vocabulary.eos + 1])
-    unk, words = corpus.vocabulary.unk, tokens - 2 * sentences
-    unknown = tokens - int(counts.count[counts.trie.span(1)].sum()) + int(counts.count[unk + 1])
-    log.info(
-        f"{sentences:,} sentences, {words:,} words"
-        + f", {unknown / words:.2%} of them unknown" * bool(unknown)
-    )
+    _log_text(counts, tokens)
     del corpus
     table = smooth(counts, settings.smoothing, settings.cutoffs, settings.record)
     log_kept(table.trie.counts, counts.trie.counts)

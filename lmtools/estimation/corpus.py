@@ -80,12 +80,9 @@ class VocabularyRule:
         markers = seen.add_words(f"{BOS} {EOS}".encode())
         unknown = seen.add_words(" ".join([self.unk, *UNKNOWN_WORDS]).encode())
         listed = seen.add_words(" ".join(self.words or ()).encode())
-        if (
-            self.words
-            and seen_count > _FEW_WORDS
-            and not np.isin(listed[listed < seen_count], [*markers, *unknown], invert=True).any()
-        ):
-            example = seen.words().split()[-1 - (seen.size - seen_count)].decode(errors="replace")
+        found = np.setdiff1d(listed[listed < seen_count], [*markers, *unknown])
+        if self.words and seen_count > _FEW_WORDS and not len(found):
+            example = seen.words().split()[seen_count - 1].decode(errors="replace")
             raise FormatError(
                 f"no word of the text, such as {example!r}, is in the vocabulary, which has {self.words[-1]!r}; "
                 "spell both in the same case and tokens"

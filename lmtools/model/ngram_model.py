@@ -45,11 +45,8 @@ class Model(LanguageModel):
         """`path` is a file, or n-grams that are already open. `config` is accepted for KenLM's sake."""
         source = os.fsdecode(path) if isinstance(path, bytes) else path
         if isinstance(source, str | os.PathLike):
-            self.path, name, source = (
-                full_path(source),
-                display_name(source),
-                read_model(ModelInput.open(source)),
-            )
+            self.path, name = full_path(source), display_name(source)
+            source = read_model(ModelInput.open(source))
             if source.members:
                 raise FormatError(f"{name}: this is a class model; open it with lmtools.load")
         self._mapped = source.mapped if isinstance(source, OpenedModel) else None
@@ -146,11 +143,9 @@ class Model(LanguageModel):
 
     @cached_property
     def _step(self) -> Callable[[Hashable, int], tuple[float, int, int]] | None:
-        return (
-            bound(minimal_step, [self._scorer.arrays], [0, 0])
-            if isinstance(self._scorer, TableScorer)
-            else None
-        )
+        if not isinstance(self._scorer, TableScorer):
+            return None
+        return bound(minimal_step, [self._scorer.arrays], [0, 0])
 
     @cached_property
     def _unigrams(self) -> Doubles:

@@ -98,12 +98,8 @@ def _add_lines(sentences: Sentences, scores: Scores, oov: Flags, eos: int, out: 
             oovs += oov[i]
             ends += (sentences.ids[i] == eos) & (eos != ABSENT)
             i += 1
-        out.log10_prob[line], out.words[line], out.oovs[line], out.ends[line] = (
-            log10_prob,
-            scored - ends,
-            oovs,
-            ends,
-        )
+        out.log10_prob[line], out.words[line] = log10_prob, scored - ends
+        out.oovs[line], out.ends[line] = oovs, ends
 
 
 def sentence_scores(block: ScoredBlock, eos: int) -> SentenceScores:

@@ -48,9 +48,8 @@ class Scores(NamedTuple):
 
     @classmethod
     def empty(cls, count: int) -> "Scores":
-        return tuple.__new__(
-            cls, (np.empty(count, _FLOAT32), np.empty(count, _UINT8))
-        )  # `cls(...)` is slower.
+        # This is quicker than `cls(...)`, which shows when decoders score a few words at a time.
+        return tuple.__new__(cls, (np.empty(count, _FLOAT32), np.empty(count, _UINT8)))
 
 
 class ScoringArrays(NamedTuple):

@@ -179,14 +179,8 @@ class TableRows(SortedRows):
             part = slice(rows.start, rows.stop)
             successors = np.diff(trie.first[rows.start : rows.stop + 1])
             backoff = needed_backoffs(order, table.log10_backoff[part], successors == 0)
-            return Piece(
-                rows.start,
-                trie.ngrams(order, rows),
-                table.log10_prob[part],
-                backoff,
-                trie.suffix[part],
-                successors,
-            )
+            ngrams, prob = trie.ngrams(order, rows), table.log10_prob[part]
+            return Piece(rows.start, ngrams, prob, backoff, trie.suffix[part], successors)
 
         pieces = split_between_contexts(trie.rows(order), size, partial(bisect_right, trie.first.data))
         return ordered_map(lambda rows: work(piece(rows)), pieces)

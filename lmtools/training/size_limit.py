@@ -29,7 +29,7 @@ class SizeLimit:
         """Check the flags, so that a wrong one is named before any training."""
         if ngrams is not None and size is not None:
             raise UsageError("give --ngrams or --size, not both")
-        Target(ngrams=ngrams or 0)
+        Target(ngrams=ngrams or 0)  # This refuses a count that is negative or not whole.
         output = ModelOutput.to_measure(to, bits)
         return cls(ngrams, None if size is None else parse_file_size(size), output)
 

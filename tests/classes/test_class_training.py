@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import lmtools
@@ -64,6 +65,12 @@ def test_wrong_classes_are_refused(cli, arguments, status, message):
     result = cli("train", "--classes", *arguments, stdin="warm green tea")
     assert (result.status, result.out) == (status, "")
     assert message in result.err
+
+
+def test_classes_from_python_are_a_number_of_any_type_or_a_mapping():
+    assert len(lmtools.train(["a b c"], classes=np.int64(2)).classes.vocabulary) == 2 + 3
+    with pytest.raises(lmtools.UsageError, match="a dict"):
+        lmtools.train(["a b c"], classes=[["a", "b"], ["c"]])
 
 
 def test_the_longest_member_is_replaced_and_other_words_stay():

@@ -42,10 +42,8 @@ def _pieces(top_order: int, size: int, store: ShardStore) -> Iterator[Piece]:
     backoff, successors = np.empty(0, np.float32), np.empty(0, np.int32)
     if store.order < top_order:
         backoff, successors = store.read_one(Content.BACKOFFS)
-        backoff, successors = (
-            needed_backoffs(store.order, backoff, successors == 0),
-            successors.astype(np.int32),
-        )
+        backoff = needed_backoffs(store.order, backoff, successors == 0)
+        successors = successors.astype(np.int32)
     for rows in split_between_contexts(range(len(prob)), size, lambda row: ngrams[:-1, row].tolist()):
         part = slice(rows.start, rows.stop)
         yield Piece(

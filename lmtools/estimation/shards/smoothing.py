@@ -37,6 +37,7 @@ class Backoffs(NamedTuple):
 
 
 def _answer(store: ShardStore, counts: ShardCounts, prob: Floats, first_row: int) -> None:
+    """Send each shard of the order above the probabilities and rows of the suffixes that it sent here."""
     row = np.cumsum(counts.kept, dtype=np.int32) + np.int64(first_row - 1).astype(np.int32)
     if counts.link_rows is not None:
         prob, row = prob[counts.link_rows], row[counts.link_rows]
@@ -61,10 +62,8 @@ def smooth_shard(plan: Plan, discount: Discount, top_order: int, store: ShardSto
     """Work out a shard's `PROBS`. Pass them to the order above, and back-off weights to the order below."""
     counts: ShardCounts = store.read_one(Content.COUNTS)
     root = SuffixProbs(0, np.zeros(1, np.float32), np.full(1, ROOT, np.int32))  # The suffix of every unigram.
-    size, lower = (
-        len(counts.kept),
-        sorted(store.read(Content.LOWER), key=lambda answer: answer.shard) or [root],
-    )
+    lower = sorted(store.read(Content.LOWER), key=lambda answer: answer.shard) or [root]
+    size = len(counts.kept)
     # The kernel expects rows and suffixes in one array, so the suffixes' probabilities follow the rows'.
     prob = np.concatenate([np.zeros(size, np.float32), *(answer.prob for answer in lower)])
     first = np.cumsum(np.append(0, counts.context_sizes), dtype=np.int32)
