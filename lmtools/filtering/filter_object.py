@@ -21,7 +21,7 @@ from lmtools.filtering.outputs import Outputs
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.report import Report
 from lmtools.filtering.rows import rejoined
-from lmtools.filtering.sieve import Sieve, drop_menu_items, keep_whole
+from lmtools.filtering.sieve import Sieve, drop_by_neighbours, keep_whole
 from lmtools.loading.loading import ModelSource
 from lmtools.runtime.parallel import using_jobs
 from lmtools.text.sources import Text, as_line, column_values
@@ -134,7 +134,7 @@ class Filter:
         if cut.buckets:
             keep_whole(assessment.reasons)
         elif len(assessment.reasons) > len(texts):
-            drop_menu_items(block, ends, assessment.reasons)
+            drop_by_neighbours(block, ends, assessment.reasons)
         perplexities = cut_lines(assessment, ends, cut.per_document, cut.min_perplexity, self.max_perplexity)
         return assessment.reasons.tolist(), perplexities.of_documents.tolist()
 

@@ -12,7 +12,7 @@ from lmtools.filtering.ccnet import normalise_documents
 from lmtools.filtering.cut import BUCKET_PERCENTILES, Perplexities, PerplexityCut, cut_lines
 from lmtools.filtering.judging.judges import Judge, judge_of_input
 from lmtools.filtering.judging.prose import Assessment
-from lmtools.filtering.judging.shapes import character_kinds, drop_among_menus
+from lmtools.filtering.judging.shapes import character_kinds, drop_among_foreign, drop_among_menus
 from lmtools.filtering.reasons import Reason
 from lmtools.filtering.repeats import Repeats
 from lmtools.runtime.kernels import Bytes, Doubles, Flags, Longs
@@ -32,9 +32,17 @@ class JudgedBatch(NamedTuple):
         return self.reasons == Reason.KEPT  # type: ignore[no-any-return]
 
 
-def drop_menu_items(block: bytes, document_ends: Longs, reasons: Bytes) -> None:
-    """Drop the lines that only their neighbours show to be menu items."""
-    drop_among_menus(padded(block), character_kinds(), document_ends, reasons.copy(), reasons)
+def drop_by_neighbours(
+    block: bytes, document_ends: Longs, reasons: Bytes, *, are_pages: bool = False
+) -> None:
+    """Drop the lines that only their neighbours show to be menu items, or to be foreign.
+
+    A page is never foreign as a whole, since its menus and notices may outweigh a short post.
+    """
+    data = padded(block)
+    drop_among_menus(data, character_kinds(), document_ends, reasons.copy(), reasons)
+    if not are_pages:
+        drop_among_foreign(data, document_ends, reasons)
 
 
 def keep_whole(reasons: Bytes) -> None:
@@ -93,7 +101,7 @@ class Sieve:
             marks = np.frombuffer(batch.marks, np.uint8)
             np.copyto(reasons, marks, where=marks != Reason.KEPT)
         if batch.sizes and not self.cut.buckets:
-            drop_menu_items(batch.block, _document_ends(batch), reasons)
+            drop_by_neighbours(batch.block, _document_ends(batch), reasons, are_pages=bool(batch.urls))
         if self._repeats:
             reasons[self._repeats.among(batch.block, reasons == Reason.KEPT)] = Reason.REPEAT
         return assessment, batch

@@ -172,3 +172,14 @@ def test_documents_are_prepared_as_ccnet_does():
 def test_flags_that_do_not_fit_are_named(cli, flags, message):
     result = cli("filter", *flags, stdin=ENGLISH[0])
     assert result.status == 2 and message in result.err
+
+
+def test_a_foreign_record_leaves_no_stub_but_a_mixed_one_keeps_its_prose():
+    french = (
+        "Le vieux professeur arrive demain matin, et il attend ses élèves devant la gare depuis une heure."
+    )
+    foreign = "\n".join([*[french] * 20, "Please read the manual."])
+    mixed = "\n".join([french, french, ENGLISH[0]])
+    assert lmtools.filter([{"text": foreign}, {"text": mixed}], lang="en").lines == [ENGLISH[0]]
+    prose = lmtools.Filter("en")
+    assert prose("Please read the manual.") and prose.judge(foreign).reason == "wrong language"

@@ -22,6 +22,8 @@ MAX_MINOR_LETTERS = 3
 """The length of the longest words that Title Case leaves in small letters, such as "and"."""
 NEIGHBOURS, MIN_MENU_NEIGHBOURS = 4, 2
 """How many lines on either side are looked at, and how many of them all must be menus."""
+MAX_FOREIGN_RATIO = 10
+"""A document is foreign if its foreign lines outweigh its kept ones by more than this."""
 
 _OTHER, _SPACE, _CAPITAL, _SMALL, _HIRAGANA, _KANJI, _DIGIT = range(7)
 _SEPARATOR, _DASH, _STOP, _CLOSER, _APOSTROPHE, _PICTURE = range(7, 13)
@@ -213,4 +215,22 @@ def drop_among_menus(data: Bytes, kinds: Bytes, document_ends: Longs, before: By
                 menus = _menus_beside(before, line, first - 1, -1) + _menus_beside(before, line, last, 1)
                 reasons[line] = Reason.MENU.value if menus >= MIN_MENU_NEIGHBOURS else Reason.KEPT.value
             start = end + 1
+        first = last
+
+
+@kernel
+def drop_among_foreign(data: Bytes, document_ends: Longs, reasons: Bytes) -> None:
+    """Drop what is left of the documents that are nearly all in another language, such as their headings."""
+    start = first = 0
+    for last in document_ends:
+        kept_bytes = foreign_bytes = 0
+        for line in range(first, last):
+            end = line_end(data, start)[0]
+            kept_bytes += (end - start) * (reasons[line] == Reason.KEPT.value)
+            foreign_bytes += (end - start) * (reasons[line] == Reason.WRONG_LANGUAGE.value)
+            start = end + 1
+        if foreign_bytes > MAX_FOREIGN_RATIO * kept_bytes:
+            for line in range(first, last):
+                if reasons[line] == Reason.KEPT.value:
+                    reasons[line] = Reason.WRONG_LANGUAGE.value
         first = last
