@@ -23,7 +23,10 @@ def command(
         ),
     ],
     hypothesis: Annotated[
-        Path, typer.Argument(help="What was recognised. Default: standard input.", readable=False)
+        Path,
+        typer.Argument(
+            help="What was recognised, or what Julius printed. Default: standard input.", readable=False
+        ),
     ] = Path("-"),
     other: Annotated[
         Path | None, typer.Argument(help="A second system, to compare with the first.", readable=False)

@@ -164,7 +164,7 @@ def _word_error(
     audio: Audio, transcripts: File, lexicon: File | None, acoustic_model: File | None, encoding: str
 ) -> Callable[[LanguageModel], float]:
     """The function from a model to its word error rate. Unpaired recordings are refused at once."""
-    require_extra("--audio", "speech", "pocketsphinx", "rapidfuzz")
+    require_extra("--audio", "speech", "pocketsphinx")
     recordings, truth = find_recordings(audio), read_transcripts(transcripts, encoding)
     wer(truth, dict.fromkeys(recordings, ""))
 

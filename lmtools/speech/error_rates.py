@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
-from lmtools.errors import FormatError, UsageError, require_extra
+from lmtools.errors import FormatError, UsageError
 from lmtools.files.layouts import TextFile
 from lmtools.speech.significance import SIGNIFICANCE, Interval, interval, p_value
 from lmtools.speech.transcripts import Transcripts, paired_transcripts, source_name
@@ -70,7 +70,6 @@ def wer(
     ids that they share. Lines with no ids, and lists of sentences, are paired in order.
     With `unit="char"`, white space is not counted.
     """
-    require_extra("wer", "speech", "rapidfuzz")
     if unit not in ("word", "char"):
         raise UsageError(f"--unit takes word or char, not {unit!r}")
 

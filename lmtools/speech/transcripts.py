@@ -12,6 +12,7 @@ from lmtools.files.layouts import OpenText
 from lmtools.files.reading import File, as_block, as_lines, display_name
 from lmtools.files.records import Records
 from lmtools.files.transcript_lines import KALDI
+from lmtools.speech.julius.results import is_julius_output, julius_hypotheses
 from lmtools.text.listing import first_few
 from lmtools.text.typed_text import CONTROLS_TO_SPACES
 
@@ -65,6 +66,12 @@ def _of_records(name: str, batches: Iterable[Records]) -> _Utterances:
     return _Utterances(name, texts, ids if len(ids) == len(texts) else None, lines)
 
 
+def _of_julius(name: str, lines: list[str]) -> _Utterances:
+    if not (best := [one for one in julius_hypotheses(lines, name) if one.is_best]):
+        raise FormatError(f"{name}: Julius recognised nothing; the last lines of this log should say why")
+    return _Utterances(name, [one.text for one in best], [one.id for one in best], [one.line for one in best])
+
+
 def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utterances:
     if isinstance(source, Mapping):
         return _Utterances(role, list(source.values()), list(source))
@@ -72,6 +79,8 @@ def _read(source: Transcripts | Sequence[str], role: str, encoding: str) -> _Utt
         return _Utterances(role, list(source))
     text = OpenText(source, encoding, expects_ids=True)
     text.blocks = chain(block.translate(CONTROLS_TO_SPACES) for block in text.blocks)
+    if not text.file.input_format and is_julius_output(text.first_block):
+        return _of_julius(text.name, [line for block in text.blocks for line in as_lines(block)])
     if text.file.input_format or text.layout.name != "plain":
         return _of_records(text.name, text.records())
     return _Utterances(

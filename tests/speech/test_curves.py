@@ -72,7 +72,6 @@ def test_the_command_draws_other_models_too(cli, model, tmp_path):
 
 
 def test_word_error_is_measured_for_each_model(model, tmp_path, monkeypatch):
-    pytest.importorskip("rapidfuzz")
     pytest.importorskip("matplotlib")
     (tmp_path / "text").write_text("one W1 W2 W3 W4\n", "utf-8")
     heard = iter(["w1 w2 w3 w4", "w1 w2 w3"])

@@ -224,3 +224,18 @@ def test_lines_with_no_ids_must_be_unmistakable(cli, tmp_path):
     assert "--input-format plain" in cli("wer", tmp_path / "ref.txt", stdin="hot sea\ngreen tea\n").err
     assert "has 1 lines, not 2" in cli("wer", tmp_path / "ref.txt", stdin="got tea\n").err
     assert wer(["hot tea", "green tea"], ["hot sea", "green tea"]).rate == 0.25
+
+
+def test_what_julius_printed_is_scored_by_its_best_sentences(tmp_path):
+    log = "STAT: include config: julius.jconf\nSTAT: jconf successfully finalized\n"
+    (tmp_path / "out.log").write_text(log, "utf-8")
+    with pytest.raises(FormatError, match="Julius recognised nothing"):
+        wer({"a": "hot tea"}, tmp_path / "out.log")
+    log += (
+        "Stat: adin_file: input speechfile: clips/a.wav\npass1_best: <s> not\n"
+        "sentence1: <s> hot tea </s>\nsentence2: <s> not tea </s>\n"
+        "Stat: adin_file: input speechfile: clips/b.wav\n<search failed>\n"
+    )
+    (tmp_path / "out.log").write_text(log, "utf-8")
+    result = wer({"a": "hot tea", "b": "rice"}, tmp_path / "out.log")
+    assert (result.errors, result.length) == (1, 3)

@@ -6,7 +6,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from lmtools.errors import FormatError
@@ -14,7 +13,7 @@ from lmtools.files.cells import from_spreadsheet_text
 from lmtools.files.reading import File, display_name
 from lmtools.files.records import ID_COLUMNS
 from lmtools.files.tables import Row, delimiter_of, table_rows
-from lmtools.speech.folders import utterance_ids
+from lmtools.speech.julius.results import julius_hypotheses
 from lmtools.text.typed_text import typed_lines
 
 NbestLists = File | Mapping[str, Iterable[Any]]
@@ -23,8 +22,6 @@ NbestLists = File | Mapping[str, Iterable[Any]]
 _TEXT_COLUMNS = ("text", "hypothesis", "hyp", "sentence", "transcript")
 _SCORE_COLUMNS = ("acoustic", "acoustic_score", "am", "am_score", "logit_score", "score")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_JULIUS_FILE = re.compile(r"input (?:speechfile|MFCC file): (.+)")
-_JULIUS_RESULT = re.compile(r"(sentence|score)\d+:(?:.*AM: (\S+).*|(.*))")
 _ADD_HEADER = "add a header that names id, acoustic and text"
 _FORM = "write an id, an acoustic log probability and a text on each line, with tabs between them"
 
@@ -83,7 +80,7 @@ def _file_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
     if first.startswith("{"):
         return _json_rows(lines, name)
     if any(line.startswith("sentence1:") for line in lines):
-        return _julius_rows(lines, name)
+        return ((one.line, one.id, one.text, one.score) for one in julius_hypotheses(lines, name))
     if delimiter and set(titles) & set(_TEXT_COLUMNS) and not any(map(_NUMBER.fullmatch, titles)):
         rows = table_rows(lines, name, delimiter)
         records = (
@@ -124,26 +121,6 @@ def _json_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
             raise FormatError(
                 f'{name}:{number}: expected a record such as {{"id": "a", "score": -1, "text": "hi"}}'
             )
-
-
-def _julius_rows(lines: Sequence[str], name: str) -> Iterator[tuple[Any, ...]]:
-    """What Julius prints under `-output N`. With `-separatescore`, the acoustic part of each score is taken."""
-    files = {
-        number: Path(found[1].strip())
-        for number, line in enumerate(lines, 1)
-        if (found := _JULIUS_FILE.search(line))
-    }
-    id_of = {os.path.abspath(file): key for key, file in utterance_ids(list(files.values())).items()}
-    key, text = Path(name).stem, ""
-    for number, line in enumerate(lines, 1):
-        if number in files:
-            key = id_of[os.path.abspath(files[number])]
-        elif line.startswith(("<search failed>", "<input rejected")):
-            yield number, key, *_NOTHING_HEARD
-        elif (result := _JULIUS_RESULT.fullmatch(line)) and result[1] == "sentence":
-            text = " ".join(word for word in line.split()[1:] if word not in ("<s>", "</s>"))
-        elif result:
-            yield number, key, text, result[2] or result[3]
 
 
 def _plain_rows(lines: Sequence[str], name: str, delimiter: str | None) -> Iterator[tuple[Any, ...]]:

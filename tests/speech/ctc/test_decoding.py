@@ -162,7 +162,6 @@ class Tensor:
 
 
 def test_tensors_are_decoded_and_tuned_on(model):
-    pytest.importorskip("rapidfuzz")
     decoder, tensors = lmtools.Decoder(model, LETTERS), {"u": Tensor(spoken("a dog"))}
     assert decoder.tune(tensors, {"u": "a dog"}).alpha == 0.8
     assert dict(decoder.decode_all(tensors)) == {"u": "A DOG"}
@@ -286,7 +285,6 @@ def test_the_command(cli, files, tmp_path):
 
 
 def test_tuning_lowers_the_errors_and_prints_flags_that_repeat_it(cli, files, tmp_path):
-    pytest.importorskip("rapidfuzz")
     arrays = {name: logits * 12 for name, logits in noisy_set(40).items()}
     truth = {name: TEXT[index % 4] for index, name in enumerate(arrays)}
     np.savez("test.npz", **arrays)
@@ -302,7 +300,6 @@ def test_tuning_lowers_the_errors_and_prints_flags_that_repeat_it(cli, files, tm
 
 
 def test_a_curve_of_word_error_from_logits(cli, files, tmp_path):
-    pytest.importorskip("rapidfuzz")
     (tmp_path / "test.text").write_text("u1 the cat sat\nu2\nu3 a dog\n", "utf-8")
     flags = (
         "--logits",
@@ -321,7 +318,6 @@ def test_a_curve_of_word_error_from_logits(cli, files, tmp_path):
 
 
 def test_a_curve_counts_characters_in_a_script_without_spaces(tmp_path):
-    pytest.importorskip("rapidfuzz")
     (tmp_path / "text").write_text("u 今日は雨\n", "utf-8")
     labels, text = ["<pad>", *"今日は雨雪"], ["今日 は 雨"]
     speech = {

@@ -99,7 +99,6 @@ def test_a_list_that_cannot_be_read_is_named(cli, model_file, content, message):
 
 
 def test_tuning_finds_the_scale_of_the_scores(model_file):
-    pytest.importorskip("rapidfuzz")
     lists = {
         f"u{i}": [("the mat sat", -5000.0), ("the cat sat", -5200.0), ("the", -9000.0)] for i in range(9)
     }
