@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from lmtools.errors import UsageError
@@ -67,6 +68,12 @@ def in_this_context(work: Callable[..., R], jobs: int | None = None) -> Callable
     return lambda *args: context.copy().run(work, *args)
 
 
+def _are_several(items: Iterable[T]) -> tuple[bool, Iterator[T]]:
+    """Whether there are two items or more, and all the items."""
+    first = list(islice(rest := iter(items), 2))
+    return len(first) == 2, chain(iter(first), rest)  # The iterator lets go of the list at its end.
+
+
 def ordered_map(work: Callable[[T], R], items: Iterable[T], pool: Executor | None = None) -> Iterator[R]:
     """Apply `work` on all cores and yield the results in order, holding only a few items at once.
 
@@ -74,7 +81,10 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], pool: Executor | Non
     """
     jobs = job_count()
     if pool is None:
-        if jobs == 1:
+        # Starting threads for a single item would take longer than scoring a few sentences does.
+        if jobs > 1:
+            are_several, items = _are_several(items)
+        if jobs == 1 or not are_several:
             yield from map(work, items)
             return
         pool, work = ThreadPoolExecutor(jobs), in_this_context(work, jobs=1)

@@ -54,3 +54,11 @@ def test_long_work_comes_in_parts_so_that_ctrl_c_is_heard(monkeypatch):
     assert max(lengths) == 1000 and np.array_equal(parts.log10_prob, whole.log10_prob)
     keys = np.random.default_rng(0).integers(50, size=(1, 5000), dtype=np.int32)
     assert np.array_equal(sorting.sorted_rows(keys), np.argsort(keys[0], kind="stable"))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 9])
+def test_only_several_items_start_threads(count):
+    with using_jobs(2):
+        done = list(ordered_map(lambda item: (item, threading.get_ident()), iter(range(count))))
+    assert [item for item, _ in done] == list(range(count))
+    assert all((thread == threading.get_ident()) == (count == 1) for _, thread in done)
