@@ -100,7 +100,8 @@ class ParquetWriter:
                 columns = {name: _array(values) for name, values in records.columns().items()}
             columns |= {name: _array(values) for name, values in added.items()}
             table = self._arrow.Table.from_arrays(list(columns.values()), list(map(str, columns)))
-        self._unrepeated = {records.field, *added}
+        if self._writer is None:  # A row for each word repeats its record, text and all.
+            self._unrepeated = {records.field, *added} if len(set(records.numbers)) == len(records) else set()
         self._pending.append(table)
         self._pending_bytes += table.nbytes
         if self._pending_bytes > _ROW_GROUP_BYTES:

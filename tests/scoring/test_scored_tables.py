@@ -173,3 +173,11 @@ def test_a_column_that_only_some_records_have_is_empty_in_the_others():
     records = [{"text": "tea", "early": 1}, *[{"text": "tea"}] * 9000, {"text": "tea", "late": 2}]
     table = lmtools.score_table(lmtools.train(TEXT), records)
     assert (table["early"], table["late"]) == ([1] + [None] * 9001, [None] * 9001 + [2])
+
+
+def test_parquet_holds_a_document_once_for_all_its_words():
+    pytest.importorskip("pyarrow")
+    document = " ".join(str(number * number) for number in range(1000))
+    lmtools.score(lmtools.train(TEXT), [{"text": document}], "words.parquet", per="word")
+    assert [row["text"] for row in rows_of("words.parquet")] == [document] * 1000
+    assert Path("words.parquet").stat().st_size < 20 * len(document)
