@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from lmtools.speech.ctc.spelling import code_points, log_unknown
 from lmtools.speech.ctc.weights import Weights, check_tuning, fewest_errors
 from lmtools.speech.transcripts import Transcripts, read_transcripts, shared_ids, source_name
 from lmtools.table.scoring import START
+from lmtools.text.vocabulary import Vocabulary
 
 MAX_OOV_SHARE = 0.8
 _FIRST_ALPHAS = [Weights.alpha * 2.0**power for power in sorted(range(-5, 10), key=abs)]
@@ -48,6 +50,18 @@ def _spelling_scorer(vocabulary: str) -> Callable[[Iterable[str]], Doubles]:
     return score
 
 
+_Spelling = tuple[Callable[[str], str], Callable[[Iterable[str]], Doubles]]
+_spellings = WeakKeyDictionary[Vocabulary, _Spelling]()
+
+
+def _spelling_of(vocabulary: Vocabulary) -> _Spelling:
+    """`_in_case_of` and `_spelling_scorer`. They are kept, since making them takes far longer than rescoring a list."""
+    if vocabulary not in _spellings:
+        words = " ".join(word for word in vocabulary.words if not word.startswith(("<", "[")))
+        _spellings[vocabulary] = _in_case_of(words), _spelling_scorer(words)
+    return _spellings[vocabulary]
+
+
 class _ScoredLists:
     """Some n-best lists laid end to end, with what a model makes of each text."""
 
@@ -55,8 +69,7 @@ class _ScoredLists:
         self._ids, self._first = list(lists), np.cumsum([0, *map(len, lists.values())])
         self._texts = [candidate.text for candidates in lists.values() for candidate in candidates]
         self._acoustic = np.array([one.acoustic for candidates in lists.values() for one in candidates])
-        vocabulary = " ".join(word for word in model.vocabulary.words if not word.startswith(("<", "[")))
-        score_spellings, unknown = _spelling_scorer(vocabulary), log_unknown(model)
+        (in_case, score_spellings), unknown = _spelling_of(model.vocabulary), log_unknown(model)
 
         def per_text(block: ScoredBlock) -> Doubles:
             ids, ends, source = block.sentences
@@ -65,7 +78,7 @@ class _ScoredLists:
             is_word = (ids > START) & (source >= 0)
             return np.stack([sum_lines(values, ends) for values in (log_prob, block.oov, is_word)])
 
-        blocks = blocks_for(model, map(_in_case_of(vocabulary), self._texts), lang, "utf-8", keep_lines=True)
+        blocks = blocks_for(model, map(in_case, self._texts), lang, "utf-8", keep_lines=True)
         scored = map_scores(per_text, model, blocks, SentenceMarking(keep_blank=True, trace=True))
         self._log_prob, self._oovs, tokens = np.hstack(list(scored))
         if self._oovs.sum() > MAX_OOV_SHARE * tokens.sum() > 100:
