@@ -303,7 +303,7 @@ def search(rules: Rules, answers: Answers, work: Workspace, frames: Floats) -> i
 @kernel
 def walk_back(trail: Records, step: int, stops: Ids, steps: Ids) -> int:
     """Write a chain's steps into `steps`, as far as there is room, back to one of the rising `stops`. Count them."""
-    count, stop = 0, len(stops) - 1
+    count, stop = 0, int64(np.searchsorted(stops, step + 1)) - 1
     while step != NO_STEP:
         while stop >= 0 and stops[stop] > step:
             stop -= 1
