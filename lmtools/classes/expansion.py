@@ -4,8 +4,8 @@ A *tuple* is a class n-gram with one member chosen for each class. Its *worth* i
 backing off, times the members' shares of their classes. The tuples above a threshold give the word n-grams, and the
 class model then scores those.
 
-What is left out backs off, but the lower orders of a Kneser-Ney or pruned model were not made to stand in for listed
-n-grams. So such a model gives the frequencies of the word n-grams, and their probabilities are fitted to those.
+What is left out backs off, but the lower orders of the class model were not made to stand in for its own n-grams. So
+if the budget cuts anything, the class model only gives the word n-grams' frequencies, and they are fitted to those.
 """
 
 import logging
@@ -21,7 +21,7 @@ from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.building import build_trie
-from lmtools.table.frequencies import chain_rule, is_made_for_backing_off, stationary
+from lmtools.table.frequencies import chain_rule, stationary
 from lmtools.table.members import UNKNOWN_MEMBER_KEY, Members
 from lmtools.table.normalised_table import SMALLEST_PROB, NormalisedTable
 from lmtools.table.refit import refit
@@ -42,6 +42,8 @@ _CLASS_KEYS = ("classes", NEW_MEMBERS_KEY, UNKNOWN_MEMBER_KEY)
 _BYTES_PER_NGRAM = 100
 _BISECTIONS = 30
 _ROWS_AT_ONCE = 1 << 13
+_NO_HISTORY = 0.1
+"""The share of new text that is taken to have no known history, as after an unknown word."""
 
 ScoreIds = Callable[[Ids, int], Scores]
 """Scores a stream of words. The number is the node of `paths` that a `BREAK` leads to."""
@@ -240,6 +242,13 @@ def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: ScoreIds) -> Normalis
     return NormalisedTable(vocabulary, trie, prob, leftover)
 
 
+def _fitted(words: NormalisedTable) -> NormalisedTable:
+    frequencies = chain_rule(words)
+    frequencies.prob[words.trie.starts[2] :] *= 1 - _NO_HISTORY
+    frequencies.leftover[1:] *= 1 - _NO_HISTORY
+    return refit(frequencies, rounds=1)  # More rounds gain nothing on held-out text.
+
+
 def expand_classes(
     table: BackoffTable,
     members: Members,
@@ -256,12 +265,11 @@ def expand_classes(
     with progress.task("Expanding the classes"):
         sizes = np.bincount(members.class_id, minlength=len(table.vocabulary))
         is_cut = _all_tuples(sizes, map(table.trie.ngrams, range(2, table.trie.order + 1))) > budget
-        if needs_fitting := is_cut and is_made_for_backing_off(NormalisedTable.of(table)):
+        if is_cut:  # Make each order a model in its own right, so that the chain rule gives frequencies.
             table = refit(stationary(NormalisedTable.of(table)), rounds=0).into_table(table.record)
         ngrams, is_all = _within(table, members, backward, budget)
         words = _scored(build_trie(len(members.vocabulary), ngrams)[0], members.vocabulary, scorer_of(table))
-        if needs_fitting:
-            words = refit(chain_rule(words), rounds=1)  # More rounds gain nothing on held-out text.
+        words = _fitted(words) if is_cut else words
     which = "all that there are" if is_all else "the most useful; convert --expand --ngrams N sets how many"
     found = sum(part.shape[1] for part in ngrams)
     log.info(f"Expanded the classes into {found:,} word n-grams above the unigrams: {which}")

@@ -4,9 +4,12 @@ import numpy as np
 
 from lmtools.pruning.frequency_blend import FrequencyBlend
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.frequencies import Frequencies, is_made_for_backing_off
+from lmtools.table.frequencies import Frequencies, overshoot
 from lmtools.table.normalised_table import NormalisedTable
 from lmtools.table.refit import refit
+
+_PLAIN_OVERSHOOT = 0.002
+"""Below this `overshoot`, each order of a model is an estimate in its own right, as under Witten-Bell."""
 
 
 def lowered(table: BackoffTable, order: int) -> BackoffTable:
@@ -18,8 +21,9 @@ def lowered(table: BackoffTable, order: int) -> BackoffTable:
     if order >= table.trie.order:
         return table
     whole = NormalisedTable.of(table)
-    if order >= whole.trie.order or not is_made_for_backing_off(whole):
+    if order >= whole.trie.order or overshoot(whole) < _PLAIN_OVERSHOOT:
         return table.truncated(order)
-    keep = np.arange(whole.trie.size, dtype=np.int32) < whole.trie.starts[order + 1]
+    keep = np.zeros(whole.trie.size, bool)
+    keep[: whole.trie.starts[order + 1]] = True
     frequencies = FrequencyBlend.for_model(whole).frequencies(whole)
     return refit(Frequencies(frequencies.select(keep))).into_table(table.record)

@@ -28,9 +28,6 @@ _MAX_BACKOFF = 1e4
 _SETTLED = 0.01
 """By default, the iteration ends when a pass moves the word frequencies by less than this in all."""
 
-_PLAIN_OVERSHOOT = 0.002
-"""Below this `overshoot`, each order of a model is an estimate in its own right, as under Witten-Bell."""
-
 _PLAIN_PASSES, _MAX_PASSES = 8, 40
 """After so many passes beyond the model's order, the iteration starts to average, and gives up."""
 
@@ -181,8 +178,3 @@ def overshoot(table: NormalisedTable) -> float:
     joint = history[trie.prefixes(trie.rows(2))] * table.prob[bigrams]
     implied = np.bincount(trie.suffix[bigrams], joint, len(history))
     return float(np.maximum(implied - table.prob[: len(history)], 0).sum())
-
-
-def is_made_for_backing_off(table: NormalisedTable) -> bool:
-    """Whether the lower orders serve only where the longer n-grams fail, and so predict badly in their place."""
-    return overshoot(table) >= _PLAIN_OVERSHOOT
