@@ -48,6 +48,7 @@ from .speech.ctc.rescoring import rescore as rescore
 from .speech.curves import curve as curve
 from .speech.error_rates import wer as wer
 from .speech.julius.export import export_julius as export_julius
+from .speech.lexicon_export import export_lexicon as export_lexicon
 from .speech.sphinx.recognition import recognize as recognize
 from .speech.sphinx.screening import screen as screen
 from .training.count_writer import count as count

@@ -1,4 +1,4 @@
-"""`lmtools export`: everything that a recogniser needs, in one folder."""
+"""`lmtools export`: what a recogniser needs besides its acoustic model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +13,7 @@ _EXAMPLE = "lmtools export julius corpus.txt -o dictation"
 
 command = typer.Typer(
     no_args_is_help=True,
-    help=f"Make what a speech recogniser needs from a model or from raw text.\n\nExample: {_EXAMPLE}",
+    help=f"Make Julius's files, or a dictionary that has all of a model's words.\n\nExample: {_EXAMPLE}",
 )
 
 
@@ -87,3 +87,24 @@ def julius(
         encoding=encoding,
         output_encoding=output_encoding,
     )
+
+
+@command.command("lexicon")
+def lexicon_command(
+    model: options.ModelFile = Path("-"),
+    lexicon: speech_options.Lexicon = None,
+    output: options.Output = "-",
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Add a model's new words to a pronunciation dictionary, for pocketsphinx, Kaldi or Vosk.
+
+    Their pronunciations are guessed from their spelling, and come last so that you can correct them. Name the output
+    .dict or .dic for pocketsphinx.
+
+    Example: lmtools export lexicon adapted.lm.bin -o adapted.dict
+    """
+    [file] = options.inputs([model])
+
+    from lmtools import export_lexicon
+
+    export_lexicon(file, output, lexicon=lexicon, encoding=encoding)

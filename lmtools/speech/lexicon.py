@@ -61,6 +61,10 @@ class Lexicon:
             words += [self.headword(part) or part for part in parts]
         return words
 
+    def kaldi_lines(self) -> Iterator[str]:
+        """The lines of a lexicon.txt."""
+        return (f"{word} {phones}" for word, own in self.entries.items() for phones in own)
+
     def sphinx_lines(self) -> Iterator[str]:
         """The lines of a pocketsphinx dictionary."""
         for word, pronunciations in self.entries.items():

@@ -1,7 +1,8 @@
 """The summary that commands give of the model they made."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 
 log = logging.getLogger(__name__)
@@ -12,3 +13,15 @@ def log_kept(kept: Sequence[int], before: Sequence[int] = ()) -> None:
     for order, (count, total) in enumerate(zip_longest(kept, before, fillvalue=0), 1):
         share = f" of {total:,} ({count / total:.1%})" if count < total else ""
         log.info(f"{order}-grams: {count:,}{share}")
+
+
+@contextmanager
+def without_summaries() -> Iterator[None]:
+    """Keep the models that are made along the way from reporting their counts."""
+    logger = logging.getLogger("lmtools")
+    level = logger.level
+    logger.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

@@ -6,8 +6,7 @@ sizes. The weights of the merge depend on the order and the context, so fitting 
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -24,6 +23,7 @@ from lmtools.merging.union import Union, union_of
 from lmtools.model.ngram_model import Model
 from lmtools.runtime.kernels import Doubles
 from lmtools.table.normalised_table import NormalisedTable
+from lmtools.table.summary import without_summaries
 from lmtools.text.sources import sentence_blocks
 from lmtools.training.holding_out import Sentences, likeness, split_for_fitting, word_count
 
@@ -38,18 +38,6 @@ MAX_CLASS_NGRAMS = 5_000_000
 
 _LEAST_HELD_OUT_WORDS = 100
 _LEAST_LIKENESS = 0.02
-
-
-@contextmanager
-def _without_summaries() -> Iterator[None]:
-    """Keep each of the many models from reporting its own counts."""
-    logger = logging.getLogger("lmtools")
-    level = logger.level
-    logger.setLevel(max(level, logging.WARNING))
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
 
 
 def kneser_ney(inputs: Sequence[Sentences], settings: Settings, name: str = "the text") -> Model:
@@ -96,7 +84,7 @@ class _Plan:
             self.settings, rule=VocabularyRule(plain.vocabulary.words, None, rule.unk, rule.closed)
         )
         models = [NormalisedTable.of(plain.table)]
-        with _without_summaries():
+        with without_summaries():
             models += [
                 NormalisedTable.of(kneser_ney([inputs[number]], same_words).table) for number in self.own
             ]
@@ -120,7 +108,7 @@ def teacher(
         log.info(
             f"The --tune text is short or was trained on, so {split.taken:,} sentences are held out while fitting"
         )
-    with _without_summaries():
+    with without_summaries():
         baseline = kneser_ney(split.inputs, settings) if split.taken else plain
     union = plan.union(split.inputs, baseline)
     limit = MAX_WORDS_TIMES_MODELS // len(union.components)

@@ -9,6 +9,7 @@ from lmtools.loading.loading import ModelSource, as_model
 from lmtools.model.ngram_model import Model
 from lmtools.pruning.lowering import lowered
 from lmtools.speech.transcripts import source_name
+from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.reversing import forward_table
 from lmtools.text.vocabulary import UNKNOWN_WORDS
 
@@ -27,6 +28,12 @@ def write_trigram(source: ModelSource, copy: str, encoding: str) -> list[str]:
     if table.trie.order > SEARCH_ORDER:
         log.info("pocketsphinx searches with trigrams, so this %d-gram model is lowered", table.trie.order)
     Model(lowered(forward_table(table), SEARCH_ORDER)).save(copy, to="sphinx")
+    return spoken_words(table)
+
+
+def spoken_words(table: BackoffTable) -> list[str]:
+    """The words that need a pronunciation, likeliest first."""
+    vocabulary = table.vocabulary
     unspoken = {"<s>", "</s>", "<sil>", *UNKNOWN_WORDS, vocabulary.unk_word}
     likeliest_first = np.argsort(-table.log10_prob[table.trie.span(1)], kind="stable")
     return [word for index in likeliest_first.tolist() if (word := vocabulary.words[index]) not in unspoken]

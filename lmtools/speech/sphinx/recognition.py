@@ -65,7 +65,7 @@ def recognize(
             problem = f"{known.name} lacks {counts}: {first_few(missing, 8)}"
             if grammar or len(missing) == len(entries):
                 raise LmtoolsError(f"{problem}; give a --lexicon that has them")
-            log.warning("%s; they cannot be recognised", problem)
+            log.warning("%s; they cannot be recognised until `lmtools export lexicon` adds them", problem)
 
         def transcribe(decoder: Decoder, utterance: str, samples: Samples) -> str:
             pieces = [samples] if grammar else split_at_pauses(samples, decoder.rate)
