@@ -172,7 +172,8 @@ def test_the_process_stays_under_the_limit(large_file):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v")
 def test_with_no_flag_it_spills_under_the_system_limit(large_file):
     before = (
-        "import psutil, resource; train(['a b']); size = psutil.Process().memory_info().vms + (480 << 20);"
+        "train(['a b'] * 10**6);"  # This is enough text to start threads, which reserve addresses.
+        "import psutil, resource; size = psutil.Process().memory_info().vms + (480 << 20);"
         "resource.setrlimit(resource.RLIMIT_AS, (size, size))"
     )
     counts, kind, _ = train_in_a_process(large_file, before)
