@@ -237,7 +237,8 @@ def prune(
 
         def pruner_of(whole: LanguageModel) -> Sizer:
             pruner = Pruner(whole, method)
-            return lambda count: pruner.shrunk(replace(target, ngrams=count), sentences)
+            # The search starts by measuring a model of one n-gram, which is not worth tuning.
+            return lambda count: pruner.shrunk(replace(target, ngrams=count), sentences if count > 1 else ())
 
         with progress.task("Pruning"):
             if max_bytes is None:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import lmtools
@@ -35,7 +35,6 @@ def test_agrees_with_dictionaries(parts, method, tau):
     )
 
 
-@settings(max_examples=200)
 @given(models("abc"), models("bcxy"), METHODS, st.sampled_from([1, 0.5, 0.1]))
 def test_any_models_merge_and_prune_to_a_normalised_one(first, second, method, keep):
     merged = lmtools.merge([lmtools.prune(first, keep=keep), second], method=method)

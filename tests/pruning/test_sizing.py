@@ -39,6 +39,11 @@ def test_a_model_that_is_mostly_words_fills_its_size_too(tmp_path, order):
     assert 38_800 <= (tmp_path / "m.arpa").stat().st_size <= 40_000
 
 
+def test_a_tuned_model_fills_its_size_too(whole, tmp_path):
+    lmtools.prune(whole, size="300K", tune=sentences(100, 500)).save(tmp_path / "m.arpa")
+    assert 0.97 <= (tmp_path / "m.arpa").stat().st_size / (300 * 1024) <= 1
+
+
 def test_a_model_that_fits_stays_as_it_is(cli, whole):
     assert cli("prune", whole, "--size", "1G").out == cli("convert", whole).out
 
