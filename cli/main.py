@@ -106,7 +106,7 @@ def _repeat_lost_signal(lost: Any) -> None:
         again = threading.Timer(0.01, _thread.interrupt_main, [number])
         again.daemon = True
         again.start()
-    else:
+    elif not isinstance(lost.exc_value, AttributeError):  # An object that a signal left half made gives that.
         sys.__unraisablehook__(lost)
 
 
