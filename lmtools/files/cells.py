@@ -7,7 +7,7 @@ from operator import itemgetter
 FORMULA_STARTS = "=+-@"
 _FORMULA_MARKS = frozenset(FORMULA_STARTS + "'")
 _FORMULA = re.compile(rf"(?s)'*[{re.escape(FORMULA_STARTS)}].")
-_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED = re.compile(r'"(?:[^"]++|"")*+"')
 _SIGNED_NUMBER = re.compile(r"[-+][\d.,]+(?:[eE][-+]?\d+)?%?")
 
 

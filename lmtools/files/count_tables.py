@@ -15,11 +15,9 @@ _TABLE_START = re.compile(
 
 def as_records(lines: bytes) -> Records:
     """Lines of counts, as the columns `ngram` and `count`."""
-    rows = [line.split("\t") for line in as_lines(lines)]
-    counts = [int(count) if count.isdecimal() else float(count) for _, count in rows]
-    return Records(
-        "the counts", "table", "ngram", range(len(rows)), {"ngram": [row[0] for row in rows], "count": counts}
-    )
+    cells = as_lines(lines.replace(b"\t", b"\n"))
+    counts = [int(count) if count.isdecimal() else float(count) for count in cells[1::2]]
+    return Records("the counts", "table", "ngram", range(len(counts)), {"ngram": cells[::2], "count": counts})
 
 
 def count_blocks(file: File, encoding: str) -> Iterator[bytes]:

@@ -21,7 +21,9 @@ def _cells(values: Sequence[Any], delimiter: str) -> Sequence[str]:
     if numbers := written_numbers(values):
         return numbers.decode().replace("null", "").split(",")
     cells = as_list(values)
-    if not (kinds := set(map(type, cells))) - {int, float, type(None)}:
+    if (kinds := set(map(type, cells))) == {int}:
+        return list(map(str, cells))
+    if not kinds - {int, float, type(None)}:
         return ["" if cell is None or cell != cell else str(cell) for cell in cells]
     # Each text is looked at once, since a row for each word repeats its record many times.
     texts = cells if kinds == {str} else list(map(_cell, cells))

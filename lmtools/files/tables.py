@@ -45,7 +45,8 @@ def table_rows(
     Without `quotes`, a quotation mark is just text. `other_remedy` is the advice for a stray one between tabs.
     """
     # Quotation marks that enclose only the start of a cell, as in `"Small" wrench`, can only be part of its text.
-    partly_quoted = re.compile(rf'(?<![^{delimiter}])"[^"{delimiter}]+"[^"{delimiter}][^{delimiter}]*')
+    # The search is several times faster for starting with the mark, and only then looking at what is before it.
+    partly_quoted = re.compile(rf'"(?<![^{delimiter}]")[^"{delimiter}]++"[^"{delimiter}][^{delimiter}]*')
     if quotes:
         lines = (
             partly_quoted.sub(lambda cell: quoted(cell[0].rstrip()), line) if '"' in line else line
