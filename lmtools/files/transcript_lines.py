@@ -91,9 +91,10 @@ class LineForm(NamedTuple):
             yield Records(name, self.layout, "text", numbers, data, damaged)
 
 
-KALDI = LineForm("kaldi", re.compile(r"(?P<id>\S+)(?:\s+(?P<text>.*))?"), "utt1 good morning")
+# With (?s), `.*` leaps to the end of the line without looking at each character.
+KALDI = LineForm("kaldi", re.compile(r"(?s)(?P<id>\S+)(?:\s+(?P<text>.*))?"), "utt1 good morning")
 TRN = LineForm(
-    "trn", re.compile(r"(?P<text>.*)\(\s*(?P<id>[^\s()]+)(?: +-?\d+)?\s*\)"), "good morning (utt1)"
+    "trn", re.compile(r"(?s)(?P<text>.*)\(\s*(?P<id>[^\s()]+)(?: +-?\d+)?\s*\)"), "good morning (utt1)"
 )
 """Sphinx writes a score after the id."""
 STM = LineForm(
