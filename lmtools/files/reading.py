@@ -190,8 +190,8 @@ def as_block(lines: Iterable[str]) -> bytes:
 
 
 def count_lines(data: bytes) -> int:
-    """The number of LFs. numpy is several times faster, but a small file is not worth importing it for."""
-    if len(data) < BLOCK_BYTES // 2:
+    """The number of LFs. numpy is several times faster, but importing it takes as long as counting 200 MB does."""
+    if len(data) < BLOCK_BYTES // 2 or "numpy" not in sys.modules:
         return data.count(b"\n")
     import numpy as np
 
