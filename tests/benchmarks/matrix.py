@@ -37,7 +37,7 @@ JOBS = {
     "train @.jsonl": "train('@.jsonl').save('out')",
     "train @.parquet": "train('@.parquet').save('out')",
     "train @.xlsx": "train('@.xlsx').save('out')",
-    "train @.kaldi": "train('@.kaldi').save('out')",
+    "train @.kaldi --input-format kaldi": "train('@.kaldi', input_format='kaldi').save('out')",
     "train @.trn": "train('@.trn').save('out')",
     "train @.txt --memory 300M -o out.bin": "train('@.txt', memory='300M').save('out.bin')",
     "train @.txt --tune tiny.said": "train('@.txt', tune='tiny.said').save('out')",
