@@ -107,11 +107,19 @@ class JapaneseWords(Tokenizer):
 
     def tokenize(self, sentences: list[str]) -> list[str]:
         if not (is_tagged := self.is_own_output):
-            return list(map(self._tokenize, sentences))
-        return [" ".join(line.split()) if is_tagged(line) else self._tokenize(line) for line in sentences]
+            return list(map(self._words, sentences))
+        # MeCab and Open JTalk each get all the sentences in turn, so that their dictionaries stay in the cache.
+        lines = [" ".join(line.split()) if is_tagged(line) else self._words(line) for line in sentences]
+        return list(map(self._reread, lines))
 
     def _tokenize(self, sentence: str) -> str:
-        """A space inside a dictionary's word becomes an underscore."""
+        return self._reread(self._words(sentence))
+
+    def _reread(self, tokens: str) -> str:
+        return self._context.reread(tokens) if DOUBT in tokens else tokens
+
+    def _words(self, sentence: str) -> str:
+        """MeCab's tokens, perhaps marked with `DOUBT`. A space inside a dictionary's word becomes an underscore."""
         if ("<" in sentence or "[" in sentence) and MARKER.search(sentence):
             return around_markers(self._tokenize, sentence)
         if len(sentence) > MAX_PIECE_CHARS:
@@ -123,8 +131,7 @@ class JapaneseWords(Tokenizer):
         nodes = self._parse(sentence)
         if self.settings.format == "surface":
             return nodes.replace(" ", "_").replace("\t", " ")
-        tokens = " ".join(map(self._tagged, nodes.split("\t"))) if nodes else ""
-        return self._context.reread(tokens) if DOUBT in tokens else tokens
+        return " ".join(map(self._tagged, nodes.split("\t"))) if nodes else ""
 
     def _restore_spaces(self, token: str) -> str:
         """Undo the underscores of a dictionary word that was segmented before."""
