@@ -77,6 +77,7 @@ INPUTS = {
 
 def write_inputs(script, folder):
     """Write the inputs that a script names."""
-    for name in INPUTS.keys() & set(script.split()):
+    named = set(script.split())
+    for name in INPUTS.keys() & (named | {f"{folder}/text" for folder in named}):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         INPUTS[name](folder / name)
