@@ -15,7 +15,6 @@ from numba.core.compiler import Compiler, CompileResult
 from numba.core.serialize import dumps
 
 from lmtools.runtime.kernel_files import file_digest, kernel_path, read_kernel, write_kernel
-from lmtools.runtime.kernel_files import fingerprint as fingerprint
 
 
 @cache
