@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,7 +20,6 @@ from lmtools.runtime.spilling import spilling
 
 if TYPE_CHECKING:
     from lmtools.formats.stored import StoredModel
-    from lmtools.text.vocabulary import Vocabulary
 
 _OTHER_SUFFIXES = """
     .7z .arrow .binlm .carpa .csv .db .dmp .far .feather .fst.txt .gguf .h5 .json .jsonl .npy .npz .onnx
@@ -120,15 +120,21 @@ class ModelOutput:
                     head = next(chunks, b"")
                 self.check(len(format_of(head).declared_counts(head)))
 
-    def size(self, vocabulary: "Vocabulary", counts: Sequence[int], record: Mapping[str, str]) -> int | None:
-        """The exact bytes of a word model before any compression, or None if only `measure` can tell."""
-        return self.format.size(vocabulary, counts, record, self.options) if self.format.size else None
-
     def measure(self, model: "StoredModel") -> int:
-        """The exact bytes of any model before any compression. This takes as long as writing it."""
-        counter = _ByteCounter()
-        self._write_to(model, cast(IO[bytes], counter))
-        return counter.count
+        """The exact bytes of the file that `write` would make. None of the output's files is touched."""
+        rows, suffix = model.rows, Path(self.file).suffix.lower()
+        if self.format.size and not model.members and suffix not in COMPRESSED_SUFFIXES:
+            return self.format.size(rows.vocabulary, rows.counts, rows.record, self.options)
+        with tempfile.TemporaryDirectory() as folder:
+            symbols = self.options.write_symbols and Path(folder, "symbols")
+            options = replace(self.options, write_symbols=symbols)
+            trial = ModelOutput(Path(folder, f"model{suffix}"), self.format.name, options)
+            if suffix in COMPRESSED_SUFFIXES:
+                trial.write(model)
+                return os.path.getsize(trial.file)
+            counter = _ByteCounter()
+            trial._write_to(model, cast(IO[bytes], counter))
+            return counter.count
 
     def write(self, model: "StoredModel") -> None:
         self.check(model.rows.order, model.rows.counts, has_classes=bool(model.members))

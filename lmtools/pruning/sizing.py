@@ -1,19 +1,17 @@
 """`--size`: the largest model whose file fits in some number of bytes."""
 
 import logging
-import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.files.writing import COMPRESSED_SUFFIXES
 from lmtools.formats.output import ModelOutput
 from lmtools.model.language_model import LanguageModel
 from lmtools.pruning.deleting import special_words, with_only, words_by_frequency
 from lmtools.runtime.memory import Size, parse_size
+from lmtools.table.summary import without_summaries
 
 log = logging.getLogger(__name__)
 
@@ -43,15 +41,10 @@ def parse_file_size(size: Size) -> int:
 
 def file_size(model: LanguageModel, output: ModelOutput) -> int:
     """The bytes of the file that `output` would write, after any compression."""
-    stored = model.stored()
-    if (suffix := Path(output.file).suffix) in COMPRESSED_SUFFIXES:
-        with tempfile.TemporaryDirectory() as folder:
-            copy = Path(folder, f"model{suffix}")
-            replace(output, file=copy, to=output.format.name).write(stored)
-            return copy.stat().st_size
-    rows = stored.rows
-    known = None if stored.members else output.size(rows.vocabulary, rows.counts, rows.record)
-    return output.measure(stored) if known is None else known
+    with without_summaries(
+        logging.ERROR
+    ):  # A writer's warnings are given once, when the chosen model is saved.
+        return output.measure(model.stored())
 
 
 def _size_if_within(max_bytes: int, model: LanguageModel, output: ModelOutput) -> int | None:

@@ -16,11 +16,11 @@ def log_kept(kept: Sequence[int], before: Sequence[int] = ()) -> None:
 
 
 @contextmanager
-def without_summaries() -> Iterator[None]:
-    """Keep the models that are made along the way from reporting their counts."""
+def without_summaries(least_level: int = logging.WARNING) -> Iterator[None]:
+    """Keep the models that are made along the way from logging their counts, or anything below `least_level`."""
     logger = logging.getLogger("lmtools")
     level = logger.level
-    logger.setLevel(max(level, logging.WARNING))
+    logger.setLevel(max(level, least_level))
     try:
         yield
     finally:

@@ -51,7 +51,7 @@ def test_sphinx_round_trip(tmp_path, order):
     again = lmtools.load(path)
     assert_same_rows(again, model, 1e-4)
     assert again.record == model.record and again.vocabulary.unk_word == "[??]"
-    assert ModelOutput(path).size(model.vocabulary, model.counts, model.record) == path.stat().st_size
+    assert ModelOutput(path).measure(model.stored()) == path.stat().st_size
 
 
 @pytest.mark.parametrize("order", range(2, 6))

@@ -20,7 +20,9 @@ def whole(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("share", "words_go"), [(0.6, False), (0.04, True)])
-@pytest.mark.parametrize("output", ["m.arpa", "m.lmb", "m.bin", "m.trie", "m.trie --bits 6", "m.arpa.gz"])
+@pytest.mark.parametrize(
+    "output", ["m.arpa", "m.lmb", "m.bin", "m.trie", "m.trie --bits 6", "m.arpa.gz", "m.arpa.GZ"]
+)
 def test_the_file_nearly_fills_its_size(cli, whole, tmp_path, output, share, words_go):
     name, *flags = output.split()
     cli("convert", whole, "-o", tmp_path / name, *flags)
@@ -67,3 +69,21 @@ def test_a_class_model_keeps_its_words(tmp_path):
 def test_a_size_that_cannot_be_met_is_named(cli, whole, flags, message):
     result = cli("prune", whole, *flags.split())
     assert (result.status, result.out, message in result.err) == (2, "", True)
+
+
+def test_the_search_for_a_size_writes_no_symbol_table(cli, whole, tmp_path):
+    flags = "-o", tmp_path / "G.fst", "--write-symbols"
+    assert cli("prune", whole, "--size", "200K", *flags, "-").out.count("<eps>") == 1
+    (tmp_path / "words.txt").write_text("an older table", "utf-8")
+    assert cli("prune", whole, "--size", 20, *flags, tmp_path / "words.txt").status == 2
+    assert (tmp_path / "words.txt").read_text("utf-8") == "an older table"
+
+
+def test_the_search_for_a_size_repeats_no_warning(cli, whole, tmp_path):
+    cli("convert", whole, "-o", tmp_path / "G.fst", "--write-symbols", tmp_path / "words.txt")
+    lines = (tmp_path / "words.txt").read_text("utf-8").splitlines()
+    (tmp_path / "words.txt").write_text("\n".join(lines[:-1]), "utf-8")
+    result = cli(
+        "prune", whole, "--size", "400K", "-o", tmp_path / "G.fst", "--symbols", tmp_path / "words.txt"
+    )
+    assert result.err.count("lacks 1 of the model's words") == 1

@@ -57,7 +57,7 @@ def test_the_size_is_known_beforehand(tmp_path, model, name, options):
     output = ModelOutput(tmp_path / name, options=WriteOptions(**options))
     model.save(output)
     size = (tmp_path / name).stat().st_size
-    assert output.size(model.vocabulary, model.counts, model.record) == output.measure(model.stored()) == size
+    assert output.measure(model.stored()) == size
 
 
 @pytest.mark.parametrize(("name", "options"), EXACT + QUANTISED)
