@@ -30,7 +30,7 @@ def packed_record(record: Mapping[str, str]) -> bytes:
     """A model's record, to be put at the end of some room that the decoder skips."""
     if not record:
         return b""
-    data = zlib.compress(json.dumps(dict(record), ensure_ascii=False).encode())
+    data = zlib.compress(json.dumps(dict(record), ensure_ascii=False).encode(errors="replace"))
     return data + _RECORD_END.pack(len(data), _RECORD_MARK)
 
 

@@ -1,6 +1,7 @@
 """Choosing the format of a model that is written, and refusing in good time what it cannot hold."""
 
 import gzip
+from dataclasses import replace
 
 import pytest
 
@@ -79,3 +80,11 @@ def test_a_kenlm_file_keeps_preparing_text_as_its_model_did(tmp_path, name):
     loaded = lmtools.load(tmp_path / name)
     assert loaded.record == model.record
     assert loaded.score("Boil the tea!") == pytest.approx(model.score("Boil the tea!"))
+
+
+@pytest.mark.parametrize("to", ["arpa", "lmb", "kenlm", "kenlm-trie", "sphinx", "bingram"])
+def test_a_record_may_name_a_file_whose_name_is_not_utf_8(tmp_path, to):
+    name = b"caf\xe9.txt".decode(errors="surrogateescape")
+    table = replace(lmtools.train(["hot tea"]).table, record={"tuned": name})
+    lmtools.Model(table).save(tmp_path / "m", to=to)
+    assert lmtools.load(tmp_path / "m").record == {"tuned": "caf?.txt"}

@@ -141,7 +141,7 @@ def _header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, 
     record = with_unknown_word(record, vocabulary)
     lines = [f"# {key}: {' '.join(value.splitlines())}" for key, value in record.items()]
     lines += ["\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(counts, 1))]
-    return "".join(line + "\n" for line in lines).encode()
+    return "".join(line + "\n" for line in lines).encode(errors="replace")
 
 
 def write(model: StoredModel, stream: IO[bytes]) -> None:

@@ -28,7 +28,7 @@ _BYTES_PER_CHECK = 1 << 25
 
 def _header(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> bytes:
     layout = [[name, column.dtype.str[1:], column.length] for name, column in columns.items()]
-    return json.dumps({**facts, "arrays": layout}, ensure_ascii=False).encode()
+    return json.dumps({**facts, "arrays": layout}, ensure_ascii=False).encode(errors="replace")
 
 
 def binary_size(facts: Mapping[str, Any], columns: Mapping[str, Column]) -> int:
