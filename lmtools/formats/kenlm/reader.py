@@ -15,6 +15,7 @@ def read(source: ModelInput) -> OpenedModel:
         from lmtools.formats.kenlm.trie_reader import read_trie
 
         return OpenedModel(read_trie(source, header, data))
-    path = source.path()
+    # Another process would open the file as UTF-8, so a model in another encoding is sent there as its n-grams.
+    path = source.path() if source.encoding == "utf-8" else None
     mapped = MappedFile(path, os.stat(path).st_mtime_ns) if path else None
     return OpenedModel(ProbingScorer(open_probing(source, header, data)), mapped=mapped)

@@ -1,5 +1,6 @@
 """Files that KenLM's `build_binary` made, which must score as KenLM scores them and give back their n-grams."""
 
+import pickle
 import shutil
 import subprocess
 
@@ -116,3 +117,10 @@ def test_an_unknown_word_that_only_longer_ngrams_list(tmp_path, kind):
         lmtools.load(path).table.trie.counts
         == lmtools.train(zipf_sentences(800, words=300), order=4, vocab_size=100).counts
     )
+
+
+def test_a_probing_file_in_another_encoding_can_be_pickled(tmp_path):
+    model = lmtools.train(["thé au café"])
+    path = build(tmp_path, arpa_text(model).encode("cp1252").decode(errors="surrogateescape"), "probing")
+    copy = pickle.loads(pickle.dumps(lmtools.load(path, encoding="cp1252")))
+    assert copy.score("café au thé") == pytest.approx(model.score("café au thé"))
