@@ -25,7 +25,7 @@ from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.reversing import reversed_table
 from lmtools.table.summary import log_kept
 from lmtools.table.trie import check_order
-from lmtools.text.vocabulary import BOS, EOS, check_unknown_word
+from lmtools.text.vocabulary import BOS, EOS, UNKNOWN_WORDS, check_unknown_word
 from lmtools.text.word_lists import WordList, read_word_list
 from lmtools.text.word_table import ABSENT
 
@@ -119,6 +119,8 @@ def _with_spellings(table: BackoffTable, spellings: dict[str, str]) -> BackoffTa
             raise UsageError(
                 f"{old} cannot be renamed to {new}, since the sentence markers must stay as they are"
             )
+    if unk := table.vocabulary.unk_word:  # As in training text, each usual spelling means the unknown word.
+        present |= {old: present.get(unk, unk) for old, new in present.items() if new in UNKNOWN_WORDS}
     log.info(f"Renamed {len(present):,} of the {len(spellings):,} listed words")
     return renamed(table, present)
 

@@ -21,9 +21,9 @@ _MAX_RECORD_BYTES = 1 << 28
 def with_unknown_word(
     record: Mapping[str, str], vocabulary: Vocabulary, usual: Sequence[str] = UNKNOWN_WORDS
 ) -> Mapping[str, str]:
-    """The record, with the spelling of the unknown word unless that is one of the `usual` ones."""
-    unk = vocabulary.unk_word
-    return record if unk is None or unk in usual else {**record, UNKNOWN_WORD_KEY: unk}
+    """The record, with the spelling of the unknown word unless a reader finds it as the first of the `usual` ones."""
+    unk, found = vocabulary.unk_word, next((word for word in usual if word in vocabulary), None)
+    return record if unk is None or unk == found else {**record, UNKNOWN_WORD_KEY: unk}
 
 
 def packed_record(record: Mapping[str, str]) -> bytes:

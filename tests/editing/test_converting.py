@@ -136,3 +136,18 @@ def test_what_cannot_be_done_to_a_class_model_is_refused_before_the_work(monkeyp
     monkeypatch.delattr("lmtools.editing.converting.lowered")
     with pytest.raises(lmtools.UsageError, match=message):
         lmtools.convert(lmtools.train(["hot tea", "hot rice"], classes=2), order=2, **options)
+
+
+@pytest.mark.parametrize("unk", ["<unk>", "<UNK>", "OOV"])
+def test_a_word_renamed_to_any_usual_unknown_word_joins_the_model_s_own(unk):
+    model = lmtools.convert(lmtools.train(["hot tea"], order=1, unk=unk), rename={"tea": "<unk>"})
+    assert set(model.vocabulary) == {"<s>", "</s>", "hot", unk}
+    assert model.prob("zzq") > model.prob("hot")
+
+
+@pytest.mark.parametrize("to", ["arpa", "sphinx", "bingram"])
+def test_a_file_keeps_the_unknown_word_beside_another_usual_spelling(tmp_path, to):
+    rows = "\\1-grams:\n-99 <s>\n-1 </s>\n-2 <unk>\n-3 <UNK>\n-1 a\n\\2-grams:\n-1 <s> a\n"
+    (tmp_path / "m.arpa").write_text(f"\\data\\\nngram 1=5\nngram 2=1\n{rows}\\end\\\n", "utf-8")
+    lmtools.convert(tmp_path / "m.arpa", unk="[unk]").save(tmp_path / "m", to=to)
+    assert lmtools.load(tmp_path / "m").log10_prob("zzq") == pytest.approx(-2, abs=1e-3)
