@@ -63,9 +63,12 @@ class SegmentedList:
             if name not in "".join(segmenter.tokenize(name)):
                 self._replacements[name] = f" {_made_up_word(number, segmenter)} "
             self.names[name] = " ".join(segmenter.tokenize(self._replacements.get(name, name)))
-        if self._replacements:  # A member that holds a name, as "Mexico City" holds City, stays whole.
-            holders = filter(_whole_words([*self._replacements]).search, texts)
-            self._pattern = _whole_words([*self._replacements, *holders])
+        self._pattern, self._texts = _whole_words([*self._replacements]), texts
+        self._places: dict[str, set[tuple[int, int]]] = {name: set() for name in self._replacements}
+        """For each name: where it starts in the members that hold it, and how long those are."""
+        for text in texts if self._replacements else ():
+            for found in self._pattern.finditer(text):
+                self._places[found[0]].add((found.start(), len(text)))
 
     def token_blocks(self, text: Text, encoding: str) -> Iterator[bytes]:
         """The segmented text, in which the names are spelt as `names` says."""
@@ -76,8 +79,15 @@ class SegmentedList:
         return tokenised(parts, self._segmenter)
 
     def _with_names_replaced(self, block: bytes) -> bytes:
-        if not self._replacements:
-            return block
-        return self._pattern.sub(
-            lambda found: self._replacements.get(found[0], found[0]), block.decode()
-        ).encode()
+        return self._pattern.sub(self._replacement, block.decode()).encode() if self._replacements else block
+
+    def _replacement(self, found: re.Match[str]) -> str:
+        """A name that is part of a member, as City is in "Mexico City", stays as it is."""
+        name, block = found[0], found.string
+        for offset, length in self._places[name]:
+            start = found.start() - offset
+            stop = start + length
+            is_member = start >= 0 and block[start:stop] in self._texts
+            if is_member and not re.search(_IN_A_WORD, block[start - 1 : start] + block[stop : stop + 1]):
+                return name
+        return self._replacements[name]

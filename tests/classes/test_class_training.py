@@ -147,6 +147,16 @@ def test_a_name_is_found_in_text_whose_case_is_changed(name, lang):
     assert_same(model.classes, expected.classes)
 
 
+def test_a_name_is_part_of_a_member_only_where_the_whole_member_stands():
+    classes = {"Street": ["Oak Street", "Street of Gold", "Elm Street"]}
+    raw = ["Oak Street", "Soak Street", "AnOak Street", "Street of Gold", "Street of Golden Oak Street"]
+    expected = ["oak street", "soak Street", "anoak Street", "street of gold", "Street of golden oak street"]
+    assert_same(
+        trained(raw, classes, lang={"case": "lower"}).classes,
+        trained(expected, {"Street": [member.lower() for member in classes["Street"]]}).classes,
+    )
+
+
 def test_an_alphabet_spells_the_names_and_drops_the_members_that_it_cannot(caplog):
     lang = {"lang": "ru", "alphabet": list("абвгдезиклмнорстуя ")}
     model = lmtools.train(["летим в $CITY", "в wow"], classes={"$CITY": ["Москва", "Rome"]}, lang=lang)
