@@ -149,8 +149,7 @@ def _without_words(table: BackoffTable, unlisted: Flags, symbols_name: str) -> B
     log.warning(f"{problem}; their n-grams are left out")
     keep = np.ones(trie.size, bool)
     keep[trie.span(1)] = ~unlisted
-    for order in range(2, trie.order + 1):
-        keep[trie.span(order)] = keep[trie.prefixes(trie.rows(order))] & keep[trie.suffix[trie.span(order)]]
+    trie.drop_dependents(keep)
     keep[trie.span(1)] = True
     return table.select(keep)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lmtools.errors import UsageError
-from lmtools.runtime.kernels import Doubles, Flags, Floats, Ids, Rows, gather, kernel
+from lmtools.runtime.kernels import Doubles, Floats, Ids, Rows, gather, kernel
 from lmtools.runtime.parallel import over_rows
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.frequencies import stationary
@@ -26,13 +26,6 @@ def words_by_frequency(table: BackoffTable) -> Ids:
     frequency = (stationary(whole) if whole.trie.order > 1 else whole).prob[whole.trie.span(1)].copy()
     frequency[special_words(table.vocabulary)] = np.inf
     return np.argsort(-frequency, kind="stable").astype(np.int32)
-
-
-@kernel
-def _keep_rows(start: int, stop: int, first: Rows, word: Ids, kept_words: Flags, keep: Flags) -> None:
-    for context in range(start, stop):
-        for row in range(first[context], first[context + 1]):
-            keep[row] = keep[context] & kept_words[word[row]]
 
 
 @kernel
@@ -59,8 +52,8 @@ def with_only(table: BackoffTable, words: Ids) -> BackoffTable:
     if np.count_nonzero(kept_words) <= np.count_nonzero(kept_words[special_words(old)]):
         raise UsageError("none of the model's words would be left; do the list and the model differ in case?")
     keep = np.ones(table.trie.size, bool)
-    for order in range(table.trie.order):
-        over_rows(_keep_rows, table.trie.rows(order), table.trie.first, table.trie.word, kept_words, keep)
+    keep[table.trie.span(1)] = kept_words
+    table.trie.drop_dependents(keep)
     rest = table.select(keep)
     new_ids = np.cumsum(kept_words, dtype=np.int32) - 1
     trie = replace(rest.trie, word=np.append(np.int32(ABSENT), gather(new_ids, rest.trie.word[1:])))

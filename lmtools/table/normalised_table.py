@@ -209,6 +209,5 @@ def within_sentences(table: BackoffTable) -> BackoffTable:
         return table
     keep = np.ones(trie.size, bool)
     keep[trie.span(2)] = ~crossing
-    for order in range(3, trie.order + 1):
-        keep[trie.span(order)] = keep[trie.prefixes(trie.rows(order))] & keep[trie.suffix[trie.span(order)]]
+    trie.drop_dependents(keep)
     return table.select(keep)

@@ -118,6 +118,11 @@ class Trie:
         first = self.first[: self.starts[order] + 1]
         return Trie(self.starts[: order + 2], self.word[:size], self.suffix[:size], first)
 
+    def drop_dependents(self, keep: Flags) -> None:
+        """Clear the flag of every row that holds a shorter n-gram whose flag is clear."""
+        for order in range(1, self.order):
+            over_rows(_drop_dependents, self.rows(order), self.first, self.suffix, keep)
+
     def select(self, keep: Flags) -> tuple["Trie", Rows]:
         """The trie of the kept rows, and their old numbers.
 
@@ -240,6 +245,13 @@ def _spell(first: Rows, word: Ids, rows: Rows, words: Ids) -> None:
             words[position, i] = word[uint32(rows[i])]
         if position:
             _to_prefixes(first, rows)
+
+
+@kernel
+def _drop_dependents(start: int, stop: int, first: Rows, suffix: Rows, keep: Flags) -> None:
+    for context in range(start, stop):
+        for row in range(first[context], first[context + 1]):
+            keep[row] &= keep[context] & keep[suffix[row]]
 
 
 @kernel
