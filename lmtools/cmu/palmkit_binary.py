@@ -11,8 +11,7 @@ from lmtools.errors import FormatError
 from lmtools.formats.damage import damaged
 from lmtools.runtime.kernels import Floats
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
-from lmtools.table.building import build_table
-from lmtools.table.rows import NgramRows
+from lmtools.table.building import NgramRows, build_table
 from lmtools.table.trie import MAX_ORDER
 
 MAGIC = b"Palmkit binary format"

@@ -1,29 +1,24 @@
-"""N-grams sorted by their last word first, which is how the tries of KenLM and Sphinx keep them.
+"""Sorts n-grams by their last word first, which is how the tries of KenLM and Sphinx keep them.
 
 In such a trie the parent of an n-gram is its suffix, and the children of a parent are sorted by their first words.
 An n-gram of three or more words ends in the same two words as its parent. The rows are therefore dealt into
 *parts* by their last two words, and each part is sorted alone, in little memory.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.formats.damage import damaged
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.scratch import Batch, Parts, Scratch, take_place
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Doubles, Floats, Ids, Longs, Rows, inline, int64, kernel, uint32, uint64
-from lmtools.runtime.parallel import R, map_all, ordered_map, split
-from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
-from lmtools.table.building import TableBuilder
-from lmtools.table.rows import NgramRows
+from lmtools.runtime.parallel import R, ordered_map
+from lmtools.table.backoff_table import LOG10_ZERO
 from lmtools.table.sorted_rows import Piece, SortedRows
 from lmtools.table.sorting import bucket_starts
-from lmtools.table.trie import Trie, check_size
-from lmtools.text.vocabulary import Vocabulary
 
 # The fields of a record. The top order has only the first three. A bigram's parent is its last word.
 _PARENT, _WORD, _PROB, _BACKOFF, _ROW = range(5)
@@ -206,67 +201,3 @@ def whole_levels(rows: SortedRows, file_ids: Ids) -> list[Level]:
                 Level(0, np.concatenate(words), np.concatenate(probs), np.concatenate(backoffs), joined)
             )
     return levels
-
-
-def table_of_levels(
-    levels: Sequence[Level], vocabulary: Vocabulary, our_ids: Ids, name: str, record: Mapping[str, str]
-) -> BackoffTable:
-    """The table of a file's levels, which are checked first. Their back-off weights must be numbers, never NaN.
-
-    `our_ids` has the id in `vocabulary` of each of the file's words, or -1 for one that no n-gram may hold.
-    """
-    for order, level in enumerate(levels, 1):
-        if not _is_sound(level, levels[order - 2] if order > 1 else None, len(our_ids)):
-            raise damaged(name, f"its {order}-grams are wrong")
-    starts = tuple(np.cumsum([0, 1, *(len(level.word) for level in levels)]).tolist())
-    check_size(starts)
-    # Read from the right, the n-grams form an ordinary trie, which can spell them out.
-    first = [
-        [1],
-        *(level.next[:-1] + start for level, start in zip(levels[:-1], starts[2:], strict=False)),
-        starts[-1:],
-    ]
-    word = np.concatenate([[0], *(level.word for level in levels)], dtype=np.int32, casting="unsafe")
-    mirrored = Trie(starts, our_ids[word], word[:0], np.concatenate(first, dtype=np.int32, casting="unsafe"))
-    if mirrored.word[starts[2] :].min(initial=0) < 0 or (
-        len(levels) > 1 and np.diff(levels[0].next)[our_ids < 0].any()
-    ):
-        raise damaged(name, "an n-gram has a word that is not listed")
-
-    def piece(order: int, rows: range) -> NgramRows:
-        level, part = levels[order - 1], slice(rows.start - starts[order], rows.stop - starts[order])
-        backoff = level.log10_backoff[part] if len(level.log10_backoff) else np.zeros(len(rows), np.float32)
-        return NgramRows(
-            mirrored.ngrams(order, rows)[::-1].copy(), *in_range(level.log10_prob[part], backoff)
-        )
-
-    unigrams, listed = piece(1, mirrored.rows(1)), our_ids >= 0
-    values = np.empty((2, len(vocabulary)), np.float32)
-    values[:, our_ids[listed]] = unigrams.log10_prob[listed], unigrams.log10_backoff[listed]
-    builder = TableBuilder(vocabulary, values[0], values[1], starts[-1])
-    with progress.task(f"Reading {name}", starts[-1]) as advance:
-        for order in range(2, len(levels) + 1):
-            builder.add_order(map_all(partial(piece, order), split(mirrored.rows(order))))
-            advance(len(mirrored.rows(order)))
-    return builder.finish(record)
-
-
-def _is_sound(level: Level, parents: Level | None, word_count: int) -> bool:
-    """Whether its values are numbers, its parents point at all of it, and the words of each one's children rise."""
-    if np.isnan(level.log10_prob).any() or not np.isfinite(level.log10_backoff).all():
-        return False
-    if parents is None:
-        return len(level.word) == word_count
-    pointers, word = parents.next, level.word
-    if (pointers[0], pointers[-1]) != (0, len(word)) or (pointers[1:] < pointers[:-1]).any():
-        return False
-    rises = np.ones(len(word) + 1, bool)
-    rises[1:-1] = word[1:] > word[:-1]
-    rises[pointers] = True
-    return bool(rises.all() and 0 <= word.min(initial=0) <= word.max(initial=0) < word_count)
-
-
-def in_range(log10_prob: Floats, log10_backoff: Floats) -> tuple[Floats, Floats]:
-    """A file's values as a table holds them: within the usual limits, and with no negative zero."""
-    zero = np.float32(0)
-    return log10_prob.clip(LOG10_ZERO, 0) + zero, log10_backoff.clip(LOG10_ZERO, -LOG10_ZERO) + zero

@@ -11,12 +11,11 @@ from lmtools.formats.damage import cut_short, damaged
 from lmtools.formats.file_words import vocabulary_of
 from lmtools.formats.mapping import mapped_bytes
 from lmtools.formats.record import ENCODING_KEY, UNKNOWN_WORD_KEY, record_at_end
-from lmtools.formats.reverse_trie import in_range
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.runtime.kernels import Ids, Longs, Rows, gather
 from lmtools.runtime.parallel import split
-from lmtools.table.building import DuplicateNgramError, build_table
-from lmtools.table.rows import NgramRows
+from lmtools.table.backoff_table import in_range
+from lmtools.table.building import DuplicateNgramError, NgramRows, build_table
 from lmtools.table.trie import MAX_ROWS
 from lmtools.text.vocabulary import Vocabulary
 
@@ -86,7 +85,7 @@ class Unpacker:
         return gather(values, indices.astype(np.int32))
 
     def model(self, words: WordsAndRecord, orders: Iterable[NgramRows]) -> OpenedModel:
-        """The model of the rows of each order from 1, which have the file's word ids."""
+        """The model of the rows of each order from 1, with the file's word ids. An order may have no back-off weights."""
         try:
             table = build_table(
                 words.vocabulary, (list(self._pieces(rows, words.our_ids)) for rows in orders)

@@ -98,3 +98,9 @@ def from_log10(values: Floats) -> Floats:
 
     map_all(convert, split(range(len(values))))
     return linear
+
+
+def in_range(log10_prob: Floats, log10_backoff: Floats) -> tuple[Floats, Floats]:
+    """A file's values as a table holds them: within the usual limits, and with no negative zero."""
+    zero = np.float32(0)
+    return log10_prob.clip(LOG10_ZERO, 0) + zero, log10_backoff.clip(LOG10_ZERO, -LOG10_ZERO) + zero

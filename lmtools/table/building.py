@@ -6,7 +6,7 @@ A *hole* is a prefix or suffix that a listed n-gram needs and that is not listed
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,21 @@ from numpy.typing import NDArray
 from lmtools.runtime.kernels import Floats, Ids, Rows, gather, int64, kernel, prefetch_ahead
 from lmtools.runtime.parallel import map_all, split
 from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
-from lmtools.table.rows import NgramRows
 from lmtools.table.sorting import bucket_starts, distinct_ngrams, sorted_by, sorted_rows
 from lmtools.table.trie import ROOT, Trie, check_size, find_children
 from lmtools.text.vocabulary import Vocabulary
 
 Values = NDArray[Any]
+
+
+class NgramRows(NamedTuple):
+    """Some n-grams of one order, with their values."""
+
+    ngrams: Ids
+    """Word ids, as `[position in the n-gram, row]`."""
+    log10_prob: Floats
+    log10_backoff: Floats
+    """0 for a row that has none."""
 
 
 class DuplicateNgramError(ValueError):
@@ -141,7 +150,7 @@ class TrieBuilder:
 
 
 class TableBuilder(TrieBuilder):
-    """A builder whose pieces are `NgramRows`, in which a missing back-off weight is 0."""
+    """A builder whose pieces are `NgramRows`."""
 
     def __init__(
         self, vocabulary: Vocabulary, log10_prob: Floats, log10_backoff: Floats, expected: int = 0

@@ -23,9 +23,8 @@ from lmtools.formats.record import UNKNOWN_WORD_KEY
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.runtime.kernels import Ids, S
 from lmtools.runtime.parallel import ordered_map
-from lmtools.table.building import DuplicateNgramError, TableBuilder
+from lmtools.table.building import DuplicateNgramError, NgramRows, TableBuilder
 from lmtools.table.members import UNKNOWN_MEMBER_KEY
-from lmtools.table.rows import NgramRows
 from lmtools.table.trie import MAX_ORDER, MAX_ROWS
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import ABSENT, WordTable

@@ -12,7 +12,7 @@ from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.formats.unpacking import Unpacker, extended, unigram_ids
 from lmtools.runtime.kernels import Floats, Longs, Rows
 from lmtools.table.backoff_table import BACKWARD, DIRECTION_KEY
-from lmtools.table.rows import NgramRows
+from lmtools.table.building import NgramRows
 from lmtools.table.trie import MAX_ORDER
 
 

@@ -13,12 +13,11 @@ from lmtools.formats.damage import damaged
 from lmtools.formats.kenlm.hash_tables import SUFFIX_FACTOR, WORD_FACTOR, HashTable
 from lmtools.formats.kenlm.pair_search import Hits, PairSearch
 from lmtools.formats.kenlm.probing_file import ProbingFile
-from lmtools.formats.reverse_trie import in_range
 from lmtools.runtime import progress
 from lmtools.runtime.kernels import Flags, Floats, Ids, Longs, Rows, gather
 from lmtools.runtime.memory import require_memory
 from lmtools.runtime.parallel import job_count
-from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable, from_log10
+from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable, from_log10, in_range
 from lmtools.table.sorting import bucket_starts, sorted_rows
 from lmtools.table.trie import Trie, check_size
 

@@ -1,6 +1,7 @@
 """Reads a KenLM trie into a table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -18,12 +19,16 @@ from lmtools.formats.kenlm.trie_layout import (
 )
 from lmtools.formats.kenlm.words import FileWords
 from lmtools.formats.record import record_at_end
-from lmtools.formats.reverse_trie import Level, table_of_levels
+from lmtools.formats.reverse_trie import Level
 from lmtools.formats.stored import ModelInput
-from lmtools.runtime.kernels import Bytes, Floats, Longs
+from lmtools.runtime import progress
+from lmtools.runtime.kernels import Bytes, Floats, Ids, Longs
 from lmtools.runtime.memory import require_memory
-from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.trie import check_size
+from lmtools.runtime.parallel import map_all, split
+from lmtools.table.backoff_table import BackoffTable, in_range
+from lmtools.table.building import NgramRows, TableBuilder
+from lmtools.table.trie import Trie, check_size
+from lmtools.text.vocabulary import Vocabulary
 
 _MOST_BITS = 25
 _CENTRE_ROUNDING = 1e-4
@@ -125,7 +130,64 @@ def read_trie(source: ModelInput, header: Header, data: Bytes) -> BackoffTable:
         return bool(levels[0].next[word] != levels[0].next[word + 1] or (levels[1].word == word).any())
 
     vocabulary, our_ids = words.vocabulary(source, record, levels[0].log10_prob[0], is_used)
-    table = table_of_levels(levels, vocabulary, our_ids, name, record)
+    table = _table_of_levels(levels, vocabulary, our_ids, name, record)
     if table.trie.size > 1 + sum(len(level.word) for level in levels) - np.count_nonzero(our_ids < 0):
         raise damaged(name, "it has n-grams whose contexts are not listed")
     return table
+
+
+def _table_of_levels(
+    levels: Sequence[Level], vocabulary: Vocabulary, our_ids: Ids, name: str, record: Mapping[str, str]
+) -> BackoffTable:
+    """The table of a file's levels, which are checked first. Their back-off weights must be numbers, never NaN.
+
+    `our_ids` has the id in `vocabulary` of each of the file's words, or -1 for one that no n-gram may hold.
+    """
+    for order, level in enumerate(levels, 1):
+        if not _is_sound(level, levels[order - 2] if order > 1 else None, len(our_ids)):
+            raise damaged(name, f"its {order}-grams are wrong")
+    starts = tuple(np.cumsum([0, 1, *(len(level.word) for level in levels)]).tolist())
+    # Read from the right, the n-grams form an ordinary trie, which can spell them out.
+    first = [
+        [1],
+        *(level.next[:-1] + start for level, start in zip(levels[:-1], starts[2:], strict=False)),
+        starts[-1:],
+    ]
+    word = np.concatenate([[0], *(level.word for level in levels)], dtype=np.int32, casting="unsafe")
+    mirrored = Trie(starts, our_ids[word], word[:0], np.concatenate(first, dtype=np.int32, casting="unsafe"))
+    if mirrored.word[starts[2] :].min(initial=0) < 0 or (
+        len(levels) > 1 and np.diff(levels[0].next)[our_ids < 0].any()
+    ):
+        raise damaged(name, "an n-gram has a word that is not listed")
+
+    def piece(order: int, rows: range) -> NgramRows:
+        level, part = levels[order - 1], slice(rows.start - starts[order], rows.stop - starts[order])
+        backoff = level.log10_backoff[part] if len(level.log10_backoff) else np.zeros(len(rows), np.float32)
+        return NgramRows(
+            mirrored.ngrams(order, rows)[::-1].copy(), *in_range(level.log10_prob[part], backoff)
+        )
+
+    unigrams, listed = piece(1, mirrored.rows(1)), our_ids >= 0
+    values = np.empty((2, len(vocabulary)), np.float32)
+    values[:, our_ids[listed]] = unigrams.log10_prob[listed], unigrams.log10_backoff[listed]
+    builder = TableBuilder(vocabulary, values[0], values[1], starts[-1])
+    with progress.task(f"Reading {name}", starts[-1]) as advance:
+        for order in range(2, len(levels) + 1):
+            builder.add_order(map_all(partial(piece, order), split(mirrored.rows(order))))
+            advance(len(mirrored.rows(order)))
+    return builder.finish(record)
+
+
+def _is_sound(level: Level, parents: Level | None, word_count: int) -> bool:
+    """Whether its values are numbers, its parents point at all of it, and the words of each one's children rise."""
+    if np.isnan(level.log10_prob).any() or not np.isfinite(level.log10_backoff).all():
+        return False
+    if parents is None:
+        return len(level.word) == word_count
+    pointers, word = parents.next, level.word
+    if (pointers[0], pointers[-1]) != (0, len(word)) or (pointers[1:] < pointers[:-1]).any():
+        return False
+    rises = np.ones(len(word) + 1, bool)
+    rises[1:-1] = word[1:] > word[:-1]
+    rises[pointers] = True
+    return bool(rises.all() and 0 <= word.min(initial=0) <= word.max(initial=0) < word_count)

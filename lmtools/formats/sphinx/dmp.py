@@ -5,7 +5,7 @@ import numpy as np
 from lmtools.formats.stored import ModelInput, OpenedModel
 from lmtools.formats.unpacking import Unpacker, extended, unigram_ids
 from lmtools.runtime.kernels import Floats
-from lmtools.table.rows import NgramRows
+from lmtools.table.building import NgramRows
 
 SEGMENT_BITS = 9
 """A bigram points to its trigrams from a base that it shares with 2 ** 9 neighbours."""

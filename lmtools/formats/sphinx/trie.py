@@ -23,8 +23,8 @@ from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.formats.unpacking import Unpacker, extended, unigram_ids
 from lmtools.runtime.kernels import Bytes, Floats
 from lmtools.table.backoff_table import SMALL_LOG10
+from lmtools.table.building import NgramRows
 from lmtools.table.reversing import forward_table
-from lmtools.table.rows import NgramRows
 from lmtools.table.sorted_rows import TableRows
 from lmtools.text.vocabulary import Vocabulary
 
