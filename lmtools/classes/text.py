@@ -13,7 +13,7 @@ from lmtools.estimation.weighting import MILLION
 from lmtools.files.reading import File
 from lmtools.files.spooling import Spool, spooled
 from lmtools.runtime.kernels import Doubles, Flags, Ids, Longs
-from lmtools.runtime.parallel import ordered_map
+from lmtools.runtime.parallel import grouped, ordered_map
 from lmtools.text.vocabulary import Vocabulary
 from lmtools.text.word_table import WordTable
 
@@ -49,11 +49,9 @@ class IdText:
         return _streams(self._pieces, maps)
 
 
-def id_text(
-    blocks: Iterable[bytes], name: str, rule: VocabularyRule, temp_dir: File | None = None
-) -> AbstractContextManager[IdText]:
+def id_text(blocks: Iterable[bytes], name: str, rule: VocabularyRule) -> AbstractContextManager[IdText]:
     """Read blocks of tokens once. `name` is for messages."""
-    return weighted_id_text([(blocks, 1.0)], name, rule, temp_dir)
+    return weighted_id_text([(blocks, 1.0)], name, rule, None)
 
 
 @contextmanager
@@ -97,16 +95,6 @@ def count_ids(streams: Iterable[Ids], weights: Iterable[float], size: int) -> tu
     return counts[:-1], (counts + extra)[:-1]
 
 
-def _batches(streams: Iterable[Ids]) -> Iterator[Ids]:
-    batch, size = [], 0
-    for stream in streams:
-        batch.append(stream)
-        if (size := size + len(stream)) >= _PAIRS_AT_ONCE:
-            yield np.concatenate(batch)
-            batch, size = [], 0
-    yield np.concatenate([np.empty(0, np.int32), *batch])
-
-
 def _added(total: Pairs, parts: list[Pairs]) -> Pairs:
     keys, counts = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys, kind="stable")  # This merges sorted runs.
@@ -130,7 +118,8 @@ def count_pairs(
     `check` is told how many pairs are held, before more memory is taken for them.
     """
 
-    def count(stream: Ids) -> Pairs:
+    def count(batch: list[Ids]) -> Pairs:
+        stream = np.concatenate(batch)
         keys = stream[:-1].astype(np.int64) << 32 | stream[1:]
         wanted = (keys >= 0) & (stream[:-1] != eos)
         if touching is not None:
@@ -139,7 +128,7 @@ def count_pairs(
 
     total = Pairs(np.empty(0, np.int64), np.empty(0, np.int64))
     parts: list[Pairs] = []
-    for part in ordered_map(count, _batches(streams)):
+    for part in ordered_map(count, grouped(streams, len, lambda _: _PAIRS_AT_ONCE)):
         waiting = sum(len(keys) for keys, _ in parts)
         check(len(total.keys) + waiting + len(part.keys))
         if waiting > max(len(total.keys) // 4, _PAIRS_AT_ONCE):

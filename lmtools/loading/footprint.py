@@ -10,9 +10,6 @@ from lmtools.model.language_model import LanguageModel
 from lmtools.runtime.memory import require_memory
 from lmtools.table.trie import MAX_ORDER
 
-Counts = Sequence[int]
-"""A model's n-grams of each order."""
-
 _TABLE_ROW_BYTES, _TABLE_CONTEXT_BYTES = 12, 8
 
 
@@ -28,8 +25,8 @@ class Footprint:
     order: int = MAX_ORDER
     """The job leaves out longer n-grams."""
 
-    def require(self, models: Sequence[Counts], *, unread: bool = False) -> None:
-        """Refuse the job if it does not fit."""
+    def require(self, models: Sequence[Sequence[int]], *, unread: bool = False) -> None:
+        """Refuse the job if it does not fit, given each model's n-grams of each order. `unread` models need room too."""
         needed = 0
         for counts in models:
             needed += _bytes(counts[: self.order], self.row_bytes, self.context_bytes)
@@ -50,5 +47,5 @@ class Footprint:
             yield source if isinstance(source, LanguageModel) else model_in(read_model(files.pop(i)))
 
 
-def _bytes(counts: Counts, row_bytes: int, context_bytes: int) -> int:
+def _bytes(counts: Sequence[int], row_bytes: int, context_bytes: int) -> int:
     return row_bytes * sum(counts) + context_bytes * sum(counts[:-1])

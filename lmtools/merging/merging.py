@@ -56,17 +56,15 @@ def _untuned(
     settings = f"{method}, weights {weights_flag(weights)}"
     if method == "linear":
         return linear(union, weights).into_table(record | {"merged": settings})
-    cautious = tau is None and any(overconfidence)
+    is_cautious = tau is None and any(overconfidence)
     if tau is None:
         # A model of little text overrates every context that it has seen, so beside a large one it is trusted less.
         tau = 1.0 if 10 * min(sizes) >= max(sizes) else CAUTIOUS_TAU
-    merged = (
-        cautious_merge(union, weights, tau, overconfidence)
-        if cautious
-        else complementary(union, weights, tau)
-    )
-    settings += f", tau {tau:g}" + f", {CAUTIOUS_NOTE}" * cautious
-    return merged.into_table(record | {"merged": settings})
+    settings += f", tau {tau:g}"
+    if is_cautious:
+        merged = cautious_merge(union, weights, tau, overconfidence)
+        return merged.into_table(record | {"merged": f"{settings}, {CAUTIOUS_NOTE}"})
+    return complementary(union, weights, tau).into_table(record | {"merged": settings})
 
 
 def merge(

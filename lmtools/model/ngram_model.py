@@ -10,20 +10,14 @@ import numpy as np
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File, display_name
+from lmtools.formats.kenlm.probing_scorer import ProbingScorer
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.model.completing import probabilities_after
 from lmtools.model.entries import Entries
 from lmtools.model.kenlm_api import Config
 from lmtools.model.language_model import LanguageModel, Sentence
-from lmtools.model.one_sentence import (
-    MAX_LINE_BYTES,
-    NO_ROWS,
-    ROW,
-    SentenceScorers,
-    most_entries,
-    sentence_scorers,
-)
+from lmtools.model.one_sentence import MAX_LINE_BYTES, NO_ROWS, ROW, SentenceScorers, most_entries
 from lmtools.runtime.kernels import Doubles, Ids, bound
 from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.table.backoff_table import BackoffTable, from_log10
@@ -139,7 +133,9 @@ class Model(LanguageModel):
 
     @cached_property
     def _sentence_scorers(self) -> SentenceScorers | None:
-        return None if self.is_backward else sentence_scorers(self._scorer)
+        if self.is_backward or not isinstance(self._scorer, TableScorer | ProbingScorer):
+            return None
+        return SentenceScorers(self._scorer)
 
     @cached_property
     def _step(self) -> Callable[[Hashable, int], tuple[float, int, int]] | None:

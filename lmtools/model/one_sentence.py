@@ -12,7 +12,7 @@ from lmtools.formats.kenlm.probing_scorer import ProbingArrays, ProbingScorer
 from lmtools.formats.kenlm.probing_scorer import score_stream as score_hashed_stream
 from lmtools.model.text_scores import SentenceMarking
 from lmtools.runtime.kernels import Bytes, Floats, Ids, Longs, bound, brief_kernel, inline, int64, store8
-from lmtools.table.scorer import Scorer, TableScorer
+from lmtools.table.scorer import TableScorer
 from lmtools.table.scoring import START, Scores, ScoringArrays, score_stream
 from lmtools.text.sentences import Markers, Sentences, frame_into
 from lmtools.text.tokens import NEWLINE, PADDING, SPACE, Tokens, scan_into
@@ -115,8 +115,3 @@ class SentenceScorers(threading.local):
             ]
             for bos in (False, True)
         ]
-
-
-def sentence_scorers(scorer: Scorer) -> SentenceScorers | None:
-    """None if there is no kernel for this kind of scorer."""
-    return SentenceScorers(scorer) if isinstance(scorer, TableScorer | ProbingScorer) else None

@@ -35,15 +35,6 @@ class SizeLimit:
 
     def pruned(self, model: M, resources: Resources) -> M:
         """What `prune` makes of a model."""
-        memory, temp_dir = resources.memory, resources.temp_dir
-        return cast(
-            M,
-            prune(
-                model,
-                ngrams=self.ngrams,
-                size=self.max_bytes,
-                to=self.output,
-                memory=memory,
-                temp_dir=temp_dir,
-            ),
-        )
+        memory, temp_dir, size = resources.memory, resources.temp_dir, self.max_bytes
+        small = prune(model, ngrams=self.ngrams, size=size, to=self.output, memory=memory, temp_dir=temp_dir)
+        return cast(M, small)

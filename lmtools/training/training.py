@@ -187,14 +187,8 @@ def train(
         if tune is not None and limit:
             from lmtools.training.best_model import best_model
 
-            return best_model(
-                text,
-                with_layout(tune, field, input_format, is_side_text=True),
-                settings,
-                lang,
-                encoding,
-                limit,
-            )
+            tune = with_layout(tune, field, input_format, is_side_text=True)
+            return best_model(text, tune, settings, lang, encoding, limit)
         if classes is not None:
             model: Model | ClassModel = train_classes(text, weights, classes, settings, lang, encoding)
         else:

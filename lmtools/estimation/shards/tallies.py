@@ -1,5 +1,6 @@
 """Adds up n-grams that come in any order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -44,16 +45,12 @@ class Tally(NamedTuple):
 def add_up(tallies: Sequence[Tally]) -> tuple[Tally, list[Rows]]:
     """The distinct n-grams in order, with their sums; and for each tally, the rows of its n-grams among them."""
     ngrams, inverse = distinct_ngrams(np.concatenate([tally.ngrams for tally in tallies], axis=1))
-    total = Tally(ngrams, {})
     places = np.split(inverse, np.cumsum([tally.size for tally in tallies[:-1]], dtype=np.int64))
-    sums = {
-        kind: np.zeros(total.size, np.int64) for kind in {kind for tally in tallies for kind in tally.amounts}
-    }
+    sums: dict[AmountKind, Any] = defaultdict(lambda: np.zeros(ngrams.shape[1], np.int64))
     for tally, rows in zip(tallies, places, strict=True):
         for kind, amounts in tally.amounts.items():
             np.add.at(sums[kind], rows, np.asarray(amounts, np.int64))
-    total.amounts.update(sums)
-    return total, places
+    return Tally(ngrams, dict(sums)), places
 
 
 def context_bounds(ngrams: Ids) -> Rows:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from lmtools.errors import FormatError
+from lmtools.formats.arpa.rows import ROUNDING_SLACK
 from lmtools.table.backoff_table import LOG10_ZERO
 from lmtools.table.members import ANY_BYTES, MAX_MEMBER_WORDS, Members, exact_spellings
 from lmtools.text.sources import split_tokens
@@ -66,4 +67,4 @@ def _log10_prob(field: str) -> float | None:
         value = float(field)
     except ValueError:
         return None
-    return min(max(value, LOG10_ZERO), 0) if value < 1e-4 else None
+    return min(max(value, LOG10_ZERO), 0) if value < ROUNDING_SLACK else None

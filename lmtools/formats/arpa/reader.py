@@ -234,9 +234,9 @@ class _Reader:
             self.fail(str(error), lines.start + error.line)
         count = len(rows.log10_prob)
         blank_lines = np.empty(0, np.int32)
-        if count != rows.line_count:
+        if count != len(lines):
             line_ends = np.flatnonzero(rows.words.data == ord("\n"))
-            has_row = np.zeros(rows.line_count, bool)
+            has_row = np.zeros(len(lines), bool)
             has_row[np.searchsorted(line_ends, rows.words.start[::order])] = True
             blank_lines = np.cumsum(has_row, dtype=np.int32)[~has_row]
         if self.note_layout:

@@ -36,7 +36,6 @@ class ParsedRows:
     log10_prob: Floats
     log10_backoff: Floats
     words: Tokens
-    line_count: int
     positive: int
     """How many log probabilities were clearly above zero. They read as zero too."""
 
@@ -95,4 +94,4 @@ def parse_rows(block: bytes, line_count: int, order: int) -> ParsedRows:
             remedy = "NaN is no probability: build the model again"
         raise BadLineError(block.count(b"\n", 0, bad), f"expected {expected}, not {line[:60]!r}; {remedy}")
     words = Tokens(data, fields.word_start[: count * order], fields.word_key[: count * order])
-    return ParsedRows(fields.log10_prob[:count], fields.log10_backoff[:count], words, line_count, positive)
+    return ParsedRows(fields.log10_prob[:count], fields.log10_backoff[:count], words, positive)

@@ -155,20 +155,12 @@ def _rows_are_consistent(start: int, stop: int, first: Rows, word: Ids, suffix: 
 
 def _verify_table(file: BinaryFile, table: BackoffTable) -> None:
     """Refuse a table that is not safe for every kernel. A right checksum does not prove that it is."""
-    in_range = all(
-        LOG10_ZERO <= values.min() <= values.max() <= -LOG10_ZERO
-        for values in (table.log10_prob, table.log10_backoff)
-    )
-    trie = table.trie
-    linked = (
-        in_range
+    trie, columns = table.trie, (table.log10_prob, table.log10_backoff)
+    contexts = range(1, trie.context_count)
+    if not (
+        all(LOG10_ZERO <= values.min() <= values.max() <= -LOG10_ZERO for values in columns)
         and _words_are_consistent(table.vocabulary)
         and _numbers_are_in_range(trie, len(table.vocabulary))
-    )
-    if not (
-        linked
-        and all(
-            over_rows(_rows_are_consistent, range(1, trie.context_count), trie.first, trie.word, trie.suffix)
-        )
+        and all(over_rows(_rows_are_consistent, contexts, trie.first, trie.word, trie.suffix))
     ):
         raise damaged(file.name, "its table is wrong")
