@@ -243,6 +243,7 @@ def _scored(trie: Trie, vocabulary: Vocabulary, score_ids: ScoreIds) -> Normalis
 
 
 def _fitted(words: NormalisedTable) -> NormalisedTable:
+    """Rows that each have their true probability, refitted so that the shorter ones serve for backing off."""
     frequencies = chain_rule(words)
     frequencies.prob[words.trie.starts[2] :] *= 1 - _NO_HISTORY
     frequencies.leftover[1:] *= 1 - _NO_HISTORY

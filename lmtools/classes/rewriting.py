@@ -103,7 +103,8 @@ def _listed_readings(
     for word in [*vocabulary, *inner]:
         if word not in readings and word not in names:
             readings[word] = [members.add(word, word)]
-    for word in sorted(names.keys() & set(inner) - readings.keys()):  # As `city` is in "mexico city".
+    # A word of a member may also name a class, as `city` does in "mexico city". Its own class needs another name.
+    for word in sorted(names.keys() & set(inner) - readings.keys()):
         members.add(word + TAG_SEPARATOR + "word", word)
     for tokens, name in names.items():
         readings.setdefault(tokens, [members.add(name, NAME)])

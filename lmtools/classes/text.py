@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.errors import FormatError
-from lmtools.estimation.corpus import Encoder, Piece, VocabularyRule
+from lmtools.estimation.corpus import EncodedBlock, Encoder, VocabularyRule
 from lmtools.estimation.weighting import MILLION
 from lmtools.files.reading import File
 from lmtools.files.spooling import Spool, spooled
@@ -40,7 +40,7 @@ class IdText:
     vocabulary: Vocabulary
     word_of: Ids
     """Per type: its id in `vocabulary`, the unknown word's, or `GAP`."""
-    _pieces: Spool[Piece]
+    _pieces: Spool[EncodedBlock]
     _type_of: dict[int, Ids]
 
     def streams(self, new_ids: Ids | None = None) -> Iterator[Ids]:
@@ -61,7 +61,7 @@ def weighted_id_text(
     """`id_text` of several texts, each with its weight."""
     encoder, weights = Encoder(), []
 
-    def encoded() -> Iterator[Piece]:
+    def encoded() -> Iterator[EncodedBlock]:
         blocks = ((block, weight) for text, weight in texts for block in text)
         for piece, weight in ordered_map(lambda pair: (encoder.encode(pair[0]), pair[1]), blocks):
             if len(piece[1]):
@@ -81,7 +81,7 @@ def weighted_id_text(
         yield IdText(types, counts, amounts, weights, vocabulary, word_of[: len(types)], pieces, by_thread)
 
 
-def _streams(pieces: Iterable[Piece], new_ids: Mapping[int, Ids]) -> Iterator[Ids]:
+def _streams(pieces: Iterable[EncodedBlock], new_ids: Mapping[int, Ids]) -> Iterator[Ids]:
     return ordered_map(lambda piece: new_ids[piece[0]].take(piece[1]), pieces)
 
 

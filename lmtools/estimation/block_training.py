@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from lmtools.errors import FormatError
 from lmtools.estimation.budget import Budget
-from lmtools.estimation.corpus import Encoder, Piece
+from lmtools.estimation.corpus import EncodedBlock, Encoder
 from lmtools.estimation.counting import Counts, count_ngrams
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.smoothing import smooth
@@ -32,7 +32,7 @@ def train_blocks(blocks: Iterable[bytes], name: str, settings: Settings) -> Mode
     """Train on blocks of whole lines of tokens, which are read once. `name` is for messages."""
     budget, encoder = Budget(settings), Encoder()
     unread = map(budget.admit, blocks)
-    pieces: list[Piece] = []
+    pieces: list[EncodedBlock] = []
     tokens, fits = 0, True
 
     def while_it_fits() -> Iterator[bytes]:

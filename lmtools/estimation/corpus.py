@@ -27,7 +27,7 @@ BOS_ID, EOS_ID = 0, 1
 _MARKERS = Markers(BOS_ID, EOS_ID, BOS_ID, EOS_ID)
 _BETWEEN_WORDS = re.compile(rb"[^\0- >][ \t](?=[^\0- <])")
 
-Piece = tuple[int, Ids]
+EncodedBlock = tuple[int, Ids]
 """Which of an `Encoder`'s tables was used, and a block's sentences in that table's ids."""
 _FEW_WORDS = 8
 """A text with no more distinct words than this may miss the whole vocabulary by chance."""
@@ -151,7 +151,7 @@ class Encoder:
     def __init__(self) -> None:
         self.tables: dict[int, WordTable] = {}
 
-    def encode(self, block: bytes) -> Piece:
+    def encode(self, block: bytes) -> EncodedBlock:
         thread = threading.get_ident()
         if thread not in self.tables:
             self.tables[thread] = new_word_table()
@@ -166,7 +166,7 @@ class Encoder:
             for thread, table in self.tables.items()
         }
 
-    def corpus(self, pieces: Sequence[Piece], rule: VocabularyRule) -> Corpus:
+    def corpus(self, pieces: Sequence[EncodedBlock], rule: VocabularyRule) -> Corpus:
         """The corpus of what `encode` gave."""
         seen, seen_ids = self.joined()
         ends = np.cumsum([0, *(len(ids) for _, ids in pieces)])

@@ -151,7 +151,7 @@ def unigram_level(rows: SortedRows, file_ids: Ids) -> Level:
     size = int(file_ids.max()) + 1
     prob, backoff = np.full(size, LOG10_ZERO, np.float32), np.full(size, np.nan, np.float32)
     children = np.zeros(size + 1, np.int64)
-    for piece in rows.map_pieces(Piece.copied, 1):
+    for piece in rows.map_pieces(Piece.itself, 1):
         ids = file_ids[piece.ngrams[0]]
         prob[ids] = piece.log10_prob
         if rows.order > 1:

@@ -38,6 +38,7 @@ class ModelInput:
     note_layout: bool = False
     """Whether to spend a pass on the details of the layout that matter to decoders."""
     may_be_utf8: bool = False
+    """Whether the file may be in UTF-8 although `encoding` names another. `beside_text` sets this."""
 
     @classmethod
     def open(cls, file: File, encoding: str = "utf-8", *, note_layout: bool = False) -> "ModelInput":
@@ -59,9 +60,8 @@ class ModelInput:
         if not self.may_be_utf8 or b"\x1b" in words:  # ISO-2022 is made of escapes and ASCII.
             return self.encoding
         if words.isascii():
-            return (
-                self.encoding if b"\0" in words[:2] else "utf-8"
-            )  # UTF-16 has zero bytes between its letters.
+            is_utf16 = b"\0" in words[:2]
+            return self.encoding if is_utf16 else "utf-8"
         # A model of crawled text has a few broken characters. In another encoding, most would seem broken.
         text = words.decode(errors="replace")
         others = len(text) - len(text.encode("ascii", "ignore"))

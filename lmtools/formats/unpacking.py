@@ -19,7 +19,7 @@ from lmtools.table.building import DuplicateNgramError, NgramRows, build_table
 from lmtools.table.trie import MAX_ROWS
 from lmtools.text.vocabulary import Vocabulary
 
-ROUNDING_SLACK = 1e-3
+_HIGHEST_LOG10_PROB = 1e-3
 """A log10 probability above this is damage, and not a rounded zero."""
 
 
@@ -98,7 +98,7 @@ class Unpacker:
         ngrams, prob, backoff = rows
         self.require(ngrams.view(np.uint32).max(initial=0) < len(new_ids), "a word's number is out of range")
         self.require(
-            (prob < ROUNDING_SLACK).all() and not np.isnan(backoff).any(), "a probability is impossible"
+            (prob < _HIGHEST_LOG10_PROB).all() and not np.isnan(backoff).any(), "a probability is impossible"
         )
         prob, backoff = in_range(prob, backoff if len(backoff) else np.zeros_like(prob))
         for part in (slice(part.start, part.stop) for part in split(range(len(prob)))):

@@ -62,7 +62,7 @@ class Overconfidence:
         """
         discounted, usual = self._doubts[order - 1] if order <= len(self._doubts) else (1.0, 1.0)
         power = float(min(np.interp(discounted, *_POWER_BY_DOUBT), self._highest_power))
-        # Below one if the model interpolates, with a lower order that is as sure.
+        # This ratio is below one if the model interpolates with a lower order that is just as sure of the word.
         power *= usual / discounted
         evidence = usual * (1 - leftover) / np.maximum((1 - usual) * leftover, 1e-12)
         due = _DUE_LEFTOVER / np.maximum(evidence, 1) ** power

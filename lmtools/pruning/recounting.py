@@ -104,7 +104,7 @@ def _occurrences(table: NormalisedTable) -> Floats:
             np.maximum(np.divide(strengths, 1 + singleton, out=strengths), 1, out=strengths)
     unigrams = table.prob[trie.span(1)]
     least = unigrams[unigrams > 0].min()
-    # So few words are unseen ones, and all were given their share.
+    # If few words are this rare, they are the unseen ones. Every word got that much from smoothing, not from counts.
     if np.mean(unigrams < 1.01 * least) < 0.05:
         unigrams = np.maximum(unigrams - least, 0)
     count[trie.span(1)] = unigrams / unigrams.sum() * count[trie.span(2)].sum()

@@ -114,6 +114,7 @@ def _reverse(vocabulary: Vocabulary, trie: Trie, joint: Floats, backoff: Floats)
     prob[trie.span(1)] = passed_down / passed_down.sum()
 
     opposite, orders = opposite_ids(vocabulary), range(2, trie.order + 1)
+    # Each n-gram carries its old row through the sorting, so that its values can be fetched afterwards.
     numbers = [
         opposite + 1,
         *(np.arange(*trie.starts[order : order + 2], dtype=np.int32) for order in orders),

@@ -59,8 +59,8 @@ class Piece(NamedTuple):
     successors: Ids
     """How many longer n-grams start with each row. Empty in the top order."""
 
-    def copied(self) -> "Piece":
-        """The piece itself, as work for `map_pieces` that can be sent to another process."""
+    def itself(self) -> "Piece":
+        """Work for `map_pieces` that only fetches the piece. Unlike a lambda, it can be sent to another process."""
         return self
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby
 
 from lmtools.estimation.budget import shard_rows
-from lmtools.estimation.corpus import Encoder, Piece
+from lmtools.estimation.corpus import EncodedBlock, Encoder
 from lmtools.estimation.shards.batches import Batch, Block
 from lmtools.estimation.shards.count_files import read_counts
 from lmtools.estimation.weighting import Source
@@ -62,7 +62,7 @@ def stream_readers(blocks: Iterable[Block], form: InputFormat, most_rows: int) -
     return (partial(form.batch, group) for group in groups)
 
 
-def encoded_readers(encoder: Encoder, pieces: list[Piece], most_rows: int) -> Iterator[Reader]:
+def encoded_readers(encoder: Encoder, pieces: list[EncodedBlock], most_rows: int) -> Iterator[Reader]:
     """Readers of what was encoded before the text proved too large. They use up `encoder` and `pieces`."""
     pieces.sort(key=lambda piece: piece[0])
     for thread, own in groupby((pieces.pop() for _ in range(len(pieces))), lambda piece: piece[0]):

@@ -10,7 +10,7 @@ from itertools import chain
 
 from lmtools.errors import LmtoolsError, UsageError
 from lmtools.estimation.budget import FEWEST_ROWS, MOST_ROWS, Budget, row_bytes, shard_rows
-from lmtools.estimation.corpus import Encoder, Piece
+from lmtools.estimation.corpus import EncodedBlock, Encoder
 from lmtools.estimation.settings import Settings
 from lmtools.estimation.shards import file_parts, inputs
 from lmtools.estimation.shards.batches import Block
@@ -54,7 +54,7 @@ def _on_disk(
 
 def spill(
     encoder: Encoder,
-    pieces: list[Piece],
+    pieces: list[EncodedBlock],
     rest: Iterable[bytes],
     name: str,
     settings: Settings,

@@ -102,7 +102,7 @@ def score_stream(model: ProbingArrays, stream: Ids, scores: Scores, numbers: Lon
         is_unlisted = (stream[i] == ABSENT) & (stored_prob[i] == LOG10_UNLISTED)
         total[i] += choose(is_unlisted, np.float32(LOG10_UNLISTED), _log10_prob(stored_prob[i]))
         total[i] *= stream[i] > START
-        total[i] += 0
+        total[i] += 0  # This turns -0.0 into 0.0.
         matched[i] *= stream[i] > START
 
 

@@ -166,7 +166,7 @@ def _unigrams(rows: SortedRows, file_ids: Ids, count: int) -> Bytes:
     values = np.zeros((count, 2), np.float32)
     values[0, 0] = LOG10_UNLISTED
     is_suffix = np.unpackbits(_suffix_bits(rows, 1), bitorder="little")
-    for piece in rows.map_pieces(Piece.copied, 1):
+    for piece in rows.map_pieces(Piece.itself, 1):
         ids, prob = file_ids[piece.ngrams[0]], np.abs(piece.log10_prob)
         values[ids, 0] = np.where(is_suffix[piece.ngrams[0]], prob, -prob)
         if rows.order > 1:

@@ -84,6 +84,7 @@ def _next_order(
     prefix_hash = (lower.first_word + np.int64(1)) * np.int64(WORD_FACTOR)
     suffix_hash = lower.key * np.int64(SUFFIX_FACTOR)
     suffixes = np.flatnonzero(~np.signbit(lower.stored_prob)).astype(np.int32)
+    # A weight of -0.0, which is the sign bit alone, marks an n-gram that starts no longer one.
     prefixes = np.flatnonzero(lower.stored_backoff.view(np.uint32) != 1 << 31).astype(np.int32)
     rounds = len(_ROUND_BOUNDS) - np.searchsorted(_ROUND_BOUNDS, log10_prob[suffixes])
     search = PairSearch(
