@@ -85,7 +85,7 @@ class Unpacker:
         return gather(values, indices.astype(np.int32))
 
     def model(self, words: WordsAndRecord, orders: Iterable[NgramRows]) -> OpenedModel:
-        """The model of the rows of each order from 1, with the file's word ids. An order may have no back-off weights."""
+        """The model of the rows of each order from 1, with the file's word ids and perhaps no back-off weights."""
         try:
             table = build_table(
                 words.vocabulary, (list(self._pieces(rows, words.our_ids)) for rows in orders)

@@ -26,7 +26,7 @@ class Footprint:
     """The job leaves out longer n-grams."""
 
     def require(self, models: Sequence[Sequence[int]], *, unread: bool = False) -> None:
-        """Refuse the job if it does not fit, given each model's n-grams of each order. `unread` models need room too."""
+        """Refuse the job if it does not fit, given each model's `counts`. Models that are `unread` need room too."""
         needed = 0
         for counts in models:
             needed += _bytes(counts[: self.order], self.row_bytes, self.context_bytes)

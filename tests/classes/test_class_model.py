@@ -1,13 +1,14 @@
 import math
 import pickle
 from collections import Counter
+from dataclasses import replace
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lmtools
+from lmtools.formats.output import ModelOutput
 from tests.class_reference import ClassBackoff, class_lists
 from tests.reference import arpa_text, corpora
 from tests.texts import zipf_sentences
@@ -124,13 +125,12 @@ def test_a_damaged_class_section_is_refused(tmp_path, old, new, message):
         lmtools.load(tmp_path / "m.arpa")
 
 
-def test_damaged_members_in_a_binary_file_are_refused(travel, tmp_path):
-    travel.save(tmp_path / "m.lmb")
-    data = (tmp_path / "m.lmb").read_bytes()
-    for array in (travel.members.word, travel.members.class_id, travel.members.first):
-        (tmp_path / "bad.lmb").write_bytes(data.replace(array.tobytes(), (array + np.int32(99)).tobytes()))
-        with pytest.raises(lmtools.FormatError, match="damaged"):
-            lmtools.load(tmp_path / "bad.lmb")
+@pytest.mark.parametrize("array", ["word", "class_id", "first", "log10_prob"])
+def test_a_right_checksum_does_not_excuse_wrong_members(travel, tmp_path, array):
+    wrong = replace(travel.members, **{array: getattr(travel.members, array) + 99})
+    ModelOutput(tmp_path / "bad.lmb").write(replace(travel.stored(), members=wrong))
+    with pytest.raises(lmtools.FormatError, match="a member of a class is wrong"):
+        lmtools.load(tmp_path / "bad.lmb")
 
 
 def test_commands_keep_a_class_model_one(cli, tmp_path):
