@@ -108,6 +108,12 @@ def test_palmkit_unknown_words_keep_the_class_of_their_tag(tmp_path):
     assert "N" not in model
 
 
+def test_a_member_that_is_listed_twice_has_the_sum_of_its_shares(tmp_path):
+    (tmp_path / "m.arpa").write_text(PALMKIT.replace("c+++N -0.4", "tea+N -0.4"), "utf-8")
+    share = lmtools.load(tmp_path / "m.arpa").prob("<s> tea+N") / 10**-0.2
+    assert share == pytest.approx(10**-0.3 + 10**-0.4, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -6,6 +6,7 @@ import random
 import shutil
 import struct
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 import lmtools
 from lmtools.errors import LmtoolsError
 from lmtools.formats.output import ModelOutput
+from lmtools.formats.record import packed_record
 
 
 def sentences(seed, count=300):
@@ -163,6 +165,23 @@ def test_mkbingram_agrees_both_ways(tmp_path, order, reverse):
         assert_same_rows(lmtools.load(path), model)
     # They differ in the header's comment, and in the forward bigram that we add to a backward model.
     assert copied.read_bytes()[512:].startswith(theirs.read_bytes()[512:-8])
+
+
+def test_a_backward_bingram_ends_with_the_forward_bigram_of_each_row(tmp_path):
+    model, forward = trained(2, 3000, reverse=True), trained(2, 3000)
+    lmtools.Model(replace(model.table, record={"direction": "backward"})).save(tmp_path / "m.bingram")
+    data = (tmp_path / "m.bingram").read_bytes()[: -len(packed_record({"direction": "backward"}))]
+    words = [{"<s>": "</s>", "</s>": "<s>"}.get(word, word) for word in model.vocabulary]
+    expected = [forward.log10_prob([words[b], words[a]]) for a, b in model.table.trie.ngrams(2).T]
+    assert np.frombuffer(data[-4 * len(expected) :], "<f4") == pytest.approx(expected, abs=0.2)
+
+
+@pytest.mark.parametrize("name", ["m.lm.bin", "m.bingram"])
+def test_bytes_after_the_model_are_refused(tmp_path, name):
+    trained(2).save(tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"more")
+    with pytest.raises(LmtoolsError, match="stray bytes"):
+        lmtools.load(tmp_path / name)
 
 
 def old_bingram_bytes(model, version):

@@ -52,6 +52,10 @@ def test_a_hundred_sentences_beat_linear_tuned_on_the_test_itself(smoothing):
     assert perplexity(model) < perplexity(lmtools.merge(parts))
 
 
+def test_a_few_words_do_not_earn_weights_by_context():
+    assert "by order and context" not in lmtools.merge(trained(), tune=[TEST[0], TEST[-1]]).record["merged"]
+
+
 def test_linear_weights_are_those_of_a_tuned_mixture():
     parts = trained(order=4)
     weights = lmtools.merge(parts, method="linear", tune=TEST).record["merged"].split()[-1]

@@ -110,6 +110,13 @@ def test_histories_that_no_longer_matter_share_a_state(kind):
     assert np.array_equal(states[0], states[1])
 
 
+def test_a_draw_passes_over_the_fillers_in_its_history():
+    model = lmtools.Transparent(lmtools.train(["hot tea", "uh rice"] * 100), ["uh"])
+    histories = np.tile(model.word_ids(["hot", "uh"]), (1000, 1))
+    words = model.draw(histories, np.random.default_rng(0))
+    assert np.mean(words == model.vocabulary.id("tea")) > 0.95
+
+
 def test_a_mixture_saves_its_present_weights(tmp_path):
     parts = [model_of("word"), lmtools.train(["hot tea", "hot rice"])]
     mixture = lmtools.mix(parts)

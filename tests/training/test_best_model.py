@@ -2,9 +2,11 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 import lmtools
+from lmtools.training.holding_out import split_for_fitting
 from tests.reference import assert_sound
 from tests.texts import zipf_sentences
 
@@ -114,3 +116,9 @@ def test_flags_that_disagree_are_named(options, message):
 def test_a_dev_text_with_no_known_word_is_refused(dev):
     with pytest.raises(lmtools.FormatError, match="nothing to tune on"):
         lmtools.train(TRAINING, tune=dev)
+
+
+def test_no_copy_of_a_long_held_out_sentence_is_trained_on():
+    text = [f"line {number} has eight words in all here" for number in range(300)]
+    split = split_for_fitting([text * 2], ["a short dev text"], np.ones(1))
+    assert split.taken and set(split.held_out).isdisjoint(split.inputs[0])
