@@ -20,7 +20,7 @@ from lmtools.runtime.memory import Size
 from lmtools.runtime.parallel import using_jobs
 from lmtools.runtime.spilling import spilling
 from lmtools.segmenting.casing import change_case, in_recorded_case
-from lmtools.segmenting.segmenter import record_in_case
+from lmtools.segmenting.segmenter import Segmenter, record_in_case
 from lmtools.table.backoff_table import BackoffTable
 from lmtools.table.reversing import reversed_table
 from lmtools.table.summary import log_kept
@@ -69,6 +69,9 @@ def convert(
         raise UsageError(f"--direction takes forward or backward, not {direction!r}")
     if case not in (None, "lower", "upper") or (lang and not case):
         raise UsageError("--case takes lower or upper, and --lang goes with it, as in --case lower --lang tr")
+    lang = (
+        lang and Segmenter(lang).lang
+    )  # This refuses what is no language's code, and spells tr_TR as tr-TR.
     if unk is not None:
         check_unknown_word(unk)
     output = ModelOutput.to_measure(to, None)

@@ -45,8 +45,9 @@ def test_a_model_put_in_lower_case_is_nearly_as_good_as_one_trained_so(smoothing
     assert lmtools.ppl(joined, test).perplexity < 1.03 * lmtools.ppl(trained, test).perplexity
 
 
-def test_text_is_scored_in_the_new_case():
-    model = lmtools.convert(lmtools.train(["ılık içki", "ılık su"], unk="[oov]"), case="upper", lang="tr")
+@pytest.mark.parametrize("lang", ["tr", "TR", "tr_TR"])
+def test_text_is_scored_in_the_new_case(lang):
+    model = lmtools.convert(lmtools.train(["ılık içki", "ılık su"], unk="[oov]"), case="upper", lang=lang)
     assert {"ILIK", "İÇKİ", "<s>", "[oov]"} < set(model.vocabulary)
     assert model.score("ılık içki") == model.score(["ILIK", "İÇKİ"]) > model.score(["ılık", "içki"])
 
@@ -130,6 +131,7 @@ def test_word_lists_follow_the_case_of_the_model():
         ({"to": "kenlm"}, "cannot hold classes"),
         ({"case": "upper"}, "add --expand"),
         ({"unk": "a b"}, "--unk"),
+        ({"case": "upper", "lang": "Turkish"}, "language's code"),
     ],
 )
 def test_what_cannot_be_done_to_a_class_model_is_refused_before_the_work(monkeypatch, options, message):
