@@ -120,5 +120,5 @@ def test_a_dev_text_with_no_known_word_is_refused(dev):
 
 def test_no_copy_of_a_long_held_out_sentence_is_trained_on():
     text = [f"line {number} has eight words in all here" for number in range(300)]
-    split = split_for_fitting([text * 2], ["a short dev text"], np.ones(1))
+    split = split_for_fitting([sorted(text * 2)], ["a short dev text"], np.ones(1))
     assert split.taken and set(split.held_out).isdisjoint(split.inputs[0])
