@@ -180,8 +180,10 @@ def train(
     symbols = to.options.symbols if isinstance(to, ModelOutput) else None
     if symbols and vocab is None and vocab_size is None and not is_stream(symbols):
         vocab = symbols  # The FST can hold no other words, and their probability would be lost.
+    # A symbol table is in UTF-8, as Kaldi requires, whatever the encoding of the text.
+    vocab_encoding = "utf-8" if symbols and str(vocab) == str(symbols) else encoding
     with using_jobs(jobs):
-        rule = VocabularyRule.given(vocab, vocab_size, unk, closed, encoding, lang)
+        rule = VocabularyRule.given(vocab, vocab_size, unk, closed, vocab_encoding, lang)
         record = training_record(lang, smoothing, limits, reverse)
         settings = Settings(order, method, limits, rule, reverse, record, resources)
         if tune is not None and limit:

@@ -180,6 +180,15 @@ def test_a_data_directory_and_its_words_are_enough_for_kaldi(cli, tmp_path, flag
         assert log10_prob(start, states, symbols, sentence) == pytest.approx(model.score(sentence), abs=1e-4)
 
 
+@pytest.mark.parametrize("flag", ["--symbols", "--vocab"])
+def test_a_symbol_table_is_utf_8_beside_text_in_another_encoding(cli, tmp_path, flag):
+    symbols = write_symbols(tmp_path / "words.txt", ["<unk>", "thé", "café", "#0"])
+    flags = flag, tmp_path / "words.txt", "--encoding", "cp1252", "-o", tmp_path / "G.fst"
+    assert cli("train", *flags, stdin="thé café".encode("cp1252")).status == 0
+    found = log10_prob(*parse(tmp_path / "G.fst")[:2], symbols, "thé café")
+    assert found == pytest.approx(lmtools.train(["thé café"]).score("thé café"), abs=1e-4)
+
+
 @pytest.mark.parametrize("suffix", [".carpa", ".fst.txt"])
 def test_no_arpa_file_is_written_under_the_name_of_another_kaldi_format(tmp_path, suffix):
     with pytest.raises(LmtoolsError, match=f"cannot be written as {suffix}"):
