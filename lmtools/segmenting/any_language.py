@@ -19,6 +19,8 @@ _HAS_WORD = re.compile(r"\w")
 _TITLE = re.compile(r"[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{1,2}\.")
 """Such as Dr., Hr. and Nr., in any language."""
 _LONE_LETTER = re.compile(r"(?<![^ (\n])[^\W\d]\. $")
+_RUSSIAN_BEFORE_NAME = re.compile(r"(?<![^ («\n])(?<![\d.IVX] )(?:[гдорс]|пос|дер|оз|пер|просп|св|тов)\. $")
+"""As in г. Москва, which ICU does not list. After a number or another stop they may end a sentence: в 1990 г."""
 _ATTACHED_STOP = re.compile(r"[.,](?<=\S.)(?: |$)|[。，](?<=\S.)")
 _LONG_RUN = re.compile(rf"(?<!\S)\S{{{MAX_RUN_CHARS + 1},}}")
 _MARKS = '.,;!?()"«»“”„-'
@@ -44,6 +46,8 @@ def _goes_on(part: str, following: str) -> bool:
     if following.startswith((",", ";", "</s>")) or not _HAS_WORD.search(following):
         return True
     if following[1:2] == "." and _LONE_LETTER.search(part[-4:]):  # As in the German z. B.
+        return True
+    if _RUSSIAN_BEFORE_NAME.search(part[-10:]):
         return True
     return following[0].islower() and part.endswith(_CLOSERS)
 

@@ -1,12 +1,14 @@
 """Numbers, money, percentages and measures as words, by the rules that ICU has for each language."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from functools import cache, lru_cache
 
 from icu4py.messageformat import MessageFormat
 
 from lmtools.errors import UsageError
+from lmtools.segmenting.dates import DateWriter
 from lmtools.segmenting.tokenizer import NO_LANGUAGE
 
 MAX_DIGITS = 15
@@ -39,7 +41,8 @@ _UNITS = {
 }
 _PERCENT_WORDS = {"zh": "百分之#", "yue": "百分之#", "ko": "# 퍼센트", "vi": "# phần trăm", "ar": "# بالمئة"}
 """ICU has only the sign for these languages."""
-_DIGIT = re.compile(r"\d")
+_UNIT = rf"(?:{'|'.join(_UNITS)})(?:(?<![a-zCF])|(?![a-zA-Z]))"
+_DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 _GERMAN_DATIVE = re.compile(r"(?i)\b((?:am|im|vom|zum|beim|dem|den|des) )(\d{1,3})\.(?= \w)")
 """After these words an ordinal ends in n, as in every date: am dritten Mai."""
 _YEARS_IN_HUNDREDS = ("en", "de", "nl", "sv")
@@ -47,6 +50,11 @@ _ENGLISH_CENTS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penn
 _ENGLISH_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _BARE_POINT = re.compile(r"\.(?<![^ ($€£]\.)(?=\d)")
 """English may leave out the zero of 0.5."""
+_ENGLISH_FRACTION = re.compile(
+    r"(?=[\d¼-¾⅐-⅞])(?<![\w/.,:$€£])(?:(?P<whole>\d{1,3})(?:[ -]|(?!\d)))?"
+    rf"(?P<part>[¼-¾⅐-⅞]|(?:1/2|[12]/3|[13]/4|[1357]/8)(?![/\d]|[.,]\d|st|nd|rd|th))(?: ?(?P<unit>{_UNIT}))?"
+)
+"""Other numbers around a slash are as often dates, scores or ratios: 9/11, 4/5, 24/7."""
 
 
 @cache
@@ -85,21 +93,24 @@ class NumberSpeller:
         self._pattern = re.compile(
             rf"(?=[-−%\d{signs[1:-1]}])(?P<minus>(?<![^ \n(])[-−])?(?P<before>{signs} ?|(?<![^ \n])%)?"
             rf"(?P<whole>\d{{1,3}}{lakhs}(?:{g}\d{{3}}){{1,9}}(?!\d)|\d++)"
-            rf"(?::(?P<minutes>[0-5]\d)(?!\d)|(?P<parts>(?:\.\d++){{2,9}})|[.{point}](?P<fraction>\d++))?"
+            r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?!\d)"
+            rf"|(?P<parts>(?:\.\d++){{2,9}})|[.{point}](?P<fraction>\d++))?"
             r"(?P<scale>(?(before)(?i: (?:thousand|[mb]illion|trillion)|k|m|bn?)\b|(?!)))?"
-            rf"(?: ?(?P<after>{signs}(?!\d)|(?:{'|'.join(_UNITS)})(?:(?<![a-zCF])|(?![a-zA-Z])))"
+            rf"(?: ?(?P<after>{signs}(?!\d)|{_UNIT})"
             rf"|(?P<ordinal>{'|'.join(map(re.escape, ordinals)) or '(?!)'})(?(ordinal)(?:(?<!\.)\b|(?= \w)))"
             r"|(?P<decade>(?<=0)'?s\b)|(?=(?P<year>年)))?"
         )
+        self._dates = DateWriter(lang)
         self._said = lru_cache(maxsize=1 << 14)(self._say)
 
     def rewrite(self, sentence: str) -> str:
         if not _DIGIT.search(sentence):  # This search is several times faster than the whole pattern's.
             return sentence
+        sentence = self._dates.rewrite(sentence)
         if self._language == "de":
             sentence = _GERMAN_DATIVE.sub(lambda m: m[1] + self._spell(int(m[2]), "ordinal-n"), sentence)
         elif self._language == "en":
-            sentence = _BARE_POINT.sub("0.", sentence)
+            sentence = _ENGLISH_FRACTION.sub(self._fraction, _BARE_POINT.sub("0.", sentence))
         return self._pattern.sub(lambda match: self._said(*match.groups("")), sentence)
 
     def _say(self, *groups: str) -> str:
@@ -108,12 +119,12 @@ class NumberSpeller:
             raise UsageError(
                 f"the text has numbers, and no words are known for them in this language; {remedy}"
             )
-        minus, before, whole, minutes, parts, fraction, scale, after, ordinal, decade, year = groups
+        minus, before, whole, minutes, seconds, parts, fraction, scale, after, ordinal, decade, year = groups
         digits, sign = whole.replace(self._group, ""), before.strip() or after
         if len(digits) > MAX_DIGITS:
             words = self._digits(digits + fraction)
         elif minutes:
-            words = self._time(int(digits), minutes)
+            words = self._time(int(digits), int(minutes), int(seconds or 0))
         elif parts:
             words = f" {self._point_word()} ".join(map(self._cardinal, (digits + parts).split(".")))
         elif sign:
@@ -163,13 +174,26 @@ class NumberSpeller:
             return self._gap.join([self._spell(int(digits)), point, self._digits(fraction)])
         return self._spell(Decimal(f"{int(digits)}.{fraction}"))
 
-    def _time(self, hour: int, minutes: str) -> str:
-        if self._language != "en":
-            return f"{self._spell(hour)} {self._spell(int(minutes)) if int(minutes) else ''}"
-        said = self._spell(int(minutes))
-        return self._spell(hour) + (
-            " o'clock" if not int(minutes) else " oh " * (int(minutes) < 10) + f" {said}"
-        )
+    def _time(self, hour: int, minutes: int, seconds: int) -> str:
+        said = self._spell(minutes) if minutes else ""
+        if self._language == "en":
+            said = ("oh " * (minutes < 10) + said if minutes else "o'clock") + " and" * bool(seconds)
+        if seconds:
+            said += " " + self._unit_phrase("second", seconds).replace("#", self._spell(seconds))
+        return f"{self._spell(hour)} {said}"
+
+    def _fraction(self, found: re.Match[str]) -> str:
+        """An English fraction, with any whole number before it and any unit after it."""
+        above, below = map(int, re.findall(r"\d+", unicodedata.normalize("NFKC", found["part"])))
+        part = {2: "half", 4: "quarter"}.get(below) or self._ordinal(below)
+        words = f"{self._spell(above)} {part}{'s' * (above > 1)}"
+        if whole := found["whole"]:
+            words = f"{self._spell(int(whole))} and " + words.replace("one ", "an " if below == 8 else "a ")
+        if unit := found["unit"]:
+            words = self._unit_phrase(unit, 2 if whole else 1).replace(
+                "#", words if whole else f"{words} of a"
+            )
+        return f" {words} "
 
     def _quantity(self, digits: str, fraction: str, scale: str, sign: str) -> str:
         """An amount of money or a measure."""
@@ -194,8 +218,8 @@ class NumberSpeller:
 
         if sign == "%" and self._language in _PERCENT_WORDS:
             return _PERCENT_WORDS[self._language]
-        if sign in _UNITS:
-            return phrase(f"unit/{_UNITS[sign]}")
+        if sign not in _CURRENCIES:
+            return phrase(f"unit/{_UNITS.get(sign, sign)}")
         if sign == "¥" and self._language == "zh":
             return "#元"
         name, namesake = (re.split("[ -]", phrase(f"currency/{code}")) for code in _CURRENCIES[sign])

@@ -13,6 +13,12 @@ def segmented(text, **settings):
     ("lang", "text", "expected"),
     [
         ("ru", "А. С. Пушкин жил на ул. Ленина. Да!", ["А . С . Пушкин жил на ул . Ленина .", "Да !"]),
+        (
+            "ru",
+            "Он в г. Москва с 1990 г. Она в пос. Мирный.",
+            ["Он в г . Москва с 1990 г .", "Она в пос . Мирный ."],
+        ),
+        ("ru", "Чай и т. д. Это мой друг. Да.", ["Чай и т . д .", "Это мой друг .", "Да ."]),
         ("de", "Am 3. Mai kam er. „Geh!“ sagte sie.", ["Am 3 . Mai kam er .", "„ Geh ! “ sagte sie ."]),
         ("de", "Dr. Lee geht weiter. Dann z.B. Eva.", ["Dr . Lee geht weiter .", "Dann z.B . Eva ."]),
         ("de", "Er mag z. B. Tee. Sie nicht.", ["Er mag z . B . Tee .", "Sie nicht ."]),

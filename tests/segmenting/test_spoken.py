@@ -33,6 +33,27 @@ def said(text, lang="en", **settings):
         ("$5M, $2B or $3 Million", "five million dollars two billion dollars or three Million dollars"),
         ("up .5% to $.50", "up zero point five percent to fifty cents"),
         ("0.1212121212121212", "zero point" + " one two" * 8),
+        (
+            "2021-03-04 or 1999/12/31.",
+            "March fourth twenty twenty one or December thirty first nineteen ninety nine",
+        ),
+        (
+            "25/12/1990, 12/25/1990",
+            "December twenty fifth nineteen ninety December twenty fifth nineteen ninety",
+        ),
+        ("03/04/2021", "three four twenty twenty one"),
+        ("2/30/2021", "two thirty twenty twenty one"),
+        (
+            "May 2, the 3rd June, 4 July 1776",
+            "May second the third of June the fourth of July seventeen seventy six",
+        ),
+        ("In May 1990, by March 5%", "In May nineteen ninety by March five percent"),
+        (
+            "3/4 cup, 1 1/2 km, 2⅛ or ½%",
+            "three quarters cup one and a half kilometers two and an eighth or one half of a percent",
+        ),
+        ("24/7, 9/11, 11/2 and 1/2/3", "twenty four seven nine eleven eleven two and one two three"),
+        ("10:30:15 or 9:00:00", "ten thirty and fifteen seconds or nine o'clock"),
         ("pages 5-6 <unk> :-)", "pages five six <unk>"),
     ],
 )
@@ -45,6 +66,11 @@ def test_english(text, expected):
     [
         ("de", "1.200,50 € und 2,5 %", "eintausendzweihundert Euro fünfzig und zwei Komma fünf Prozent"),
         ("de", "Am 3. Mai, der 2. Tag", "Am dritten Mai der zweite Tag"),
+        ("de", "Am 04.03.2021 kam er.", "Am vierten März zweitausendeinundzwanzig kam er"),
+        ("en-US", "3/4/2021", "March fourth twenty twenty one"),
+        ("en-GB", "3/4/2021", "the third of April twenty twenty one"),
+        ("es", "el 3/4/1999", "el tres de abril de mil novecientos noventa y nueve"),
+        ("ja", "2021/3/4に", "二千 二十 一 年 三 月 四 日 に"),
         ("ru", "5 000 ₽ и 21%", "пять тысяч рублей и двадцать один процент"),
         ("fr", "Le 1er mai, l’homme", "Le premier mai l'homme"),
         ("tr", "%50 arttı.", "yüzde elli arttı"),
@@ -63,7 +89,7 @@ def test_numbers_are_never_said_in_another_language(lang, remedy):
         said("a 3", lang)
 
 
-@given(st.sampled_from(["en", "de", "ru", "zh", "ar"]), st.text("0123456789٣.,:-%$€ kmst'年"))
+@given(st.sampled_from(["en", "de", "ru", "zh", "ar"]), st.text("0123456789٣.,:/½-%$€ kmst'年"))
 def test_no_digit_is_left(lang, text):
     assert not any(map(str.isdigit, said(text, lang)))
 
