@@ -42,7 +42,8 @@ def under_titles(
     titles: list[str], columns: Columns, records: Records, output_name: str
 ) -> list[Sequence[Any]]:
     """The columns of some records, in the order of the titles that have been written. A missing one is empty."""
-    if new := [name for name in columns if name not in titles]:
+    known = set(titles)
+    if new := [name for name in columns if name not in known]:
         raise LmtoolsError(
             f"{output_name}: the field {new[0]!r} of {records.name} is not among those of the first records, "
             "which gave the table its columns; write .jsonl"

@@ -1,6 +1,7 @@
 """Reads the records of CSV and TSV files, wherever their titles are and whatever parts their cells."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, repeat, zip_longest
@@ -92,9 +93,13 @@ def _find_columns(lines: list[str], name: str, field: str) -> tuple[str, Row, in
 def distinct_titles(titles: list[str]) -> list[str]:
     """The titles, with repeats numbered as pandas numbers them, and without the empty ones at the end."""
     names: dict[str, None] = {}
+    repeats: Counter[str] = Counter()
     for title in titles[: max(place for place, title in enumerate(titles) if title) + 1]:
-        numbered = (f"{title}.{n}" for n in range(1, len(titles)))
-        names[next(name for name in numbered if name not in names) if title in names else title] = None
+        name = title
+        while name in names:
+            repeats[title] += 1
+            name = f"{title}.{repeats[title]}"
+        names[name] = None
     return list(names)
 
 

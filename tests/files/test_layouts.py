@@ -12,6 +12,7 @@ import lmtools
 from lmtools import FormatError, UsageError
 from lmtools.files.cells import quoted
 from lmtools.files.layouts import OpenText
+from lmtools.files.spreadsheets import distinct_titles
 from lmtools.text.sources import sentence_lines, with_layout
 
 SENTENCES = ["boil the rice", 'say "tea", please', "hot tea; green tea"]
@@ -340,3 +341,10 @@ def test_a_title_may_be_a_number(tmp_path):
 def test_an_object_that_holds_no_text_is_named():
     with pytest.raises(UsageError, match="not NoneType"):
         lmtools.ppl(lmtools.train(SENTENCES), None)
+
+
+def test_repeated_titles_are_numbered_as_pandas_numbers_them():
+    titles = ["text", *["a", "b"] * 2000]
+    columns = pytest.importorskip("pandas").read_csv(io.StringIO(",".join(titles))).columns
+    assert distinct_titles(titles) == list(columns)
+    assert distinct_titles(["a", "a.1", "a", "a.1"]) == ["a", "a.1", "a.2", "a.1.1"]
