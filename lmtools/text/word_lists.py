@@ -48,6 +48,8 @@ def read_word_list(source: WordList, encoding: str = "utf-8") -> list[str]:
         raise FormatError(f"{display_name(source)}: {fault}; put one word at the start of each line")
     if is_named_as_table(source) or all(unquoted(fields[0]) != fields[0] for fields in rows):
         rows = [[word, *rest] for cell, *rest in rows if (word := unquoted(cell))]
+    if _has_titles(rows):
+        del rows[0]
     if _is_symbol_table(rows):
         rows = [
             [word]
@@ -63,6 +65,16 @@ def is_kaldi_symbol_table(file: File, encoding: str = "utf-8") -> bool:
     lines = text_lines(file, encoding) if os.path.isfile(file) else ()
     rows = [fields for line in lines if (fields := split_tokens(line))]
     return _is_symbol_table(rows) and any(word == "#0" for word, _ in rows)
+
+
+def _has_titles(rows: list[list[str]]) -> bool:
+    """Whether a column of numbers has a word above it. The title of a lone column cannot be told from an entry."""
+    seconds = [fields[1] for fields in rows if len(fields) > 1]
+    return (
+        len(seconds) == len(rows) > 2
+        and not any(map(str.isdigit, seconds[0]))
+        and all(map(str.isdigit, seconds[1:]))
+    )
 
 
 def _is_symbol_table(rows: list[list[str]]) -> bool:

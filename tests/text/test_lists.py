@@ -34,6 +34,18 @@ def test_a_plain_list_keeps_a_word_in_quotes(saved):
     assert read_word_list(saved("a.txt", 'tea\n"tea"\n')) == ["tea", '"tea"']
 
 
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("Word form\tCount\ntea\t3\nrice\t2\n", ["tea", "rice"]),
+        ("word\ntea\nrice\n", ["word", "tea", "rice"]),
+        ("word W ER D\ntea T IY\nrice R AY S\n", ["word", "tea", "rice"]),
+    ],
+)
+def test_only_the_titles_above_a_column_of_numbers_are_left_out(saved, content, words):
+    assert read_word_list(saved("a.tsv", content)) == words
+
+
 def test_an_empty_row_of_a_workbook_is_no_entry(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
     book.active["A1"], book.active["A3"] = "tea", "1,000"
