@@ -42,7 +42,17 @@ def read_logits(source: Logits) -> Iterator[tuple[str, Any]]:
                 f"the id {name[:60]!r} occurs twice or holds white space; give each array a plain one"
             )
         seen.add(name)
-        yield name, array
+        yield name, _as_array(array, name)
+
+
+def _as_array(given: Any, name: str) -> Any:
+    """Nested lists as an array. An array or a tensor stays as it is."""
+    try:
+        return given if hasattr(given, "shape") else np.asarray(given)
+    except ValueError:
+        raise FormatError(
+            f"{name}: its frames differ in length; give each one a value for every label"
+        ) from None
 
 
 def in_batches(arrays: Iterable[tuple[str, Any]]) -> Iterator[list[tuple[str, Any]]]:
@@ -98,7 +108,7 @@ def checked_frames(array: Any, label_count: int, name: str) -> Floats:
     """Logits, log-probabilities or probabilities, as log-probabilities plus any constant in each frame."""
     if hasattr(array, "detach"):  # A torch tensor may be on a GPU, or have a type that numpy lacks.
         array = array.detach().cpu().float()
-    given = np.asarray(array)
+    given = np.asarray(_as_array(array, name))
     if given.dtype.kind not in "fiu":
         raise FormatError(f"{name}: this is not an array of numbers; {_HOW_TO_SAVE}")
     if given.size == 0:

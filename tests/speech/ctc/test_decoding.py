@@ -256,12 +256,15 @@ def test_a_long_array_is_decoded_as_well_as_its_parts(decoder):
         (lambda logits: np.where(logits > 13, np.inf, logits), "frame 0 holds NaN or infinity"),
         (lambda logits: np.stack([logits, logits]), r"shape is \(2, 10, 29\)"),
         (lambda logits: logits.argmax(axis=1), "shape is"),
+        (lambda logits: [*logits.tolist(), [0.0]], "frames differ in length"),
         (lambda logits: np.array(["a"]), "not an array of numbers"),
     ],
 )
 def test_a_wrong_array_is_named(model, spoil, message):
     with pytest.raises(lmtools.FormatError, match=f"u1: .*{message}"):
         lmtools.decode(model, {"u1": spoil(spoken("a dog"))}, LETTERS)
+    with pytest.raises(lmtools.FormatError, match=f"the array: .*{message}"):
+        lmtools.Decoder(model, LETTERS).decode(spoil(spoken("a dog")))
 
 
 def test_a_wrong_model_is_named():
