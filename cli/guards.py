@@ -20,6 +20,11 @@ _TABS_FLAGS = ("nbest", "screen")
 """The flags that make another command write columns with tabs between them."""
 
 
+def _is_report(arguments: dict[str, Any]) -> bool:
+    """Whether the command is `check` without --repair, which writes no model."""
+    return not arguments.get("mend", True)
+
+
 def _check_name(command: str, arguments: dict[str, Any]) -> None:
     """Refuse a table's name for any other output. It could not be read again, since the name decides how."""
     output = arguments.get("output") or "-"
@@ -32,7 +37,8 @@ def _check_name(command: str, arguments: dict[str, Any]) -> None:
         written, suffixes = "columns with tabs", (".tsv",)
     else:
         written, suffixes = "lines of text", (".txt",)
-    suffix, is_model = content_suffix(output), "to" in arguments  # `ModelOutput` checks a model's name.
+    suffix = content_suffix(output)
+    is_model = "to" in arguments and not _is_report(arguments)  # `ModelOutput` checks a model's name.
     if suffix in RECORD_FORMATS and suffix not in suffixes and not (writes_records or is_model):
         raise UsageError(f"{output}: {command} writes {written}, not {suffix}; end the name in {suffixes[0]}")
 
@@ -46,8 +52,7 @@ def keeping_inputs(name: str, command: Callable[..., Any]) -> Callable[..., Any]
             for key, value in arguments.items()
             if key not in OUTPUTS and isinstance(value, Path | list | tuple)
         ]
-        is_report = not arguments.get("mend", True)  # That is `check` without --repair.
-        in_place = name in IN_PLACE and not is_report
+        in_place = name in IN_PLACE and not _is_report(arguments)
         replaces = [arguments[IN_PLACE[name]] or "-"] if in_place else []
         with job_files(reads, map(arguments.get, OUTPUTS), replaces):
             _check_name(name, arguments)

@@ -9,9 +9,10 @@ import typer
 from lmtools.cli import options
 from lmtools.cli.flag_groups import flag
 from lmtools.cli.model_output import ModelFlags
-from lmtools.errors import LmtoolsError
+from lmtools.errors import LmtoolsError, UsageError
 from lmtools.files.reading import display_name
-from lmtools.files.writing import write_lines
+from lmtools.files.writing import content_suffix, write_lines
+from lmtools.formats.model_files import ARPA
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,8 @@ def command(
     if mend:
         options.model_output(output.file)
         output.check_order_of([file])
+    elif output.to or output.format is not ARPA or content_suffix(output.file) in (".arpa", ".lm"):
+        raise UsageError("check writes a report, not a model; add --repair, or end the output's name in .txt")
 
     from lmtools.checking.checking import check, repair
 

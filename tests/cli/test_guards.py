@@ -78,6 +78,16 @@ def test_a_model_may_be_replaced_by_a_new_version_of_itself(cli, files):
     assert cli("merge", "a.arpa", "b.arpa", "--tune", "t.txt", "-o", "t.txt").status == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("r.csv", "in .txt"), ("r.arpa", "--repair"), ("r.bin", "--repair")]
+)
+def test_a_report_is_not_written_under_the_name_of_a_table_or_a_model(cli, files, name, remedy):
+    before = files()
+    result = cli("check", "a.arpa", "-o", name)
+    assert (result.status, remedy in result.err, files()) == (2, True, before)
+    assert cli("check", "a.arpa", "-o", "r.txt").status == 0
+
+
 def test_decoders_may_be_listed_with_commas(cli, tmp_path):
     lmtools.train(["hot tea"], unk="[unk]").save(model := tmp_path / "a.arpa")
     assert cli("check", model, "--for", "kaldi,pocketsphinx").status == 0
