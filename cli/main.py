@@ -52,11 +52,21 @@ def _root(
     """
 
 
+def _show_plainly(parameter: Any) -> None:
+    """Have the help leave out Python's types, such as `<list[Path]>`, and the braces of `{MODEL}`."""
+    if parameter.param_type_name == "argument":
+        parameter.metavar = parameter.metavar or parameter.name.upper()
+        name = parameter.metavar if parameter.required else f"[{parameter.metavar}]"
+        parameter.get_usage_pieces = lambda _: [name + "..." * (parameter.nargs != 1)]
+        parameter.display_type_rich = lambda ctx: None
+    elif parameter.is_flag:
+        parameter.metavar = ""
+
+
 def _guard_and_tidy(command: Any, name: str = "") -> None:
-    """Guard the inputs of a command and its subcommands, and show their switches without a `<bool>`."""
+    """Guard the inputs of a command and its subcommands, and tidy their help."""
     for parameter in command.get_params(typer.Context(command, help_option_names=_HELP)):
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
+        _show_plainly(parameter)
         if hasattr(parameter, "get_runtime_param"):
             convert_quickly(parameter)
     if command.callback:

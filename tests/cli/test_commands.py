@@ -92,6 +92,12 @@ def test_each_help_has_an_example(cli, name):
     assert f"lmtools {name}" in " ".join(cli(name, "--help").out.partition("Example")[2].split())
 
 
+def test_the_help_shows_no_python_types(cli):
+    shown = cli("merge", "--help").out + cli("wer", "--help").out
+    assert "[OPTIONS] MODEL..." in shown and "REFERENCE [HYPOTHESIS]" in shown
+    assert "<list" not in shown and "<path>" not in shown
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
