@@ -1,7 +1,8 @@
 """Scores records, and gives the columns to add to them."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,12 @@ from lmtools.segmenting.tokenised import Lang, choose_segmenter, record_blocks
 from lmtools.table.scoring import START
 from lmtools.text.vocabulary import EOS
 
+log = logging.getLogger(__name__)
+
 Scored = Iterator[tuple[Records, Columns]]
 
 _REPEATED_CHARACTERS = 1 << 22
+_COMMON_MARKS = frozenset(".,。、")
 PREFIX = "lm_"
 """It keeps our columns apart from the user's."""
 
@@ -93,6 +97,7 @@ def per_word(model: LanguageModel, batches: Iterator[Records], lang: Lang) -> Sc
     segmenter = choose_segmenter(lang, model.record)
     scorer = WordScorer(segmenter if isinstance(segmenter, Segmenter) else None)
     titles: Sequence[str] = ()
+    lacks_marks = False
 
     def tokens_of(block: ScoredBlock) -> dict[str, Any]:
         return _token_scores(block, with_ends=False, in_text_order=model.is_backward)._asdict()
@@ -101,6 +106,7 @@ def per_word(model: LanguageModel, batches: Iterator[Records], lang: Lang) -> Sc
         if not titles:
             taken = records.columns().keys()
             titles = [PREFIX + name if name in taken else name for name in WordScores._fields]
+        lacks_marks |= not _COMMON_MARKS.isdisjoint(compress(tokens["word"], tokens["oov"]))
         rows, scores = scorer.scores(records.texts, TokenScores._make(tokens.values()))
         # Each word's row repeats its record, so the rows of long texts are handed on in parts.
         parts = np.array(list(map(len, records.texts)))[rows].cumsum() // _REPEATED_CHARACTERS
@@ -108,3 +114,8 @@ def per_word(model: LanguageModel, batches: Iterator[Records], lang: Lang) -> Sc
         for start, stop in pairwise([*starts, len(rows)]):
             columns: list[Any] = [column[start:stop] for column in scores]
             yield records.take(rows[start:stop].tolist()), dict(zip(titles, columns, strict=True))
+    if lacks_marks:
+        log.warning(
+            "the model does not know the text's full stops or commas, so they inflate the surprisal of the words "
+            "that they follow; add --spoken to leave punctuation out"
+        )

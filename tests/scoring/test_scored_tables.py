@@ -181,3 +181,12 @@ def test_parquet_holds_a_document_once_for_all_its_words():
     lmtools.score(lmtools.train(TEXT), [{"text": document}], "words.parquet", per="word")
     assert [row["text"] for row in rows_of("words.parquet")] == [document] * 1000
     assert Path("words.parquet").stat().st_size < 20 * len(document)
+
+
+def test_punctuation_that_the_model_lacks_is_pointed_out(caplog):
+    plain, stimuli = lmtools.train(["the tea was old"], lang="en"), [{"text": "the tea was old."}]
+    lmtools.score_table(lmtools.train(TEXT, lang="en"), stimuli, per="word")
+    spoken = lmtools.score_table(plain, stimuli, per="word", lang=lmtools.Segmenter("en", spoken=True))
+    assert "--spoken" not in caplog.text
+    assert lmtools.score_table(plain, stimuli, per="word")["surprisal"][-1] > spoken["surprisal"][-1]
+    assert "--spoken" in caplog.text
