@@ -41,7 +41,7 @@ def advise(report: Report, *, has_pages: bool) -> str | None:
     causes = {
         "are garbled; check --encoding": lines(Reason.WRONG_ENCODING),
         "are bad records; check --field": lines(Reason.DAMAGED_RECORD),
-        "are in another language; check --lang, or give a sample of it as --reference": lines(
+        "are in another language; to keep that one, give its --lang, or a sample as --reference": lines(
             Reason.WRONG_LANGUAGE
         ),
     }
