@@ -3,6 +3,7 @@
 This is the joint-sequence method, with one letter in each unit.
 """
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -27,6 +28,7 @@ MIN_LETTER_SHARE = 1 / 2000
 """A letter that is in a smaller share of the entries, such as a digit or a bracket, cannot be learnt."""
 MAX_GRAPHONES = 1 << 24
 _WORDS_AT_ONCE = 500
+_NO_VOWEL = re.compile(r"(?i)[b-df-hj-np-tv-xz]{2,}")
 
 
 def _spelling(word: str) -> str:
@@ -34,10 +36,23 @@ def _spelling(word: str) -> str:
     return unicodedata.normalize("NFD", fold(word))
 
 
+def _spelt_out(word: str, lexicon: Lexicon) -> str | None:
+    """The names of a word's letters, if the lexicon has them all."""
+    names = [lexicon.pronunciations(letter) for letter in word]
+    return " ".join(name[0] for name in names) if all(names) else None
+
+
+def _spells_out_consonants(lexicon: Lexicon) -> bool:
+    """Whether most words with no vowel are said letter by letter, as in English, and unlike Czech's `vlk`."""
+    words = list(filter(_NO_VOWEL.fullmatch, lexicon.entries))
+    return 2 * sum(_spelt_out(word, lexicon) in lexicon.entries[word] for word in words) > len(words)
+
+
 class PronunciationGuesser:
     """Learns how a lexicon's language is spelt, in that lexicon's phones."""
 
     def __init__(self, lexicon: Lexicon) -> None:
+        self._lexicon, self._spells_out = lexicon, _spells_out_consonants(lexicon)
         pairs = [(_spelling(word), said.split()) for word, own in lexicon.entries.items() for said in own]
         usage = Counter(letter for spelt, _ in pairs for letter in set(spelt))
         letters = sorted(letter for letter, count in usage.items() if count >= MIN_LETTER_SHARE * len(pairs))
@@ -73,9 +88,11 @@ class PronunciationGuesser:
 
     def guess(self, words: Iterable[str]) -> dict[str, str]:
         """The likeliest phones of each word, with spaces between. A word with an unknown letter is left out."""
-        by_length = defaultdict(list)
+        by_length, initials = defaultdict(list), {}
         for word in words:
-            if numbers := self._numbered(_spelling(word)):
+            if self._spells_out and _NO_VOWEL.fullmatch(word) and (said := _spelt_out(word, self._lexicon)):
+                initials[word] = said
+            elif numbers := self._numbered(_spelling(word)):
                 by_length[len(numbers)].append((word, numbers))
         batches = [
             own[start : start + _WORDS_AT_ONCE]
@@ -83,7 +100,7 @@ class PronunciationGuesser:
             for start in range(0, len(own), _WORDS_AT_ONCE)
         ]
         found = ordered_map(lambda batch: self._search(np.array([pair[1] for pair in batch])), batches)
-        return {
+        return initials | {
             word: said
             for batch, paths in zip(batches, found, strict=True)
             for (word, _), path in zip(batch, paths.tolist(), strict=True)

@@ -9,7 +9,7 @@ from lmtools.files.writing import content_suffix, write_lines
 from lmtools.loading.loading import ModelSource, as_model
 from lmtools.runtime import progress
 from lmtools.runtime.parallel import using_jobs
-from lmtools.speech.guessing import PronunciationGuesser
+from lmtools.speech.guessing import MAX_LETTERS, PronunciationGuesser
 from lmtools.speech.lexicon import Lexicon, read_lexicon
 from lmtools.speech.sphinx.model import spoken_words
 from lmtools.text.listing import first_few
@@ -58,6 +58,10 @@ def export_lexicon(
     if left_out := [word for word in missing if word not in guessed]:
         log.warning(
             f"{len(left_out):,} of the words cannot be guessed ({first_few(left_out, 8)}), and so are left out; "
-            "training with --spoken writes numbers in words and drops punctuation"
+            + (
+                f"the limit is {MAX_LETTERS} letters"
+                if min(map(len, left_out)) > MAX_LETTERS
+                else "training with --spoken writes numbers in words and drops punctuation"
+            )
         )
     return guessed

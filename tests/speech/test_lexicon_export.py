@@ -33,6 +33,16 @@ def test_the_rules_of_spelling_are_learnt():
     assert guesser.guess(new) == {word: said(word) for word in new}
 
 
+@pytest.mark.parametrize(
+    ("listed", "expected"),
+    [({"tm": ["T I E M"], "ms": ["E M E S"]}, "E S T I E M"), ({"tm": ["T M"]}, "S T M")],
+)
+def test_a_word_with_no_vowel_is_spelt_out_if_the_lexicon_does_that(listed, expected):
+    names = {"t": ["T I"], "m": ["E M"], "s": ["E S"]}
+    guesser = PronunciationGuesser(Lexicon({word: [said(word)] for word in WORDS} | names | listed))
+    assert guesser.guess(["stm"]) == {"stm": expected}
+
+
 def test_most_english_phones_are_right():
     pytest.importorskip("pocketsphinx")
     from rapidfuzz.distance.Levenshtein import distance
