@@ -9,13 +9,17 @@ from icu4py.messageformat import MessageFormat
 _YEAR = r"(?:1[6-9]|20)\d\d"
 """ICU would move an earlier date to the Julian calendar."""
 _NUMERIC_DATE = re.compile(
-    rf"(?=\d)(?<![\d/A-Za-z])(?<!\d[-.])(?:(?P<year>{_YEAR})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)"
-    rf"|(?P<first>\d\d?)(?P<other_mark>[-/.])(?P<second>\d\d?)(?P=other_mark)(?P<last_year>{_YEAR}))(?![-/.]?\d)"
+    r"(?=[-\d])(?P<dash>(?<=\d)-)?(?<![\dA-Za-z])(?<!\d\.)"
+    rf"(?:(?P<year>{_YEAR})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!(?P=mark)?\d)"
+    rf"|(?P<first>\d\d?)(?P<sign>[-/.])(?P<second>\d\d?)(?P=sign)(?P<last_year>{_YEAR})(?!(?P=sign)?\d))"
 )
+"""The dash of a range is matched with the second date, so that it is not left to look like a minus sign."""
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _DAY = r"0?([12]\d|3[01]|[1-9])(?:st|nd|rd|th)?"
 _DAY_BEFORE_MONTH = re.compile(rf"(?<![^ (])([Tt]he )?{_DAY} ({_MONTH})\b")
 _DAY_AFTER_MONTH = re.compile(rf"({_MONTH}) {_DAY}(?![\w%°]|[.,:/]\d)")
+_AFTER_YEAR = re.compile(r"(?<=\d{4})(?:\.|\u202f.*)")
+"""What is written after a year, but not said as it stands: Hungarian's stop, and Russian's г."""
 _ANY_MONTH = re.compile(_MONTH)
 
 
@@ -44,16 +48,17 @@ class DateWriter:
 
     def _written(self, found: re.Match[str]) -> str:
         """The date with its month's name. If it is not certain, its numbers alone."""
+        gap = " " if found["dash"] else ""
         if found["year"]:
             numbers = year, month, day = found.group("year", "month", "day")
         else:
             numbers = day, month, year = found.group("first", "second", "last_year")
             is_ambiguous = int(day) != int(month) and max(int(day), int(month)) <= 12
             if is_ambiguous and not self._usual_start:
-                return " ".join(str(int(number)) for number in numbers)
+                return gap + " ".join(str(int(number)) for number in numbers)
             if self._usual_start == "month" if is_ambiguous else int(month) > 12:
                 day, month = month, day
         with suppress(ValueError):  # There is no such day.
             written = self._long.format({"n": date(int(year), int(month), int(day))})
-            return written.partition("\u202f")[0] + " "  # After that space comes the г. of Russian's "year".
+            return f"{gap}{_AFTER_YEAR.sub('', written)} "
         return found[0]

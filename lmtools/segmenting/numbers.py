@@ -45,13 +45,15 @@ _UNIT = rf"(?:{'|'.join(_UNITS)})(?:(?<![a-zCF])|(?![a-zA-Z]))"
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]")
 _GERMAN_DATIVE = re.compile(r"(?i)\b((?:am|im|vom|zum|beim|dem|den|des) )(\d{1,3})\.(?= \w)")
 """After these words an ordinal ends in n, as in every date: am dritten Mai."""
+_GERMAN_TIME = re.compile(r"(?<![\d:.])([01]?\d|2[0-4])[:.]([0-5]\d) Uhr\b")
+"""The word Uhr is written after the minutes, and said before them."""
 _YEARS_IN_HUNDREDS = ("en", "de", "nl", "sv")
 _ENGLISH_CENTS = {"$": ("cent", "cents"), "€": ("cent", "cents"), "£": ("penny", "pence")}
 _ENGLISH_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
 _BARE_POINT = re.compile(r"\.(?<![^ ($€£]\.)(?=\d)")
 """English may leave out the zero of 0.5."""
 _ENGLISH_FRACTION = re.compile(
-    r"(?=[\d¼-¾⅐-⅞])(?<![\w/.,:$€£])(?:(?P<whole>\d{1,3})(?:[ -]|(?!\d)))?"
+    r"(?=[-−\d¼-¾⅐-⅞])(?P<minus>(?<![^ (])[-−])?(?<![\w/.,:$€£])(?:(?P<whole>\d{1,3})(?:[ -]|(?!\d)))?"
     rf"(?P<part>[¼-¾⅐-⅞]|(?:1/2|[12]/3|[13]/4|[1357]/8)(?![/\d]|[.,]\d|st|nd|rd|th))(?: ?(?P<unit>{_UNIT}))?"
 )
 """Other numbers around a slash are as often dates, scores or ratios: 9/11, 4/5, 24/7."""
@@ -93,7 +95,7 @@ class NumberSpeller:
         self._pattern = re.compile(
             rf"(?=[-−%\d{signs[1:-1]}])(?P<minus>(?<![^ \n(])[-−])?(?P<before>{signs} ?|(?<![^ \n])%)?"
             rf"(?P<whole>\d{{1,3}}{lakhs}(?:{g}\d{{3}}){{1,9}}(?!\d)|\d++)"
-            r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?(?!\d)"
+            r"(?::(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d)(?!\.\d))?(?!\d)"
             rf"|(?P<parts>(?:\.\d++){{2,9}})|[.{point}](?P<fraction>\d++))?"
             r"(?P<scale>(?(before)(?i: (?:thousand|[mb]illion|trillion)|k|m|bn?)\b|(?!)))?"
             rf"(?: ?(?P<after>{signs}(?!\d)|{_UNIT})"
@@ -109,6 +111,7 @@ class NumberSpeller:
         sentence = self._dates.rewrite(sentence)
         if self._language == "de":
             sentence = _GERMAN_DATIVE.sub(lambda m: m[1] + self._spell(int(m[2]), "ordinal-n"), sentence)
+            sentence = _GERMAN_TIME.sub(self._german_time, sentence)
         elif self._language == "en":
             sentence = _ENGLISH_FRACTION.sub(self._fraction, _BARE_POINT.sub("0.", sentence))
         return self._pattern.sub(lambda match: self._said(*match.groups("")), sentence)
@@ -182,6 +185,10 @@ class NumberSpeller:
             said += " " + self._unit_phrase("second", seconds).replace("#", self._spell(seconds))
         return f"{self._spell(hour)} {said}"
 
+    def _german_time(self, found: re.Match[str]) -> str:
+        hour, minutes = map(int, found.groups())
+        return f"{self._spell(hour, 'cardinal-masculine')} Uhr {minutes or ''}"
+
     def _fraction(self, found: re.Match[str]) -> str:
         """An English fraction, with any whole number before it and any unit after it."""
         above, below = map(int, re.findall(r"\d+", unicodedata.normalize("NFKC", found["part"])))
@@ -193,7 +200,7 @@ class NumberSpeller:
             words = self._unit_phrase(unit, 2 if whole else 1).replace(
                 "#", words if whole else f"{words} of a"
             )
-        return f" {words} "
+        return f" minus {words} " if found["minus"] else f" {words} "
 
     def _quantity(self, digits: str, fraction: str, scale: str, sign: str) -> str:
         """An amount of money or a measure."""

@@ -42,6 +42,7 @@ def said(text, lang="en", **settings):
             "December twenty fifth nineteen ninety December twenty fifth nineteen ninety",
         ),
         ("03/04/2021", "three four twenty twenty one"),
+        ("-1/2 or 1/4-1/2", "minus one half or one quarter one half"),
         ("2/30/2021", "two thirty twenty twenty one"),
         (
             "May 2, the 3rd June, 4 July 1776",
@@ -67,6 +68,12 @@ def test_english(text, expected):
         ("de", "1.200,50 € und 2,5 %", "eintausendzweihundert Euro fünfzig und zwei Komma fünf Prozent"),
         ("de", "Am 3. Mai, der 2. Tag", "Am dritten Mai der zweite Tag"),
         ("de", "Am 04.03.2021 kam er.", "Am vierten März zweitausendeinundzwanzig kam er"),
+        ("de", "um 1:00 Uhr oder 09.30 Uhr", "um ein Uhr oder neun Uhr dreißig"),
+        (
+            "es",
+            "2/3/1999-5/3/1999",
+            "dos de marzo de mil novecientos noventa y nueve cinco de marzo de mil novecientos noventa y nueve",
+        ),
         ("en-US", "3/4/2021", "March fourth twenty twenty one"),
         ("en-GB", "3/4/2021", "the third of April twenty twenty one"),
         ("es", "el 3/4/1999", "el tres de abril de mil novecientos noventa y nueve"),
