@@ -48,6 +48,13 @@ def stimuli(path):
     pytest.importorskip("pandas").DataFrame(table).to_excel(path, index=False)
 
 
+def dictionary(path):
+    """Each letter is its own phone."""
+    lines(f"{word} {' '.join(word.upper())}" for word in general_model().vocabulary.words if word.isalpha())(
+        path
+    )
+
+
 transcripts = lines([f"{name} {text}" for name, text in SAID.items()])
 symbols = ["<eps>", "<UNK>", *sorted(set(" ".join(SAID.values()).split())), "#0", "<s>", "</s>"]
 
@@ -59,6 +66,7 @@ INPUTS = {
     "vendor.bin": lambda path: general_model().save(path),
     "en-us.lm.bin": lambda path: general_model().save(path),
     "base.lm.gz": lambda path: general_model(order=4, unk="[unk]").save(path),
+    "base.dic": dictionary,
     "general.bingram": lambda path: lmtools.train(SAMPLES / "cooking.txt", lang="ja", reverse=True).save(
         path
     ),

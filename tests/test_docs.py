@@ -118,6 +118,8 @@ RECIPES = re.findall(
 @pytest.mark.parametrize(("title", "text"), RECIPES, ids=[title for title, _ in RECIPES])
 def test_a_recipe_runs(title, text, tmp_path):
     script = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```", text))
+    if "en-us.lm.bin" in script:
+        pytest.importorskip("pocketsphinx")
     write_inputs(script, tmp_path)
     printed = run_shell(script, tmp_path)
     for name in re.findall(r"-o '?([^\s']+)", script):
