@@ -159,13 +159,13 @@ class TableBuilder(TrieBuilder):
         self._vocabulary = vocabulary
 
     def finish(self, record: Mapping[str, str]) -> BackoffTable:
-        """The table, in which each hole has the probability that backing off gave it."""
+        """The table, in which each hole has the probability that backing off gave it, or at most one."""
         trie, (prob, backoff) = self.result()
         for order in range(2, trie.order + 1) if self.holes else ():
             for rows in split(trie.rows(order)):
                 holes = np.flatnonzero(np.isnan(prob[rows.start : rows.stop]))
                 backed_off = backoff[trie.prefixes(rows)[holes]] + prob[trie.suffix[holes + rows.start]]
-                prob[holes + rows.start] = np.maximum(backed_off, LOG10_ZERO)
+                prob[holes + rows.start] = backed_off.clip(LOG10_ZERO, 0)
         return BackoffTable(self._vocabulary, trie, prob, backoff[: trie.context_count].copy(), record)
 
 

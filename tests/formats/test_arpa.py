@@ -147,6 +147,13 @@ def test_holes_score_as_back_off_defines(tmp_path_factory, corpus, rng):
     assert_sound(lmtools.prune(model, keep=0.7))
 
 
+@pytest.mark.parametrize("to", ["arpa", "kenlm", "kenlm-trie", "sphinx", "bingram"])
+def test_a_hole_that_backs_off_to_more_than_one_has_probability_one(read, tmp_path, to):
+    model = read(CLEAN.replace("b\t0.500000", "b\t2").replace("<s> a b\n", "<s> a b\n-1\ta b a\n"))
+    model.save(tmp_path / "saved", to=to)
+    assert model.log10_prob("b a") == lmtools.load(tmp_path / "saved").log10_prob("b a") == 0
+
+
 @pytest.mark.parametrize(
     "text",
     [
