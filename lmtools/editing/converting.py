@@ -134,8 +134,9 @@ def _in_case(table: BackoffTable, case: str, lang: str | None) -> BackoffTable:
     if lang:
         record["segmenter"] = " ".join([lang, *record["segmenter"].split()[1:]])
     language = record["segmenter"].split()[0].partition("-")[0]
-    words = [word for word in table.vocabulary if word != table.vocabulary.unk_word]
+    words = table.vocabulary.words
     spellings = dict(zip(words, change_case("\n".join(words), case, language).split("\n"), strict=True))
+    spellings.pop(table.vocabulary.unk_word or "", None)
     return replace(renamed(table, spellings), record=record)
 
 
