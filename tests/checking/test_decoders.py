@@ -13,6 +13,7 @@ import pytest
 
 import lmtools
 from lmtools.checking.checking import check, repair
+from lmtools.editing.joining import renamed
 from tests.reference import arpa_text
 from tests.texts import zipf_sentences
 
@@ -172,7 +173,7 @@ def test_a_second_sentence_end_is_mended(cli, tmp_path):
 
 
 def test_two_unknown_words_are_found_and_joined(tmp_path):
-    both = lmtools.convert(lmtools.train(TRAINING), rename={"w3": "<UNK>"})
+    both = lmtools.Model(renamed(lmtools.train(TRAINING).table, {"w3": "<UNK>"}))
     assert "both <unk> and <UNK>" in check(both, decoders=["kenlm"]).failures[0]
     repair(both).save(path := tmp_path / "model.arpa")
     sentences = ["w1 unheard-of w2", "w3"]
