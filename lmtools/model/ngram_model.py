@@ -1,7 +1,7 @@
 """The word n-gram model."""
 
 import os
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from lmtools.errors import FormatError, LmtoolsError
 from lmtools.files.jobs import is_stream
 from lmtools.files.reading import File, display_name
-from lmtools.formats.kenlm.probing_scorer import ProbingScorer
+from lmtools.formats.kenlm.scorer import KenlmScorer
 from lmtools.formats.model_files import read_model
 from lmtools.formats.stored import ModelInput, OpenedModel, StoredModel
 from lmtools.model.completing import probabilities_after
@@ -18,12 +18,12 @@ from lmtools.model.entries import Entries
 from lmtools.model.kenlm_api import Config
 from lmtools.model.language_model import LanguageModel, Sentence
 from lmtools.model.one_sentence import MAX_LINE_BYTES, NO_ROWS, ROW, SentenceScorers, most_entries
-from lmtools.runtime.kernels import Doubles, Ids, bound
+from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.segmenting.unspaced import refuse_unsegmented
 from lmtools.table.backoff_table import BackoffTable, from_log10
 from lmtools.table.drawing import Drawer
 from lmtools.table.scorer import Scorer, TableScorer
-from lmtools.table.scoring import Scores, States, contexts_of, minimal_step
+from lmtools.table.scoring import Scores, States, contexts_of
 from lmtools.table.sorted_rows import TableRows
 from lmtools.table.trie import ROOT
 from lmtools.text.sources import as_line
@@ -117,7 +117,7 @@ class Model(LanguageModel):
         return ROW.iter_unpack(rows)
 
     def _advance_one(self, state: Hashable, entry: int) -> tuple[float, int, Hashable]:
-        return self._step(state, entry) if self._step else super()._advance_one(state, entry)
+        return self._scorer.step(state, entry)  # type: ignore[arg-type]
 
     def _line(self, sentence: Sentence) -> bytes:
         """A sentence's tokens."""
@@ -133,15 +133,9 @@ class Model(LanguageModel):
 
     @cached_property
     def _sentence_scorers(self) -> SentenceScorers | None:
-        if self.is_backward or not isinstance(self._scorer, TableScorer | ProbingScorer):
+        if self.is_backward or not isinstance(self._scorer, TableScorer | KenlmScorer):
             return None
         return SentenceScorers(self._scorer)
-
-    @cached_property
-    def _step(self) -> Callable[[Hashable, int], tuple[float, int, int]] | None:
-        if not isinstance(self._scorer, TableScorer):
-            return None
-        return bound(minimal_step, [self._scorer.arrays], [0, 0])
 
     @cached_property
     def _unigrams(self) -> Doubles:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.formats.kenlm.probing_scorer import ProbingArrays, ProbingScorer
-from lmtools.formats.kenlm.probing_scorer import score_stream as score_hashed_stream
+from lmtools.formats.kenlm.scorer import KenlmArrays, KenlmScorer
+from lmtools.formats.kenlm.scorer import score_stream as score_kenlm_stream
 from lmtools.model.text_scores import SentenceMarking
 from lmtools.runtime.kernels import Bytes, Floats, Ids, Longs, bound, brief_kernel, inline, int64, store8
 from lmtools.table.scorer import TableScorer
@@ -84,12 +84,12 @@ def _score_with_table(
 
 
 @brief_kernel
-def _score_with_hashes(
-    model: ProbingArrays, words: _Words, scratch: _Scratch, markers: Markers, text: bytes, rows: bytearray
+def _score_with_kenlm(
+    model: KenlmArrays, words: _Words, scratch: _Scratch, markers: Markers, text: bytes, rows: bytearray
 ) -> tuple[float, int]:
     stream = scratch.ints[0, : _encode(words, markers, text, scratch)]
     scores = Scores(scratch.floats[3], scratch.line)
-    score_hashed_stream(model, stream, scores, scratch.longs, scratch.floats)
+    score_kenlm_stream(model, stream, scores, scratch.longs, scratch.floats)
     return _add_up(words, stream, scores, rows)
 
 
@@ -100,12 +100,12 @@ def most_entries(line: bytes) -> int:
 class SentenceScorers(threading.local):
     """A `SentenceScorer` for each value of `bos` and of `eos`. Each thread gets its own, with its own scratch."""
 
-    def __init__(self, scorer: TableScorer | ProbingScorer) -> None:
+    def __init__(self, scorer: TableScorer | KenlmScorer) -> None:
         vocabulary, room = scorer.vocabulary, most_entries(bytes(MAX_LINE_BYTES))
-        score = _score_with_table if isinstance(scorer, TableScorer) else _score_with_hashes
+        score = _score_with_table if isinstance(scorer, TableScorer) else _score_with_kenlm
         words = _Words(vocabulary.data, vocabulary.offsets, vocabulary.slots, vocabulary.unk)
         line, ints = np.zeros(MAX_LINE_BYTES + 1 + len(PADDING), np.uint8), np.empty((5, room), np.int32)
-        scratch = _Scratch(line, ints, np.empty((4, room), np.int64), np.empty((4, room), np.float32))
+        scratch = _Scratch(line, ints, np.empty((3, room), np.int64), np.empty((4, room), np.float32))
         markers = SentenceMarking().markers(vocabulary)
         compiled = bound(score, [scorer.arrays, words, scratch], [markers, b"", NO_ROWS])
         self.by_markers: list[list[SentenceScorer]] = [

@@ -8,7 +8,7 @@ import numpy as np
 
 from lmtools.runtime.kernels import Ids, bound
 from lmtools.table.backoff_table import BackoffTable
-from lmtools.table.scoring import Scores, ScoringArrays, States, advance_contexts, score_ids
+from lmtools.table.scoring import Scores, ScoringArrays, States, advance_contexts, minimal_step, score_ids
 from lmtools.text.vocabulary import Vocabulary
 
 ADVANCE_EXAMPLES = (
@@ -31,6 +31,10 @@ class Scorer(Protocol):
     def score_ids(self, stream: Ids) -> Scores: ...
 
     def advance(self, states: States, words: Ids) -> tuple[Scores, States]: ...
+
+    @property
+    def step(self) -> Callable[[int, int], tuple[float, int, int]]:
+        """`advance` for one entry. A state is the integer whose bytes are a row of `States`."""
 
     def table(self) -> BackoffTable:
         """All the n-grams. Scoring never calls this."""
@@ -61,6 +65,10 @@ class TableScorer:
     @cached_property
     def _advance(self) -> Callable[..., None]:
         return bound(advance_contexts, [self.arrays], ADVANCE_EXAMPLES)
+
+    @cached_property
+    def step(self) -> Callable[[int, int], tuple[float, int, int]]:
+        return bound(minimal_step, [self.arrays], [0, 0])
 
     def table(self) -> BackoffTable:
         self._verify()

@@ -30,7 +30,7 @@ class OnlyScores:
         inner = TableScorer(table)
         self.vocabulary, self.counts, self.record = inner.vocabulary, inner.counts, inner.record
         self.state_width, self.score_ids, self.advance = inner.state_width, inner.score_ids, inner.advance
-        self.table = None
+        self.step, self.table = inner.step, None
 
 
 KINDS = {

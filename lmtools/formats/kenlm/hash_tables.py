@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lmtools.formats.kenlm.header import Header, Kind
+from lmtools.formats.kenlm.opened_file import NOT_FOUND
 from lmtools.runtime.kernels import Floats, inline, int64, load8, uint64
 
 SUFFIX_FACTOR = 8978948897894561157
 WORD_FACTOR = 17894857484156487943 - 2**64
 PROB, BACKOFF = 2, 3
 """Where a slot has its values, counted in cells. A cell is four bytes."""
-NOT_FOUND = -1
 
 
 class HashTable(NamedTuple):

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmtools.formats.kenlm.hash_tables import BACKOFF, NOT_FOUND, PROB, HashTable, find_cell, home_cell
+from lmtools.formats.kenlm.hash_tables import BACKOFF, PROB, HashTable, find_cell, home_cell
+from lmtools.formats.kenlm.opened_file import NOT_FOUND
 from lmtools.runtime.kernels import (
     AHEAD,
     Bytes,

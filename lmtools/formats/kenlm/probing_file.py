@@ -7,7 +7,6 @@ import numpy as np
 from lmtools.formats.damage import cut_short, damaged
 from lmtools.formats.kenlm.hash_tables import (
     BACKOFF,
-    NOT_FOUND,
     PROB,
     HashTable,
     ProbingLayout,
@@ -17,38 +16,20 @@ from lmtools.formats.kenlm.hash_tables import (
     home_slot,
 )
 from lmtools.formats.kenlm.header import Header
+from lmtools.formats.kenlm.opened_file import NOT_FOUND, KenlmFile
 from lmtools.formats.kenlm.words import FileWords
 from lmtools.formats.record import record_at_end
 from lmtools.formats.stored import ModelInput
-from lmtools.runtime.kernels import Bytes, Floats, Ids, kernel, load8, uint64
+from lmtools.runtime.kernels import Bytes, Floats, kernel, load8, uint64
 from lmtools.runtime.parallel import over_rows
-from lmtools.text.vocabulary import Vocabulary
 
 _SLOTS_PER_CHECK = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class ProbingFile:
-    name: str
-    cells: Floats
-    """The file up to its word list."""
+class ProbingFile(KenlmFile):
     tables: list[HashTable]
-    counts: list[int]
-    """The n-grams of each order. KenLM fills the holes of a pruned model, so its header may say fewer."""
-    unigrams: Floats
-    """The stored probability and back-off weight of each of the file's words."""
-    vocabulary: Vocabulary
-    our_ids: Ids
-    """For each of the file's words, its id in `vocabulary`, or `ABSENT` if no n-gram can hold it."""
-    record: dict[str, str]
-
-    @property
-    def file_ids(self) -> Ids:
-        """For each of our ids."""
-        listed = np.flatnonzero(self.our_ids >= 0)
-        file_ids = np.empty(len(listed), np.int32)
-        file_ids[self.our_ids[listed]] = listed
-        return file_ids
+    """From the bigrams up."""
 
 
 @kernel
@@ -137,5 +118,5 @@ def open_probing(source: ModelInput, header: Header, data: Bytes) -> ProbingFile
     while counts[-1] == 0:
         counts.pop()
     return ProbingFile(
-        name, cells, layout.tables[: len(counts) - 1], counts, unigrams, vocabulary, our_ids, record
+        name, cells, counts, unigrams, vocabulary, our_ids, record, layout.tables[: len(counts) - 1]
     )

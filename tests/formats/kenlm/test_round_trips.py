@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import lmtools
-from lmtools.formats.kenlm import recovery
+from lmtools.formats.kenlm.scorer import KenlmScorer
 from lmtools.formats.options import WriteOptions
 from lmtools.formats.output import ModelOutput
 from tests.reference import arpa_text
@@ -69,9 +69,11 @@ def test_small_batches_in_a_temporary_file_give_the_same_bytes(tmp_path, model, 
     assert (tmp_path / name).read_bytes() == whole
 
 
-def test_a_probing_file_advances_as_the_table_does(tmp_path, model):
-    model.save(tmp_path / "m.bin")
-    mapped, rng = lmtools.load(tmp_path / "m.bin"), np.random.default_rng(0)
+@pytest.mark.parametrize(("name", "options"), EXACT + QUANTISED[:1])
+def test_a_file_advances_as_its_table_does(tmp_path, model, name, options):
+    model.save(tmp_path / name, **options)
+    mapped, rng = lmtools.load(tmp_path / name), np.random.default_rng(0)
+    model = mapped.with_table(mapped.table)
     sentences = [[*line.split(), "</s>"] * 8 for line in TEST]
     states = [each.start_states(len(sentences)) for each in (model, mapped)]
     for position in range(12):
@@ -99,10 +101,30 @@ def test_kenlm_loads_a_file_with_a_large_record(tmp_path, model, name, options):
     assert token_scores(ours) == pytest.approx(token_scores(kenlm.Model(str(tmp_path / name))), abs=1e-5)
 
 
-def test_a_probing_file_is_scored_without_listing_its_ngrams(tmp_path, model, monkeypatch):
-    monkeypatch.setattr(recovery, "recover_table", None)
-    model.save(tmp_path / "m.bin")
-    mapped = pickle.loads(pickle.dumps(lmtools.load(tmp_path / "m.bin")))
+@pytest.mark.parametrize("name", ["m.bin", "m.trie"])
+def test_single_steps_give_the_scores_of_whole_sentences(tmp_path, model, name):
+    model.save(tmp_path / name)
+    mapped = lmtools.load(tmp_path / name)
+    for line in TEST:
+        state = mapped.begin()
+        for word, (expected, order, _) in zip([*line.split(), "</s>"], model.full_scores(line), strict=True):
+            *found, state = mapped.full_step(state, word)
+            assert found == pytest.approx([expected, order], abs=1e-5)
+
+
+def test_words_that_a_trie_lacks_end_a_state(tmp_path):
+    lmtools.train(TEST).save(tmp_path / "m.trie")
+    mapped = lmtools.load(tmp_path / "m.trie")
+    words = mapped.word_ids(["w1", "w2"])
+    foreign = np.array([[2**31 - 1, 5, 0, 0], [-7, 5, 0, 0]], np.int32)
+    assert np.array_equal(mapped.advance(foreign, words)[0], mapped.advance(0 * foreign, words)[0])
+
+
+@pytest.mark.parametrize(("name", "options"), EXACT)
+def test_a_file_is_scored_without_listing_its_ngrams(tmp_path, model, monkeypatch, name, options):
+    monkeypatch.setattr(KenlmScorer, "table", None)
+    model.save(tmp_path / name, **options)
+    mapped = pickle.loads(pickle.dumps(lmtools.load(tmp_path / name)))
     text = zipf_sentences(2500, words=400, seed=2)  # This is longer than one part of a stream.
     assert mapped.score_batch(text).log10_prob == pytest.approx(model.score_batch(text).log10_prob, abs=1e-3)
     assert mapped.next_distribution("w1 w8") == pytest.approx(model.next_distribution("w1 w8"), rel=1e-4)
