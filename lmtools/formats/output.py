@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
 from lmtools.errors import LmtoolsError, UsageError
-from lmtools.files.jobs import job_files, refuse_corpus
+from lmtools.files.jobs import is_stream, job_files, refuse_corpus
 from lmtools.files.reading import File, read_bytes
 from lmtools.files.writing import COMPRESSED_SUFFIXES, open_output
 from lmtools.formats.model_files import ARPA, FORMATS, Format, format_of
@@ -125,6 +125,8 @@ class ModelOutput:
         rows, suffix = model.rows, Path(self.file).suffix.lower()
         if self.format.size and not model.members and suffix not in COMPRESSED_SUFFIXES:
             return self.format.size(rows.vocabulary, rows.counts, rows.record, self.options)
+        if self.options.symbols and is_stream(self.options.symbols):
+            raise UsageError("--size reads --symbols more than once, so give it a file and not a pipe")
         with tempfile.TemporaryDirectory() as folder:
             symbols = self.options.write_symbols and Path(folder, "symbols")
             options = replace(self.options, write_symbols=symbols)

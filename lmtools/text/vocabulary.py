@@ -33,7 +33,7 @@ UNKNOWN_WORDS = ("<unk>", "<UNK>", "[unk]")
 
 def check_unknown_word(unk: str) -> None:
     """Refuse a spelling that cannot be the unknown word's."""
-    if split_tokens(unk) != [unk] or unk in (BOS, EOS):
+    if split_tokens(unk) != [unk] or unk in (BOS, EOS) or unk.encode(errors="replace").decode() != unk:
         raise UsageError("--unk takes one word that is not a sentence marker, as in --unk '[unk]'")
 
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import random
 import struct
 
@@ -151,6 +152,15 @@ def test_the_symbols_never_replace_the_model(cli, tmp_path):
     lmtools.train(TEXT, lang="none").save(model)
     assert cli("convert", model, "--write-symbols", model, "-o", tmp_path / "G.fst").status == 2
     assert lmtools.load(model).order == 3
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_search_for_a_size_refuses_symbols_from_a_pipe(cli, tmp_path):
+    model, pipe = tmp_path / "m.lmb", tmp_path / "words"
+    lmtools.train(TEXT, lang="none").save(model)
+    os.mkfifo(pipe)
+    result = cli("prune", model, "--size", "1K", "--symbols", pipe, "--to", "fst")
+    assert result.status == 2 and "not a pipe" in result.err
 
 
 def test_a_context_that_only_backs_off_is_no_state(tmp_path):

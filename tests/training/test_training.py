@@ -68,6 +68,12 @@ def test_a_listed_word_that_never_occurs():
     assert model.p("miso") > 0.01
 
 
+@pytest.mark.parametrize("unk", ["two words", "<s>", "caf\udce9"])
+def test_an_impossible_unknown_word_is_refused(unk):
+    with pytest.raises(lmtools.UsageError, match="--unk takes one word"):
+        lmtools.train(["tea rice"], unk=unk)
+
+
 def test_the_unknown_word_is_spelt_as_in_the_vocabulary():
     assert list(lmtools.train(["tea rice"], vocab=["tea", "<UNK>"]).vocabulary) == [
         "</s>",
