@@ -55,18 +55,24 @@ def compare_advance(model, theirs, lines, runs):
 
 def compare_commands(files, text, folder, runs):
     """`query` uses one core, so it is also run as two processes, each on a half of the text that is cut beforehand."""
-    subprocess.run(f"split -n l/2 {text} {folder}/half.", shell=True, check=True)
-    for command, detail in [("ppl", "summary"), ("score", "sentence"), ("score --per word", "word")]:
-        query = f"query -v {detail} {files['probing']}"
-        for kind, file in files.items() if command == "ppl" else [(".lmb", files[".lmb"])]:
+    subprocess.run(
+        f"split -n l/2 {text} {folder}/half.; head -n 100 {text} > {folder}/short", shell=True, check=True
+    )
+    for kind, (file, their_file) in files.items():
+        details = {"ppl": "summary", "score": "sentence", "score --per word": "word"}
+        for command in details if kind == ".lmb" else ["ppl"]:
+            query = f"query -v {details[command]} {their_file}"
+            halves = f"{query} < {folder}/half.aa & {query} < {folder}/half.ab; wait"
             peers = [
                 Contender("query", f"{query} < {text}", ("query",)),
-                Contender(
-                    "two of it", f"{query} < {folder}/half.aa & {query} < {folder}/half.ab; wait", ("query",)
-                ),
+                Contender("two of it", halves, ("query",)),
             ]
-            ours = Contender("lmtools", f"lmtools {command} {file} {text}")
-            compare(f"`{command}`, {kind}", ours, peers * (kind == ".lmb"), runs)
+            compare(
+                f"`{command}`, {kind}", Contender("lmtools", f"lmtools {command} {file} {text}"), peers, runs
+            )
+        peer = Contender("query", f"query -v summary {their_file} < {folder}/short", ("query",))
+        ours = Contender("lmtools", f"lmtools ppl {file} {folder}/short")
+        compare(f"`ppl` of 100 sentences, {kind}", ours, [peer], runs)
 
 
 def compare_module(model, theirs, lines, runs):
@@ -97,14 +103,16 @@ def main():
     args = parser.parse_args()
     print_header()
     with tempfile.TemporaryDirectory() as folder:
-        files = {".lmb": Path(folder, "model.lmb"), "probing": Path(folder, "model.bin")}
-        for file in files.values():
-            subprocess.run(["lmtools", "convert", args.model, "-o", file], check=True)
+        lmb, probing, trie = (f"{folder}/model.{suffix}" for suffix in ("lmb", "bin", "trie"))
+        for output in ([lmb], [probing], [trie, "--bits", "8"]):
+            subprocess.run(["lmtools", "convert", args.model, "-o", *output], check=True)
+        # Each kind has our file, and the one that KenLM gets.
+        files = {".lmb": (lmb, probing), "probing": (probing, probing), "trie": (trie, trie)}
         compare_commands(files, args.text, folder, args.runs)
         lines = args.sentences.read_text(encoding="utf-8").splitlines()
-        for kind, file in files.items():
+        for kind, (file, their_file) in files.items():
             print(f"| Calls on {kind} | | | | |")
-            compare_module(lmtools.load(file), kenlm.Model(str(files["probing"])), lines, 2 * args.runs + 1)
+            compare_module(lmtools.load(file), kenlm.Model(their_file), lines, 2 * args.runs + 1)
 
 
 if __name__ == "__main__":
