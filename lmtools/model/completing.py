@@ -9,7 +9,7 @@ from lmtools.runtime.kernels import Doubles, Ids
 from lmtools.text.vocabulary import Vocabulary
 
 MAX_SCORED_ONE_BY_ONE = 3000
-"""For more words than this, working out the whole distribution is quicker."""
+"""For more words than this, a model that can list the words after a context gives its whole distribution sooner."""
 
 
 def words_starting(vocabulary: Vocabulary, prefix: str) -> range:
@@ -39,9 +39,9 @@ def probabilities_after(model: Predictor, history: Ids, words: range) -> Doubles
     return 10 ** model.advance(state.repeat(len(ids), 0), ids)[0].log10_prob.astype(np.float64)
 
 
-def _typed_probabilities(model: Predictor, history: Ids, words: range) -> Doubles:
+def _typed_probabilities(model: Predictor, history: Ids, words: range, can_list: bool) -> Doubles:
     """The probability of each of some words after a stream. Those that nobody types get zero."""
-    if len(words) > MAX_SCORED_ONE_BY_ONE:
+    if can_list and len(words) > MAX_SCORED_ONE_BY_ONE:
         prob = model.distribution(history)[words.start : words.stop]
     else:
         prob = probabilities_after(model, history, words)
@@ -52,12 +52,14 @@ def _typed_probabilities(model: Predictor, history: Ids, words: range) -> Double
     return prob
 
 
-def completions(model: Predictor, history: Ids, prefix: str, top: int | None) -> list[tuple[str, float]]:
+def completions(
+    model: Predictor, history: Ids, prefix: str, top: int | None, *, can_list: bool
+) -> list[tuple[str, float]]:
     """The `top` likeliest words that start with a prefix, and their probabilities after a stream."""
     found: dict[str, float] = {}
     for spelling in _spellings(prefix):
         if words := words_starting(model.vocabulary, spelling):
-            prob = _typed_probabilities(model, history, words)
+            prob = _typed_probabilities(model, history, words, can_list)
             found |= {model.vocabulary[words[place]]: float(prob[place]) for place in likeliest(prob, top)}
     return sorted(found.items(), key=lambda pair: -pair[1])[:top]
 

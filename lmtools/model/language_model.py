@@ -52,6 +52,9 @@ class LanguageModel(Predictor, KenlmMethods):
     word_model: ClassVar[type["LanguageModel"]]
     """What `LanguageModel(file)` makes, since that is KenLM's older name for `Model`."""
 
+    _lists_next_words = True
+    """Whether `distribution` is much quicker than scoring each word."""
+
     def __new__(cls, *arguments: Any, **options: Any) -> "LanguageModel":
         return super().__new__(cls.word_model if cls is LanguageModel else cls)
 
@@ -218,7 +221,8 @@ class LanguageModel(Predictor, KenlmMethods):
                     "put the letters at the end of the context instead"
                 )
             prefix = segmenter.start_of_word(prefix)
-        return completions(self, self._history(context, bos, lang, wants_word=True), prefix, top)
+        history = self._history(context, bos, lang, wants_word=True)
+        return completions(self, history, prefix, top, can_list=self._lists_next_words)
 
     def _chosen_segmenter(self, lang: Lang) -> Segmenter | None:
         segmenter = choose_segmenter(lang, self.record) if lang else self._segmenter

@@ -51,6 +51,7 @@ class Model(LanguageModel):
         self.vocabulary, self.order, self.record = source.vocabulary, len(self.counts), source.record
         self.entries, self.history_length = Entries(self.vocabulary), self.order - 1
         self.state_width = self._scorer.state_width
+        self._lists_next_words = isinstance(self._scorer, TableScorer)
 
     @cached_property
     def table(self) -> BackoffTable:

@@ -193,8 +193,12 @@ def advance_states(
 
 
 @brief_kernel
-def _step(model: KenlmArrays, room: Ids, state: bytearray, word: int) -> tuple[float, int]:
-    """`advance_states` for one word, whose next state replaces `state`. The GIL guards the six rows of `room`."""
+def _advance_state(model: KenlmArrays, room: Ids, state: bytearray, word: int) -> tuple[float, int]:
+    """`advance_states` for one word, whose next state replaces `state`.
+
+    The six rows of `room` hold the state, the next state, the word and its matched order, its score, and the two
+    rows of values. Threads can share them, since this kernel keeps the GIL.
+    """
     before, after, floats = room[0].view(np.uint8), room[1].view(np.uint8), room.view(np.float32)
     for byte in range(len(state)):
         before[byte], after[byte] = state[byte], 0
@@ -256,7 +260,9 @@ class KenlmScorer:
 
     @cached_property
     def _step(self) -> Callable[[bytearray, int], tuple[float, int]]:
-        return bound(_step, [self.arrays, np.zeros((6, self.state_width + 1), np.int32)], [bytearray(), 0])
+        return bound(
+            _advance_state, [self.arrays, np.zeros((6, self.state_width + 1), np.int32)], [bytearray(), 0]
+        )
 
     def table(self) -> BackoffTable:
         if isinstance(self._file, TrieFile):

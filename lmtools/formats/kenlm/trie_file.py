@@ -104,7 +104,7 @@ def _unpack_pointers(
 def _check_rows(
     start: int, stop: int, cells: Floats, level: PackedLevel, word_count: int, first_row: int
 ) -> tuple[bool, int]:
-    """Whether some rows hold words and numbers, and how many have a word that is not above the last row's."""
+    """Whether some rows hold words and numbers, and the number of *falls*: words that do not exceed the one before."""
     sound, falls, before = True, 0, word_at(cells, level, start - 1) if start > first_row else word_count
     for row in range(start, stop):
         word, (prob, backoff) = word_at(cells, level, row), values_at(cells, level, row)
@@ -118,7 +118,7 @@ def _check_rows(
 def _count_allowed_falls(
     start: int, stop: int, cells: Floats, level: PackedLevel, first: Rows, first_row: int
 ) -> int:
-    """How many of the falls that `_check_rows` counts are at the first child of one of these parents."""
+    """The falls at the first children of some parents. In sorted rows there are no others."""
     falls = 0
     for parent in range(start, stop):
         row = first[uint64(parent)]
