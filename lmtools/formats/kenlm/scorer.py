@@ -6,7 +6,7 @@ in a trie it is a row. In both, the key of a unigram is its word's id.
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from lmtools.formats.kenlm.hash_tables import (
 )
 from lmtools.formats.kenlm.opened_file import NOT_FOUND
 from lmtools.formats.kenlm.probing_file import ProbingFile
-from lmtools.formats.kenlm.trie_file import TrieFile
 from lmtools.formats.kenlm.trie_rows import PackedLevel, find_children, values_at
 from lmtools.runtime.kernels import (
     LANES,
@@ -44,6 +43,9 @@ from lmtools.table.backoff_table import LOG10_ZERO, BackoffTable
 from lmtools.table.scorer import ADVANCE_EXAMPLES
 from lmtools.table.scoring import BREAK, LOG10_UNLISTED, START, Scores, States
 from lmtools.text.word_table import ABSENT
+
+if TYPE_CHECKING:
+    from lmtools.formats.kenlm.trie_file import TrieFile
 
 _STREAM_PART = 1 << 13
 """A stream is scored this many entries at a time, so that what is known of each stays in the cache."""
@@ -175,9 +177,8 @@ def advance_states(
                     after[i, length + order - 1] = np.float32(backoff[i]).view(np.int32)
                     earlier = states[i, order - 1] - 1
                     lanes.entry[count], lanes.key[count], lanes.word[count] = i, lanes.key[k], earlier
-                    is_word = (earlier >= 0) & (
-                        earlier < len(model.unigrams)
-                    )  # A state may be another model's.
+                    # A state may be another model's, with words that this one lacks.
+                    is_word = (earlier >= 0) & (earlier < len(model.unigrams))
                     count += (words[i] > START) & is_word & ends_longer_ngrams(stored_prob[i])
             if count:
                 _look_up(model, order + 1, lanes, count, values)
@@ -212,7 +213,7 @@ def _advance_state(model: KenlmArrays, room: Ids, state: bytearray, word: int) -
 class KenlmScorer:
     """The `Scorer` of a KenLM file."""
 
-    def __init__(self, file: ProbingFile | TrieFile) -> None:
+    def __init__(self, file: "ProbingFile | TrieFile") -> None:
         self._file, order = file, len(file.counts)
         self.vocabulary, self.counts = file.vocabulary, file.counts
         self.record: Mapping[str, str] = file.record
@@ -222,10 +223,10 @@ class KenlmScorer:
         start = 0 if self.vocabulary.bos == ABSENT else file_ids[self.vocabulary.bos]
         if file.our_ids[0] == ABSENT:
             unigrams[0] = LOG10_UNLISTED, -0.0
-        if isinstance(file, TrieFile):
-            levels, first = np.array(file.levels, np.int64), file.first
-        else:
+        if isinstance(file, ProbingFile):
             levels, first = np.array(file.tables, np.int64).reshape(-1, 3), np.empty(0, np.int32)
+        else:
+            levels, first = np.array(file.levels, np.int64), file.first
         file_ids = np.append(file_ids, np.array([0, start, 0], np.int32))
         self.arrays = KenlmArrays(file.cells, levels, first, unigrams, file_ids, order)
 
@@ -265,10 +266,10 @@ class KenlmScorer:
         )
 
     def table(self) -> BackoffTable:
-        if isinstance(self._file, TrieFile):
-            from lmtools.formats.kenlm.trie_table import table_of_trie
+        if isinstance(self._file, ProbingFile):
+            from lmtools.formats.kenlm.recovery import recover_table
 
-            return table_of_trie(self._file)
-        from lmtools.formats.kenlm.recovery import recover_table
+            return recover_table(self._file)
+        from lmtools.formats.kenlm.trie_table import table_of_trie
 
-        return recover_table(self._file)
+        return table_of_trie(self._file)
