@@ -110,7 +110,7 @@ def test_a_second_run_asks_only_for_the_pages_that_failed(serve, collect, tmp_pa
 
 @pytest.mark.parametrize(
     ("first", "advice"),
-    [(["--max-pages", 2], "raise --max-pages"), (["--lang", "ja"], "in another language")],
+    [(["--max-pages", 2], "raise --max-pages"), (["--lang", "ja"], "give its --lang")],
 )
 def test_the_second_run_that_the_summary_advises_fetches_nothing_twice(
     serve, collect, tmp_path, first, advice

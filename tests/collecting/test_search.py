@@ -129,7 +129,7 @@ def test_an_engine_that_breaks_midway_is_not_the_end_of_the_results(serve, searc
 def test_a_second_language_searches_again_but_fetches_nothing_twice(serve, search):
     site = serve({"/": f"<p>{JAPANESE[0]}</p>"})
     engine = serve({"/search": {"results": [{"url": site.url}]}})
-    assert "in another language" in search("searxng", engine.url, "tea", "--allow-private").err
+    assert "give its --lang" in search("searxng", engine.url, "tea", "--allow-private").err
     assert search("searxng", engine.url, "tea", "--allow-private", "--lang", "ja").out == JAPANESE[0] + "\n"
     assert site.pages == ["/"] and engine.log[-1].query["language"] == "ja"
 

@@ -73,7 +73,8 @@ def test_small_batches_in_a_temporary_file_give_the_same_bytes(tmp_path, model, 
 def test_a_file_advances_as_its_table_does(tmp_path, model, name, options):
     model.save(tmp_path / name, **options)
     mapped, rng = lmtools.load(tmp_path / name), np.random.default_rng(0)
-    model = mapped.with_table(mapped.table)
+    if "bits" in options:  # Only the file has the rounded values.
+        model = mapped.with_table(mapped.table)
     sentences = [[*line.split(), "</s>"] * 8 for line in TEST]
     states = [each.start_states(len(sentences)) for each in (model, mapped)]
     for position in range(12):
