@@ -12,7 +12,7 @@ ModelSource = LanguageModel | File
 
 
 def load(file: File, *, encoding: str = "utf-8", jobs: int | None = None) -> LanguageModel:
-    """Open an ARPA or binary model. A binary one is mapped, and read only as far as it is used."""
+    """Open an ARPA or binary model. An `.lmb` or KenLM file is mapped, so that processes share it."""
     with using_jobs(jobs):
         model = model_in(read_model(ModelInput.open(file, encoding)))
     model.path = full_path(file)
