@@ -50,9 +50,8 @@ def stimuli(path):
 
 def dictionary(path):
     """Each letter is its own phone."""
-    lines(f"{word} {' '.join(word.upper())}" for word in general_model().vocabulary.words if word.isalpha())(
-        path
-    )
+    words = filter(str.isalpha, general_model().vocabulary.words)
+    lines(f"{word} {' '.join(word.upper())}" for word in words)(path)
 
 
 transcripts = lines([f"{name} {text}" for name, text in SAID.items()])

@@ -69,9 +69,8 @@ def convert(
         raise UsageError(f"--direction takes forward or backward, not {direction!r}")
     if case not in (None, "lower", "upper") or (lang and not case):
         raise UsageError("--case takes lower or upper, and --lang goes with it, as in --case lower --lang tr")
-    lang = (
-        lang and Segmenter(lang).lang
-    )  # This refuses what is no language's code, and spells tr_TR as tr-TR.
+    if lang:  # This refuses what is no language's code, and spells tr_TR as tr-TR.
+        lang = Segmenter(lang).lang
     if unk is not None:
         check_unknown_word(unk)
     output = ModelOutput.to_measure(to, None)

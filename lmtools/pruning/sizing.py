@@ -41,9 +41,8 @@ def parse_file_size(size: Size) -> int:
 
 def file_size(model: LanguageModel, output: ModelOutput) -> int:
     """The bytes of the file that `output` would write, after any compression."""
-    with without_summaries(
-        logging.ERROR
-    ):  # A writer's warnings are given once, when the chosen model is saved.
+    # A writer's warnings are given once, when the chosen model is saved.
+    with without_summaries(logging.ERROR):
         return output.measure(model.stored())
 
 

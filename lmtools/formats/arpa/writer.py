@@ -5,6 +5,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from lmtools.files.reading import as_block
 from lmtools.formats.arpa.class_section import class_section
 from lmtools.formats.decimals import MAX_DECIMAL_BYTES, write_decimal
 from lmtools.formats.record import with_unknown_word
@@ -141,7 +142,7 @@ def _header(vocabulary: Vocabulary, counts: Sequence[int], record: Mapping[str, 
     record = with_unknown_word(record, vocabulary)
     lines = [f"# {key}: {' '.join(value.splitlines())}" for key, value in record.items()]
     lines += ["\\data\\", *(f"ngram {order}={count}" for order, count in enumerate(counts, 1))]
-    return "".join(line + "\n" for line in lines).encode(errors="replace")
+    return as_block(lines)
 
 
 def write(model: StoredModel, stream: IO[bytes]) -> None:
